@@ -1,0 +1,86 @@
+/*
+ * compat.h
+ *		Every test of PG_VERSION_NUM.
+ *
+ * Older servers are given the newest API under its own name where that is
+ * possible, so that no other file needs to know which server it is built for.
+ */
+#ifndef SCD2_COMPAT_H
+#define SCD2_COMPAT_H
+
+#if PG_VERSION_NUM < 150000 || PG_VERSION_NUM >= 190000
+#error "scd2 supports PostgreSQL 15 to 18; set PG_CONFIG to one of them"
+#endif
+
+#include "access/genam.h"
+#include "access/tableam.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_namespace.h"
+#include "funcapi.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/acl.h"
+#include "utils/rel.h"
+
+#if PG_VERSION_NUM >= 160000
+#include "varatt.h"
+#endif
+
+/* Can a NOT NULL constraint be NO INHERIT? */
+#define SCD2_HAVE_NOT_NULL_NO_INHERIT (PG_VERSION_NUM >= 180000)
+
+#if PG_VERSION_NUM < 160000
+#define object_ownercheck(classid, objectid, roleid)                           \
+	(AssertMacro((classid) == RelationRelationId),                             \
+	 pg_class_ownercheck(objectid, roleid))
+#define object_aclcheck(classid, objectid, roleid, mode)                       \
+	(AssertMacro((classid) == NamespaceRelationId),                            \
+	 pg_namespace_aclcheck(objectid, roleid, mode))
+#endif
+
+#if PG_VERSION_NUM < 170000
+#define index_insert_cleanup(index, info) ((void) 0)
+#endif
+
+#if PG_VERSION_NUM < 180000
+#define ATTRIBUTE_GENERATED_VIRTUAL 'v'
+#define index_beginscan(heap, index, snapshot, instrument, nkeys, norderbys)   \
+	index_beginscan(heap, index, snapshot, nkeys, norderbys)
+#endif
+
+static inline Oid
+scd2_file_number(Relation rel)
+{
+#if PG_VERSION_NUM < 160000
+	return rel->rd_node.relNode;
+#else
+	return rel->rd_locator.relNumber;
+#endif
+}
+
+/* Which indexes need an entry for a row that was just written. */
+typedef enum Scd2IndexWork
+{
+	SCD2_INDEX_NONE,
+	SCD2_INDEX_SUMMARIZING,
+	SCD2_INDEX_ALL,
+} Scd2IndexWork;
+
+static inline Scd2IndexWork
+scd2_simple_update(Relation rel, ItemPointer tid, TupleTableSlot *slot)
+{
+#if PG_VERSION_NUM < 160000
+	bool all;
+
+	simple_table_tuple_update(rel, tid, slot, InvalidSnapshot, &all);
+	return all ? SCD2_INDEX_ALL : SCD2_INDEX_NONE;
+#else
+	TU_UpdateIndexes work;
+
+	simple_table_tuple_update(rel, tid, slot, InvalidSnapshot, &work);
+	if (work == TU_Summarizing)
+		return SCD2_INDEX_SUMMARIZING;
+	return work == TU_All ? SCD2_INDEX_ALL : SCD2_INDEX_NONE;
+#endif
+}
+
+#endif /* SCD2_COMPAT_H */

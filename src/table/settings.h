@@ -1,0 +1,61 @@
+/*
+ * settings.h
+ *		A table's settings, and the trigger that stores them.
+ */
+#ifndef SCD2_SETTINGS_H
+#define SCD2_SETTINGS_H
+
+#include "datatype/timestamp.h"
+#include "nodes/pg_list.h"
+
+/* The version of the stored format; see docs/format.md. */
+#define SCD2_FORMAT 1
+
+#define SCD2_DEFAULT_PREFIX "_scd2"
+
+typedef struct Scd2Settings
+{
+	char *prefix;	  /* of the system columns */
+	bool split;		  /* else inline: the archive inherits the table */
+	bool soft_delete; /* else history */
+	bool keyless;	  /* the key is the id column */
+	List *ignore;	  /* these three are lists of column names */
+	List *track;
+	List *omit;
+	char *updated_at; /* a column name, or NULL */
+	bool deleted_column;
+	bool actor;
+	bool protect;
+	bool on_replica;
+	Interval *retention;   /* or NULL */
+	TimestampTz beginning; /* nothing is known before it; or -infinity */
+	TimestampTz horizon;   /* versions ended by then are pruned; or -infinity */
+	bool fivetran_view;	   /* <t>_fivetran is kept */
+	char *dbt_view;		   /* <t>_dbt is kept, with this hard_deletes; or NULL */
+} Scd2Settings;
+
+/* The trigger that ties a table to its archive. */
+typedef struct Scd2Link
+{
+	Oid trigger;
+	Oid live;
+	Oid archive;
+} Scd2Link;
+
+/*
+ * These read the catalogs and take no lock.  A partition has no link of its
+ * own: ask scd2_root_of() first.
+ */
+extern Oid scd2_root_of(Oid relid);
+extern bool scd2_link_of_table(Oid relid, Scd2Link *link);
+extern bool scd2_link_of_archive(Oid relid, Scd2Link *link);
+extern List *scd2_all_links(void);
+
+extern Scd2Settings scd2_default_settings(void);
+extern Scd2Settings scd2_read_settings(const Scd2Link *link);
+
+/* Takes ShareUpdateExclusiveLock on the table, so writers do not wait. */
+extern void scd2_write_settings(const Scd2Link *link,
+								const Scd2Settings *settings);
+
+#endif /* SCD2_SETTINGS_H */

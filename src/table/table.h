@@ -1,0 +1,129 @@
+/*
+ * table.h
+ *		What is known of one history-mode table.
+ */
+#ifndef SCD2_TABLE_H
+#define SCD2_TABLE_H
+
+#include "access/tupdesc.h"
+#include "fmgr.h"
+#include "storage/lockdefs.h"
+#include "table/settings.h"
+
+/* 9999-12-31 00:00:00+00, the end of every active version. */
+#define SCD2_OPEN_END INT64CONST(252455529600000000)
+
+typedef enum Scd2SysColumn
+{
+	SCD2_START,
+	SCD2_END,
+	SCD2_ACTIVE,
+	SCD2_SYNCED,
+	SCD2_DELETED, /* this and the rest are optional */
+	SCD2_ID,
+	SCD2_INDEX,
+	SCD2_OPENED_BY,
+	SCD2_CLOSED_BY,
+} Scd2SysColumn;
+
+#define SCD2_NUM_SYS_COLUMNS (SCD2_CLOSED_BY + 1)
+
+typedef struct Scd2KeyColumn
+{
+	AttrNumber attnum;
+	Oid eq_operator;
+	Oid collation;
+	FmgrInfo eq_function;
+} Scd2KeyColumn;
+
+/*
+ * Attribute numbers are those of relid.  The structure is read-only, and
+ * stays allocated until the end of the transaction.
+ */
+typedef struct Scd2Table
+{
+	Oid relid;	   /* the live table or, for a trigger, one partition */
+	Scd2Link link; /* link.live is the whole table */
+	Oid owner;
+	char *name; /* of link.live, bare, for messages */
+	bool partitioned;
+	Scd2Settings settings;
+
+	TupleDesc desc;
+	AttrNumber sys[SCD2_NUM_SYS_COLUMNS]; /* 0 for an absent one */
+	int nkeys;
+	Scd2KeyColumn keys[INDEX_MAX_KEYS];
+	AttrNumber updated_at; /* or 0 */
+	int ncompared;
+	AttrNumber *compared; /* a change in one of these makes a version */
+
+	TupleDesc archive_desc;
+	AttrNumber *archive_attnum; /* by attnum - 1; 0 for a dropped column */
+	bool *omitted;				/* by attnum - 1 */
+	Oid archive_key_index;
+
+	/*
+	 * If set, the fields from desc on are incomplete.  DDL and scd2_check()
+	 * meet such tables; nobody else does.
+	 */
+	char *damage;
+
+	bool valid;			   /* cleared by invalidation */
+	MemoryContext context; /* holds all of the above */
+	void *writer;		   /* belongs to src/write */
+} Scd2Table;
+
+extern void scd2_table_init(void);
+
+/*
+ * Lock a table and return it, sound.  Anything else is an error with advice:
+ * a dropped OID, an archive, a partition, a table not in history mode.
+ *
+ * scd2_table_open() checks no right.  scd2_table_open_owned() checks, before
+ * it locks, that the current role owns the table.
+ */
+extern Scd2Table *scd2_table_open(Oid relid, LOCKMODE lockmode);
+extern Scd2Table *scd2_table_open_owned(Oid relid, LOCKMODE lockmode);
+
+/*
+ * For a relation that the caller has locked, partitions included: NULL if it
+ * is not in history mode, else the table, which may be damaged.
+ */
+extern Scd2Table *scd2_table_lookup(Oid relid);
+extern void scd2_require_sound(const Scd2Table *table);
+extern void scd2_require_owner(Oid relid);
+extern Oid scd2_relation_owner(Oid relid);
+
+/* System columns. */
+extern char *scd2_sys_name(const Scd2Settings *settings, Scd2SysColumn column);
+extern Oid scd2_sys_type(Scd2SysColumn column);
+extern bool scd2_sys_wanted(const Scd2Settings *settings, Scd2SysColumn column);
+extern bool scd2_is_sys_name(const Scd2Settings *settings, const char *name);
+
+/* Lists of names, in the table's order; the key in the key's. */
+extern List *scd2_all_columns(const Scd2Table *table);
+extern List *scd2_user_columns(const Scd2Table *table);
+extern List *scd2_key_columns(const Scd2Table *table);
+
+static inline char *
+scd2_column_name(const Scd2Table *table, AttrNumber attnum)
+{
+	return NameStr(TupleDescAttr(table->desc, attnum - 1)->attname);
+}
+
+/* Fragments of SQL, quoted and qualified so that any search_path will do. */
+
+/* the name of a system column */
+extern const char *scd2_sys_sql(const Scd2Table *table, Scd2SysColumn column);
+
+/* the active rows, as a FROM item or a DML target: ONLY s.t, or s.t */
+extern char *scd2_live_sql(const Scd2Table *table);
+
+/* SELECT all columns FROM live UNION ALL SELECT the same FROM archive */
+extern char *scd2_history_sql(const Scd2Table *table);
+
+/* l.k1 = r.k1 AND l.k2 = r.k2, with the key's own operators */
+extern char *scd2_same_key_sql(const Scd2Table *table, const char *left_alias,
+							   const char *right_alias);
+
+#endif /* SCD2_TABLE_H */

@@ -1,0 +1,49 @@
+/*
+ * names.h
+ *		Names of objects, and lists of column names.
+ *
+ * A list of names is a List of C strings.
+ */
+#ifndef SCD2_NAMES_H
+#define SCD2_NAMES_H
+
+#include "fmgr.h"
+#include "nodes/pg_list.h"
+
+/* The extension's schema and functions; InvalidOid if it is not installed. */
+extern Oid scd2_extension_schema(void);
+extern Oid scd2_extension_function(const char *name);
+
+/* Quoted and schema-qualified, for generated SQL. */
+extern char *scd2_extension_object(const char *name);
+extern char *scd2_qualified_name(Oid relid);
+extern char *scd2_qualified_type(Oid type, int32 typmod);
+extern char *scd2_qualified_operator(Oid opno);
+extern char *scd2_collate_clause(Oid collation);
+
+/* base || suffix, with a long base replaced by its start and its hash. */
+extern char *scd2_derived_name(const char *base, const char *suffix);
+
+extern bool scd2_has_name(const List *names, const char *name);
+extern char *scd2_quoted_names(const List *names);
+
+/*
+ * A "cols" argument: 'a', 'a, b', '{a,b}' or ARRAY['a','b'].  The argument
+ * must not be NULL.  Each name is resolved against relid by
+ * scd2_resolve_column(), which takes the name as written, else unquoted or
+ * folded as SQL would, and raises an error that mentions the option.
+ */
+extern List *scd2_column_list_arg(FunctionCallInfo fcinfo, int argno,
+								  Oid relid, const char *option);
+extern char *scd2_resolve_column(Oid relid, const char *name,
+								 const char *option);
+
+/* The position of a word, in any case, among NULL-terminated choices. */
+extern int scd2_option_word(const char *option, const char *word,
+							const char *const *choices);
+
+/* Raises an error if a required argument is NULL. */
+extern void scd2_require_arg(FunctionCallInfo fcinfo, int argno,
+							 const char *name);
+
+#endif /* SCD2_NAMES_H */

@@ -1,0 +1,56 @@
+/*
+ * write.h
+ *		What the write path offers to the layers above it.
+ */
+#ifndef SCD2_WRITE_H
+#define SCD2_WRITE_H
+
+#include "table/table.h"
+
+extern void scd2_write_init(void);
+
+/*
+ * The time that a change to this table would get now, an updated_at column
+ * aside: the supplied time if there is one, else the transaction's instant.
+ */
+extern TimestampTz scd2_current_time(Oid relid);
+
+/* Raises an error unless a version can start at this time. */
+extern void scd2_check_time(TimestampTz time);
+
+/*
+ * Until scd2_end_override(), or the end of the subtransaction if it fails,
+ * date changes to this table by the named column where there is one and it
+ * is not NULL, else at "at", else (-infinity) as scd2_current_time() says.
+ * The table's own updated_at setting is set aside.  The caller has checked
+ * that the current role may supply times.  Overrides do not nest.
+ */
+extern void scd2_begin_override(const Scd2Table *table, const char *column,
+								TimestampTz at);
+extern void scd2_end_override(void);
+
+/*
+ * Between these two calls, the caller's own SQL may edit history.  The
+ * archive accepts DML.  With "live" set, DML on the live table also keeps the
+ * system columns that it is given (all but the synced time) and records
+ * nothing, so the caller answers for every window and must have locked other
+ * writers out.  Statements run by users' triggers get neither licence.
+ * An error ends the edit without help.
+ */
+extern void scd2_begin_edit(const Scd2Table *table, bool live);
+extern void scd2_end_edit(void);
+
+/*
+ * Close or open the window of every row in one heap of a table, which the
+ * caller has locked against writers.
+ */
+extern void scd2_close_all(Oid heap, bool deleted);
+extern void scd2_open_all(Oid heap);
+
+/* Call under AccessExclusiveLock before DDL that may rewrite either heap. */
+extern void scd2_prepare_rewrite(const Scd2Table *table);
+
+/* Do now what COMMIT would do, for a table that is leaving history mode. */
+extern void scd2_settle_now(const Scd2Table *table);
+
+#endif /* SCD2_WRITE_H */
