@@ -1,0 +1,49 @@
+# A PGXS build: "make", "make install", "make installcheck".  PG_CONFIG picks
+# the server.  The other targets are in tools/tasks.mk.
+
+PG_CONFIG ?= pg_config
+
+# The build may run in another directory: make -f /path/to/Makefile.
+top := $(dir $(firstword $(MAKEFILE_LIST)))
+files = $(sort $(patsubst $(top)%,%,$(wildcard $(addprefix $(top),$(1)))))
+names = $(basename $(notdir $(call files,$(1))))
+
+EXTENSION = scd2
+EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(top)scd2.control)
+
+MODULE_big = scd2
+OBJS := $(patsubst %.c,%.o,$(call files,src/*.c src/*/*.c))
+PG_CPPFLAGS = -I$(top)src
+PG_CFLAGS = -MMD -MP
+
+DATA := $(call files,sql/updates/*.sql)
+DATA_built = scd2--$(EXTVERSION).sql
+
+REGRESS := $(call names,sql/*.sql)
+REGRESS_OPTS = --load-extension=scd2 --encoding=UTF8 --no-locale
+ISOLATION := $(call names,test/specs/*.spec)
+ISOLATION_OPTS = $(REGRESS_OPTS) --inputdir=$(top)test
+
+EXTRA_CLEAN = $(OBJS:.o=.d) build
+
+# Nothing here gains from JIT inlining, so do not make users install clang.
+override with_llvm = no
+
+PGXS := $(shell $(PG_CONFIG) --pgxs)
+include $(PGXS)
+
+# Look in the source tree for sources only, never for another build's objects.
+VPATH =
+vpath %.c $(top)
+vpath %.control $(top)
+
+$(OBJS): | $(sort $(dir $(OBJS)))
+$(sort $(dir $(OBJS))):
+	$(MKDIR_P) $@
+
+# The folder is a prerequisite so that removing a part is noticed.
+$(DATA_built): $(sort $(wildcard $(top)sql/install/*.sql)) $(top)sql/install
+	awk 'FNR == 1 && NR > 1 { print "" } { print }' $(filter %.sql,$^) > $@
+
+-include $(OBJS:.o=.d)
+include $(top)tools/tasks.mk
