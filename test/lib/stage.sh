@@ -61,6 +61,18 @@ link_entries() {
 	[ ${#entries[@]} -eq 0 ] || ln -s "${entries[@]}" "$2"
 }
 
+# Conda's binaries do not follow a move: their paths were written in when they
+# were installed, over NUL padding.  Write ours in the same way.
+repoint_binaries() {
+	local dir
+
+	for dir in "$("$PG_CONFIG" --sharedir)" "$("$PG_CONFIG" --pkglibdir)"; do
+		DIR=$dir DEST=$1 perl -0777 -pi -e '
+			$room = length $ENV{DEST};
+			s/(?<=\0)\Q$ENV{DIR}\E\0{$room}(?=\0)/$ENV{DEST}$ENV{DIR}/g' "${@:2}"
+	done
+}
+
 # stage_server DESTDIR: mirror PG_CONFIG's server, without scd2, under DESTDIR.
 stage_server() {
 	local bin share dir
@@ -76,6 +88,11 @@ stage_server() {
 		"$("$PG_CONFIG" --pkglibdir)" "$(dirname "$bin")/lib"; do
 		[ ! -d "$dir" ] || link_entries "$dir" "$1$dir"
 	done
+
+	[ "$("$1$bin/pg_config" --sharedir)" != "$share" ] ||
+		repoint_binaries "$1" "$1$bin"/{postgres,pg_config}
+	[ "$("$1$bin/pg_config" --sharedir)" -ef "$1$share" ] ||
+		fail "the server in $bin does not work from a copy"
 }
 
 # install_scd2 DESTDIR [SOURCE BUILD]: build, reusing objects, and install.
