@@ -1,0 +1,446 @@
+/*
+ * audit.c
+ *		One load: its claim on the target, its progress and its log entry.
+ *
+ * Locks: a claim is an advisory lock, in a key space that SQL cannot reach,
+ * held to the end of the transaction.  It is on the table's OID, or on its
+ * name while there is no table.
+ *
+ * Role: users have no right on the log.  Its statements run as its owner,
+ * and nothing else does.
+ *
+ * Memory: warnings wait in the context that began the load, so that the log
+ * gets one row, at the end.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/objectaddress.h"
+#include "catalog/pg_type.h"
+#include "common/hashfn.h"
+#include "executor/spi.h"
+#include "miscadmin.h"
+#include "pgstat.h"
+#include "storage/lock.h"
+#include "tcop/tcopprot.h"
+#include "utils/builtins.h"
+#include "utils/fmgroids.h"
+#include "utils/guc.h"
+#include "utils/inval.h"
+#include "utils/json.h"
+#include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
+#include "utils/timestamp.h"
+#include "utils/uuid.h"
+
+#include "compat.h"
+#include "load/audit.h"
+#include "table/table.h"
+#include "util/names.h"
+#include "util/sql.h"
+
+#define LOG_TABLE "scd2_audit_log"
+#define LOG_LOADED_INDEX "scd2_audit_log_loaded"
+
+/* pg_advisory_lock() uses 1 and 2 in this field of the tag. */
+#define CLAIM_BY_OID 0x5CD2
+#define CLAIM_BY_NAME 0x5CD3
+
+static int progress_interval = 10000;
+
+void
+scd2_audit_init(void)
+{
+	DefineCustomIntVariable(
+		"scd2.progress_interval",
+		"Sets the time between progress reports of a long load.",
+		"0 reports every step; -1 turns the reports off.", &progress_interval,
+		10000, -1, INT_MAX, PGC_USERSET, GUC_UNIT_MS, NULL, NULL, NULL);
+}
+
+const char *
+scd2_load_status_name(Scd2LoadStatus status)
+{
+	static const char *const names[] = {"Ok", "Rescheduled", "Failed"};
+
+	return names[status];
+}
+
+static Oid
+log_relation(const char *name)
+{
+	Oid relid = get_relname_relid(name, scd2_extension_schema());
+
+	if (!OidIsValid(relid))
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+				errmsg("relation \"%s\" of extension \"scd2\" does not exist",
+					   name),
+				errhint("If it was renamed, give it its name back."));
+	return relid;
+}
+
+/* Run a statement as the log's owner.  The arguments are texts, or NULL. */
+static void
+write_log(const char *sql, int nargs, const char *const *args)
+{
+	Oid *types = palloc(nargs * sizeof(Oid));
+	Datum *values = palloc(nargs * sizeof(Datum));
+	char *nulls = palloc(nargs);
+	Scd2SavedRole saved;
+
+	for (int i = 0; i < nargs; i++)
+	{
+		types[i] = TEXTOID;
+		values[i] = args[i] ? CStringGetTextDatum(args[i]) : (Datum) 0;
+		nulls[i] = args[i] ? ' ' : 'n';
+	}
+	scd2_enter_role(scd2_relation_owner(log_relation(LOG_TABLE)), &saved);
+	SPI_connect();
+	if (SPI_execute_with_args(sql, nargs, types, values, nulls, false, 0) < 0)
+		elog(ERROR, "could not write the load log");
+	SPI_finish();
+	scd2_leave_role(&saved);
+}
+
+static Scd2Load *
+new_load(const char *operation, Oid schema, const char *name)
+{
+	Scd2Load *load = palloc0(sizeof(Scd2Load));
+
+	load->operation = operation;
+	load->schema = schema;
+	load->name = pstrdup(name);
+	load->start = load->reported = GetCurrentTimestamp();
+	load->phase = "starting";
+	load->context = CurrentMemoryContext;
+	return load;
+}
+
+Scd2Load *
+scd2_load_begin(const char *operation, Oid relid)
+{
+	char *name = get_rel_name(relid);
+	Scd2Load *load;
+
+	if (name == NULL)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+				errmsg("relation with OID %u does not exist", relid));
+	scd2_require_owner(relid);
+	load = new_load(operation, get_rel_namespace(relid), name);
+	load->relid = relid;
+	return load;
+}
+
+Scd2Load *
+scd2_load_begin_by_name(const char *operation, Oid schema, const char *name)
+{
+	Oid relid = get_relname_relid(name, schema);
+	AclResult result;
+
+	if (OidIsValid(relid))
+		return scd2_load_begin(operation, relid);
+
+	result = object_aclcheck(NamespaceRelationId, schema, GetUserId(),
+							 ACL_CREATE);
+	if (result != ACLCHECK_OK)
+		aclcheck_error(result, OBJECT_SCHEMA, get_namespace_name(schema));
+	return new_load(operation, schema, name);
+}
+
+static bool
+take_claim(uint16 space, uint32 a, uint32 b, bool wait)
+{
+	LOCKTAG tag;
+
+	SET_LOCKTAG_ADVISORY(tag, MyDatabaseId, a, b, space);
+	if (LockAcquire(&tag, ExclusiveLock, false, !wait) == LOCKACQUIRE_NOT_AVAIL)
+		return false;
+	AcceptInvalidationMessages();
+	return true;
+}
+
+/* The load that held the name before us may have made the table. */
+static bool
+claim_target(Scd2Load *load, bool wait)
+{
+	if (!OidIsValid(load->relid))
+	{
+		uint32 hash = hash_bytes((const unsigned char *) load->name,
+								 strlen(load->name));
+
+		if (!take_claim(CLAIM_BY_NAME, load->schema, hash, wait))
+			return false;
+		load->relid = get_relname_relid(load->name, load->schema);
+		if (!OidIsValid(load->relid))
+			return true;
+		scd2_require_owner(load->relid);
+	}
+	return take_claim(CLAIM_BY_OID, load->relid, 0, wait);
+}
+
+/*
+ * Has a load committed that this transaction's snapshot cannot see?  Working
+ * from that snapshot would apply its changes a second time.
+ *
+ * Loads hold the claim when they draw their id, so the last one decides.
+ * SnapshotSelf takes no predicate lock, so loads of different tables do not
+ * conflict through the log.
+ */
+static bool
+missed_a_load(Oid relid)
+{
+	Relation log;
+	Relation index;
+	ScanKeyData key;
+	IndexScanDesc scan;
+	TupleTableSlot *slot;
+	bool missed = false;
+
+	if (!IsolationUsesXactSnapshot() || !OidIsValid(relid))
+		return false;
+
+	log = table_open(log_relation(LOG_TABLE), AccessShareLock);
+	index = index_open(log_relation(LOG_LOADED_INDEX), AccessShareLock);
+	slot = table_slot_create(log, NULL);
+	ScanKeyInit(&key, 1, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(relid));
+	scan = index_beginscan(log, index, SnapshotSelf, NULL, 1, 0);
+	index_rescan(scan, &key, 1, NULL, 0);
+	if (index_getnext_slot(scan, BackwardScanDirection, slot))
+	{
+		CommandCounterIncrement();
+		missed = !table_tuple_satisfies_snapshot(log, slot,
+												 GetTransactionSnapshot());
+	}
+	index_endscan(scan);
+	ExecDropSingleTupleTableSlot(slot);
+	index_close(index, AccessShareLock);
+	table_close(log, AccessShareLock);
+	return missed;
+}
+
+bool
+scd2_load_claim(Scd2Load *load, bool wait)
+{
+	if (!claim_target(load, wait))
+		load->message = psprintf("another load holds table \"%s\"", load->name);
+	else if (missed_a_load(load->relid))
+		load->message = psprintf(
+			"another load of table \"%s\" ended after this transaction began",
+			load->name);
+	else
+		return true;
+
+	if (wait)
+		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+				errmsg_internal("%s", load->message),
+				errhint("Retry the transaction."));
+	load->status = SCD2_LOAD_RESCHEDULED;
+	return false;
+}
+
+/* Nothing of a failed load remains, so neither do its warnings. */
+static void
+record_failure(Scd2Load *load, const ErrorData *error)
+{
+	load->status = SCD2_LOAD_FAILED;
+	load->rows = 0;
+	load->warnings = NIL;
+	load->unlisted_warnings = 0;
+	load->message = error->detail ?
+						psprintf("%s: %s", error->message, error->detail) :
+						error->message;
+	ereport(WARNING, errcode(error->sqlerrcode),
+			errmsg("load of table \"%s\" failed: %s", load->name,
+				   error->message),
+			error->detail ? errdetail_internal("%s", error->detail) : 0,
+			error->hint ? errhint("%s", error->hint) : 0);
+}
+
+static void
+run_and_catch(Scd2Load *load, void (*work)(void *arg), void *arg)
+{
+	MemoryContext context = CurrentMemoryContext;
+	ResourceOwner owner = CurrentResourceOwner;
+	ErrorData *volatile error = NULL;
+
+	BeginInternalSubTransaction(NULL);
+	MemoryContextSwitchTo(context);
+	PG_TRY();
+	{
+		work(arg);
+		ReleaseCurrentSubTransaction();
+	}
+	PG_CATCH();
+	{
+		MemoryContextSwitchTo(context);
+		error = CopyErrorData();
+		FlushErrorState();
+		RollbackAndReleaseCurrentSubTransaction();
+	}
+	PG_END_TRY();
+	MemoryContextSwitchTo(context);
+	CurrentResourceOwner = owner;
+
+	if (error && error->sqlerrcode == ERRCODE_QUERY_CANCELED)
+		ReThrowError(error);
+	if (error)
+		record_failure(load, error);
+}
+
+void
+scd2_load_run(Scd2Load *load, void (*work)(void *arg), void *arg,
+			  bool log_errors)
+{
+	if (log_errors)
+		run_and_catch(load, work, arg);
+	else
+		work(arg);
+
+	if (load->status != SCD2_LOAD_OK)
+		return;
+	load->phase = "done";
+	if (!OidIsValid(load->relid))
+		load->relid = get_relname_relid(load->name, load->schema);
+}
+
+void
+scd2_load_progress(Scd2Load *load, const char *phase, int64 rows)
+{
+	TimestampTz now = GetCurrentTimestamp();
+	char *report;
+
+	load->phase = phase;
+	if (progress_interval < 0 ||
+		(progress_interval > 0 &&
+		 !TimestampDifferenceExceeds(load->reported, now, progress_interval)))
+		return;
+	load->reported = now;
+
+	report = psprintf("%s of \"%s\": %s%s", load->operation, load->name, phase,
+					  rows < 0 ? "" : psprintf(" (%lld)", (long long) rows));
+	ereport(NOTICE, errmsg_internal("%s", report), errhidecontext(true));
+
+	/* For those who watch a scheduled load from another session. */
+	pgstat_report_activity(STATE_RUNNING,
+						   psprintf("/* %s */ %.1000s", report,
+									debug_query_string ? debug_query_string :
+														 ""));
+}
+
+void
+scd2_load_warn(Scd2Load *load, Scd2WarningKind kind, const char *key,
+			   const char *message)
+{
+	MemoryContext old;
+	StringInfoData json;
+
+	if (kind == SCD2_WARN_SKIPPED_ROW &&
+		list_length(load->warnings) >= SCD2_MAX_WARNINGS)
+	{
+		load->unlisted_warnings++;
+		return;
+	}
+
+	old = MemoryContextSwitchTo(load->context);
+	initStringInfo(&json);
+	appendStringInfo(&json, "{\"kind\": \"%s\", \"key\": %s, \"message\": ",
+					 kind == SCD2_WARN_SKIPPED_ROW ? "skipped_row" :
+													 "schema_change",
+					 key ? key : "null");
+	escape_json(&json, message);
+	appendStringInfoChar(&json, '}');
+	load->warnings = lappend(load->warnings, json.data);
+	MemoryContextSwitchTo(old);
+}
+
+static char *
+json_array(const List *items)
+{
+	StringInfoData json;
+	ListCell *cell;
+
+	initStringInfo(&json);
+	appendStringInfoChar(&json, '[');
+	foreach(cell, items)
+		appendStringInfo(&json, "%s%s", foreach_current_index(cell) ? "," : "",
+						 (const char *) lfirst(cell));
+	appendStringInfoChar(&json, ']');
+	return json.data;
+}
+
+/* The loads of one transaction share an id. */
+static const char *
+update_id(void)
+{
+	static FullTransactionId drawn_by;
+	static pg_uuid_t id;
+
+	if (!FullTransactionIdEquals(drawn_by, GetTopFullTransactionId()))
+	{
+		id = *DatumGetUUIDP(OidFunctionCall0(F_GEN_RANDOM_UUID));
+		drawn_by = GetTopFullTransactionId();
+	}
+	return DatumGetCString(DirectFunctionCall1(uuid_out, UUIDPGetDatum(&id)));
+}
+
+static void
+insert_entry(const Scd2Load *load)
+{
+	Oid owner = OidIsValid(load->relid) ? scd2_relation_owner(load->relid) :
+										  GetUserId();
+	const char *args[] = {
+		update_id(),
+		psprintf("%u", load->relid),
+		psprintf("%u", get_rel_type_id(load->relid)),
+		psprintf("%u", owner),
+		get_namespace_name(load->schema),
+		load->name,
+		load->operation,
+		psprintf("%lld", (long long) load->rows),
+		scd2_load_status_name(load->status),
+		load->phase,
+		load->message,
+		json_array(load->warnings),
+	};
+
+	write_log(psprintf("INSERT INTO %s (update_id, relid, reltype, owner,"
+					   " schema, \"table\", operation, update_started, start,"
+					   " done, rows, status, progress, message, warnings)"
+					   " VALUES ($1::uuid, $2::oid, $3::oid, $4::oid, $5, $6,"
+					   " $7, now(), %s, clock_timestamp(), $8::int8, $9, $10,"
+					   " $11, $12::jsonb)",
+					   scd2_extension_object(LOG_TABLE),
+					   scd2_time_literal(load->start)),
+			  lengthof(args), args);
+}
+
+void
+scd2_load_finish(Scd2Load *load)
+{
+	if (load->unlisted_warnings > 0)
+		load->warnings =
+			lappend(load->warnings,
+					psprintf("{\"kind\": \"skipped_row\", \"message\": "
+							 "\"further skipped rows, not listed: %lld\"}",
+							 (long long) load->unlisted_warnings));
+	if (load->status == SCD2_LOAD_OK)
+		load->phase = "done";
+	insert_entry(load);
+
+	if (load->reported != load->start && debug_query_string)
+		pgstat_report_activity(STATE_RUNNING, debug_query_string);
+}
+
+void
+scd2_audit_forget(Oid relid, const List *keys)
+{
+	const char *args[] = {psprintf("%u", relid), json_array(keys)};
+
+	write_log(psprintf("SELECT %s($1::oid, $2::jsonb)",
+					   scd2_extension_object("scd2_audit_forget")),
+			  lengthof(args), args);
+}

@@ -1,0 +1,110 @@
+/*
+ * audit.h
+ *		One load: its claim on the target, its progress and its log entry.
+ *
+ * A load function goes like this:
+ *
+ *		load = scd2_load_begin("apply", relid);
+ *		if (scd2_load_claim(load, wait))
+ *			scd2_load_run(load, do_the_work, state, log_errors);
+ *		scd2_load_finish(load);
+ */
+#ifndef SCD2_AUDIT_H
+#define SCD2_AUDIT_H
+
+#include "datatype/timestamp.h"
+#include "nodes/pg_list.h"
+
+/* The log lists this many warnings a load, and counts the rest. */
+#define SCD2_MAX_WARNINGS 1000
+
+typedef enum Scd2LoadStatus
+{
+	SCD2_LOAD_OK,
+	SCD2_LOAD_RESCHEDULED,
+	SCD2_LOAD_FAILED,
+} Scd2LoadStatus;
+
+typedef enum Scd2WarningKind
+{
+	SCD2_WARN_SKIPPED_ROW,
+	SCD2_WARN_SCHEMA_CHANGE,
+} Scd2WarningKind;
+
+typedef struct Scd2Load
+{
+	/* The caller may set these before scd2_load_finish(). */
+	int64 rows;	   /* rows_updated_or_inserted */
+	char *message; /* or NULL; unless the load failed, free of row values */
+
+	/* These are read-only outside audit.c. */
+	Scd2LoadStatus status;
+	const char *operation;
+	Oid relid; /* InvalidOid while the target does not exist */
+	Oid schema;
+	char *name;
+	TimestampTz start;
+	TimestampTz reported; /* when progress was last shown */
+	const char *phase;
+	List *warnings;
+	int64 unlisted_warnings;
+	MemoryContext context;
+} Scd2Load;
+
+extern void scd2_audit_init(void);
+
+/*
+ * Start a load of a table, which the current role must own; or of a name,
+ * which it must own or be able to create.  The operation is a constant:
+ * "sync", "apply", "import", "erase".
+ */
+extern Scd2Load *scd2_load_begin(const char *operation, Oid relid);
+extern Scd2Load *scd2_load_begin_by_name(const char *operation, Oid schema,
+										 const char *name);
+
+/*
+ * Keep other loads off the target until the end of the transaction.  Call it
+ * before locking the table itself.
+ *
+ * If another load holds the target, or has committed to it since this
+ * transaction's snapshot was taken, the result is false and the status
+ * Rescheduled.  With "wait" the result is always true: the first case waits,
+ * and the second is a serialization failure.
+ */
+extern bool scd2_load_claim(Scd2Load *load, bool wait);
+
+/*
+ * Call work(arg).  With log_errors, an error undoes the work, is repeated as
+ * a WARNING, and makes the status Failed.  A cancel is never caught.
+ */
+extern void scd2_load_run(Scd2Load *load, void (*work)(void *arg), void *arg,
+						  bool log_errors);
+
+/*
+ * Say what the load is doing, as a constant such as "inserting rows", and how
+ * many rows it has done, or -1.  This is cheap enough for every batch; the
+ * user hears of it once in scd2.progress_interval.
+ */
+extern void scd2_load_progress(Scd2Load *load, const char *phase, int64 rows);
+
+/*
+ * Add a row to scd2_audit_warning.  The key is the text of a JSON object of
+ * the row's key columns, or NULL.  The message must hold no row values, since
+ * only the key is searched when a person is erased.
+ */
+extern void scd2_load_warn(Scd2Load *load, Scd2WarningKind kind,
+						   const char *key, const char *message);
+
+/* Write the log entry.  A dry run leaves this out. */
+extern void scd2_load_finish(Scd2Load *load);
+
+extern const char *scd2_load_status_name(Scd2LoadStatus status);
+
+/*
+ * Remove from a table's log the warnings about these keys (a list of JSON
+ * texts, as above), and the error text of its failed loads, which may quote
+ * any value.  The caller has checked ownership.
+ */
+extern void scd2_audit_forget(Oid relid, const List *keys);
+
+#endif /* SCD2_AUDIT_H */
