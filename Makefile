@@ -29,11 +29,17 @@ EXTRA_CLEAN = $(OBJS:.o=.d) build
 # Nothing here gains from JIT inlining, so do not make users install clang.
 override with_llvm = no
 
-PGXS := $(shell $(PG_CONFIG) --pgxs)
+# "make demo" and "make test" install PostgreSQL, so must work without it.
+PGXS := $(wildcard $(shell $(PG_CONFIG) --pgxs 2>/dev/null))
+ifneq ($(PGXS),)
 include $(PGXS)
+else
+all install installcheck uninstall clean:
+	$(error "$(PG_CONFIG) --pgxs" finds no PGXS: set PG_CONFIG, or on Debian run tools/need server)
+endif
 
 # Look in the source tree for sources only, never for another build's objects.
-VPATH =
+override VPATH =
 vpath %.c $(top)
 vpath %.control $(top)
 

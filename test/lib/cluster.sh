@@ -7,7 +7,7 @@
 # server cannot: load files with \copy, not COPY.
 
 fail() {
-	printf '%s\n' "$*" >&2
+	printf '%s\n' "$@" >&2
 	exit 1
 }
 
@@ -127,4 +127,9 @@ stop_everything() {
 		as_server pg_ctl stop -s -D "${file%/*}" -m immediate 2>/dev/null || true
 	done < <(find "$1" -name postmaster.pid 2>/dev/null)
 	wait
+}
+
+# Run the tour of "make demo" in the current database, which must be empty.
+show_tour() {
+	psql -Xq -v ON_ERROR_STOP=1 -P pager=off <"$SCD2_ROOT/test/demo/tour.sql"
 }

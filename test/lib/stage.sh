@@ -95,20 +95,25 @@ stage_server() {
 		fail "the server in $bin does not work from a copy"
 }
 
-# install_scd2 DESTDIR [SOURCE BUILD]: build, reusing objects, and install.
-install_scd2() {
-	local source=${2:-$SCD2_ROOT} build=${3:-$SCD2_BUILD/obj} server
+# build_scd2 SOURCE BUILD MAKE-ARGUMENT...: run make in the directory BUILD,
+# reusing the objects there if they are for this server.
+build_scd2() {
+	local server
 
-	server=$("$PG_CONFIG" --version --bindir)$source
-	[ "$(cat "$build/server" 2>/dev/null)" = "$server" ] || rm -rf "$build"
-	mkdir -p "$build"
-	echo "$server" >"$build/server"
+	server=$("$PG_CONFIG" --version --bindir)$1
+	[ "$(cat "$2/server" 2>/dev/null)" = "$server" ] || rm -rf "$2"
+	mkdir -p "$2"
+	echo "$server" >"$2/server"
 	(
 		# Two runs in one checkout share the objects.
 		! command -v flock >/dev/null || flock 9
-		make -s -j"$(getconf _NPROCESSORS_ONLN)" -C "$build" \
-			-f "$source/Makefile" install DESTDIR="$1"
-	) 9>"$build/lock" >&2 || fail "the build failed"
+		make -s -j"$(getconf _NPROCESSORS_ONLN)" -C "$2" -f "$1/Makefile" "${@:3}"
+	) 9>"$2/lock" >&2 || fail "the build failed"
+}
+
+# use_server DESTDIR: run this copy of the server from now on.
+use_server() {
+	PATH=$1$("$PG_CONFIG" --bindir):$PATH
 }
 
 # Everything that a script needs before it calls cluster_create.
@@ -117,6 +122,6 @@ stage() {
 	find_server
 	make_scratch
 	stage_server "$SCD2_TMP/server"
-	install_scd2 "$SCD2_TMP/server"
-	PATH=$SCD2_TMP/server$("$PG_CONFIG" --bindir):$PATH
+	build_scd2 "$SCD2_ROOT" "$SCD2_BUILD/obj" install DESTDIR="$SCD2_TMP/server"
+	use_server "$SCD2_TMP/server"
 }
