@@ -40,6 +40,7 @@ endif
 
 # Look in the source tree for sources only, never for another build's objects.
 override VPATH =
+srcdir = $(top)
 vpath %.c $(top)
 vpath %.control $(top)
 
