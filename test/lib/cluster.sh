@@ -15,10 +15,6 @@ fail() {
 on_exit() {
 	# shellcheck disable=SC2064
 	trap "trap '' HUP INT TERM PIPE; set +e; $1" EXIT
-	trap 'exit 129' HUP
-	trap 'exit 130' INT
-	trap 'exit 141' PIPE
-	trap 'exit 143' TERM
 }
 
 # as_server COMMAND...: run it as the user that owns the clusters.

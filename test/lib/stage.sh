@@ -98,16 +98,18 @@ stage_server() {
 # build_scd2 SOURCE BUILD MAKE-ARGUMENT...: run make in the directory BUILD,
 # reusing the objects there if they are for this server.
 build_scd2() {
-	local server
+	local server source
 
-	server=$("$PG_CONFIG" --version --bindir)$1
+	server=$("$PG_CONFIG" --version --bindir)
 	[ "$(cat "$2/server" 2>/dev/null)" = "$server" ] || rm -rf "$2"
 	mkdir -p "$2"
 	echo "$server" >"$2/server"
+	# Relative, because make cannot take a path with a space in it.
+	source=$(realpath --relative-to="$2" "$1")
 	(
 		# Two runs in one checkout share the objects.
 		! command -v flock >/dev/null || flock 9
-		make -s -j"$(getconf _NPROCESSORS_ONLN)" -C "$2" -f "$1/Makefile" "${@:3}"
+		make -s -j"$(getconf _NPROCESSORS_ONLN)" -C "$2" -f "$source/Makefile" "${@:3}"
 	) 9>"$2/lock" >&2 || fail "the build failed"
 }
 
