@@ -1,0 +1,16 @@
+-- The warning for an instant that history does not reach.  Each table's as_of
+-- functions call it as the reader, so PUBLIC may run it.
+
+CREATE FUNCTION scd2_note_instant_support(internal)
+RETURNS internal
+AS 'MODULE_PATHNAME' LANGUAGE C STRICT;
+
+REVOKE ALL ON FUNCTION scd2_note_instant_support(internal) FROM PUBLIC;
+
+CREATE FUNCTION scd2_note_instant(tbl regclass, at timestamptz)
+RETURNS boolean
+AS 'MODULE_PATHNAME' LANGUAGE C STABLE PARALLEL SAFE
+SUPPORT scd2_note_instant_support;
+
+COMMENT ON FUNCTION scd2_note_instant(regclass, timestamptz) IS
+'internal: warns if the table''s history does not reach back to the instant; always true';
