@@ -16,6 +16,7 @@
 #include "access/tableam.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_namespace.h"
+#include "catalog/pg_proc.h"
 #include "funcapi.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/acl.h"
@@ -33,8 +34,10 @@
 	(AssertMacro((classid) == RelationRelationId),                             \
 	 pg_class_ownercheck(objectid, roleid))
 #define object_aclcheck(classid, objectid, roleid, mode)                       \
-	(AssertMacro((classid) == NamespaceRelationId),                            \
-	 pg_namespace_aclcheck(objectid, roleid, mode))
+	((classid) == ProcedureRelationId                                          \
+		 ? pg_proc_aclcheck(objectid, roleid, mode)                            \
+		 : (AssertMacro((classid) == NamespaceRelationId),                     \
+			pg_namespace_aclcheck(objectid, roleid, mode)))
 #endif
 
 #if PG_VERSION_NUM < 170000
