@@ -14,10 +14,3 @@ AS 'MODULE_PATHNAME' LANGUAGE C STABLE STRICT PARALLEL UNSAFE;
 
 COMMENT ON FUNCTION scd2_is_erased(regclass, "any") IS
 'internal: do loads skip this key because it was erased?';
-
-CREATE FUNCTION scd2_guard_erased()
-RETURNS trigger
-AS 'MODULE_PATHNAME' LANGUAGE C;
-
-COMMENT ON FUNCTION scd2_guard_erased() IS
-'internal: links a record of erased keys to its table and guards it';

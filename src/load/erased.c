@@ -2,10 +2,7 @@
  * erased.c
  *		The record of erased keys, which loads must not bring back.
  *
- * The record is a table beside the history-mode table, made by the first
- * erasure, so that a dump of the schema carries it.  A constraint trigger on
- * it, declared FROM the live table, links the two and keeps other roles from
- * writing.  Creating that trigger takes no lock that would stop a writer.
+ * The record is a companion of the table, made by the first erasure.
  *
  * It holds a SHA-256 digest of each key's text.  Text outlives a restore and
  * a change to a wider type, which neither binary images nor the types' own
@@ -16,26 +13,23 @@
 
 #include "access/table.h"
 #include "catalog/pg_collation.h"
-#include "catalog/pg_depend.h"
-#include "catalog/pg_trigger.h"
 #include "catalog/pg_type.h"
-#include "commands/defrem.h"
-#include "commands/trigger.h"
 #include "common/cryptohash.h"
 #include "common/sha2.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "parser/parse_coerce.h"
 #include "utils/builtins.h"
-#include "utils/fmgroids.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
 #include "compat.h"
 #include "load/erased.h"
+#include "table/companion.h"
 #include "util/names.h"
-#include "util/sql.h"
+
+#define RECORD_KIND "erased"
 
 /* Keeps our digests from matching anyone's list of hashed addresses. */
 #define DIGEST_PREFIX "scd2 erased key"
@@ -60,132 +54,24 @@ typedef struct KeyReader
 
 PG_FUNCTION_INFO_V1(scd2_key_digest);
 PG_FUNCTION_INFO_V1(scd2_is_erased);
-PG_FUNCTION_INFO_V1(scd2_guard_erased);
-
-/* The table on which this trigger guards a record, or InvalidOid. */
-static Oid
-guarded_table(Oid trigger, Oid relid)
-{
-	Relation catalog = table_open(TriggerRelationId, AccessShareLock);
-	Oid guard = scd2_extension_function("scd2_guard_erased");
-	Oid record = InvalidOid;
-	ScanKeyData key;
-	SysScanDesc scan;
-	HeapTuple tuple;
-
-	ScanKeyInit(&key, Anum_pg_trigger_oid, BTEqualStrategyNumber, F_OIDEQ,
-				ObjectIdGetDatum(trigger));
-	scan = systable_beginscan(catalog, TriggerOidIndexId, true, NULL, 1, &key);
-	tuple = systable_getnext(scan);
-	if (HeapTupleIsValid(tuple))
-	{
-		Form_pg_trigger form = (Form_pg_trigger) GETSTRUCT(tuple);
-
-		if (form->tgfoid == guard && form->tgconstrrelid == relid)
-			record = form->tgrelid;
-	}
-	systable_endscan(scan);
-	table_close(catalog, AccessShareLock);
-	return record;
-}
 
 Oid
 scd2_erased_record(Oid relid)
 {
-	Relation catalog = table_open(DependRelationId, AccessShareLock);
-	Oid owner = scd2_relation_owner(relid);
-	Oid record = InvalidOid;
-	ScanKeyData keys[2];
-	SysScanDesc scan;
-	HeapTuple tuple;
-
-	ScanKeyInit(&keys[0], Anum_pg_depend_refclassid, BTEqualStrategyNumber,
-				F_OIDEQ, ObjectIdGetDatum(RelationRelationId));
-	ScanKeyInit(&keys[1], Anum_pg_depend_refobjid, BTEqualStrategyNumber,
-				F_OIDEQ, ObjectIdGetDatum(relid));
-	scan = systable_beginscan(catalog, DependReferenceIndexId, true, NULL, 2,
-							  keys);
-	while (!OidIsValid(record) &&
-		   HeapTupleIsValid(tuple = systable_getnext(scan)))
-	{
-		Form_pg_depend form = (Form_pg_depend) GETSTRUCT(tuple);
-
-		if (form->classid == TriggerRelationId)
-			record = guarded_table(form->objid, relid);
-		if (OidIsValid(record) && scd2_relation_owner(record) != owner)
-			record = InvalidOid;
-	}
-	systable_endscan(scan);
-	table_close(catalog, AccessShareLock);
-	return record;
-}
-
-/* Take away what ALTER DEFAULT PRIVILEGES gave. */
-static void
-revoke_from_others(Oid record)
-{
-	char *grantees = scd2_sql_text(
-		"SELECT string_agg(DISTINCT CASE a.grantee WHEN 0 THEN 'PUBLIC'"
-		" ELSE a.grantee::regrole::text END, ', ')"
-		" FROM pg_class c, aclexplode(c.relacl) a"
-		" WHERE c.oid = %u AND a.grantee <> c.relowner",
-		record);
-
-	if (grantees != NULL)
-		scd2_sql("REVOKE ALL ON %s FROM %s", scd2_qualified_name(record),
-				 grantees);
+	return scd2_companion(relid, RECORD_KIND);
 }
 
 Oid
 scd2_make_erased_record(const Scd2Table *table)
 {
 	Oid record = scd2_erased_record(table->link.live);
-	Oid schema = get_rel_namespace(table->link.live);
-	const char *guard = scd2_extension_object("scd2_guard_erased");
-	char *name;
-	char *qualified;
 
 	if (OidIsValid(record))
 		return record;
-
-	name = ChooseRelationName(table->name, NULL, "scd2_erased", schema, false);
-	qualified = quote_qualified_identifier(get_namespace_name(schema), name);
-	scd2_sql("CREATE TABLE %s (digest bytea PRIMARY KEY,"
-			 " erased_at timestamptz NOT NULL DEFAULT now())",
-			 qualified);
-	scd2_sql("COMMENT ON TABLE %s IS"
-			 " 'digests of erased keys, which scd2''s loads skip'",
-			 qualified);
-	scd2_sql("CREATE CONSTRAINT TRIGGER scd2_erased_link"
-			 " AFTER INSERT OR UPDATE OR DELETE ON %s FROM %s"
-			 " FOR EACH ROW EXECUTE FUNCTION %s()",
-			 qualified, scd2_qualified_name(table->link.live), guard);
-	scd2_sql("CREATE TRIGGER scd2_erased_truncate BEFORE TRUNCATE ON %s"
-			 " EXECUTE FUNCTION %s()",
-			 qualified, guard);
-
-	record = get_relname_relid(name, schema);
-	revoke_from_others(record);
-	return record;
-}
-
-/* A grant on all of a schema's tables must not let anyone edit the record. */
-Datum
-scd2_guard_erased(PG_FUNCTION_ARGS)
-{
-	Relation rel;
-
-	if (!CALLED_AS_TRIGGER(fcinfo))
-		ereport(ERROR, errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),
-				errmsg("function \"%s\" was not called by trigger manager",
-					   "scd2_guard_erased"));
-
-	rel = ((TriggerData *) fcinfo->context)->tg_relation;
-	if (!object_ownercheck(RelationRelationId, RelationGetRelid(rel),
-						   GetUserId()))
-		aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_TABLE,
-					   RelationGetRelationName(rel));
-	return PointerGetDatum(NULL);
+	return scd2_make_companion(table, RECORD_KIND,
+							   "digest bytea PRIMARY KEY,"
+							   " erased_at timestamptz NOT NULL DEFAULT now()",
+							   "digests of erased keys, which scd2's loads skip");
 }
 
 /* The type of a key column, without any domain. */
