@@ -1,0 +1,315 @@
+/*
+ * support.c
+ *		Putting a typed reader's query in the place of its call.
+ *
+ * The planner sees nothing inside a C function, so a filter on as_of(NULL::t)
+ * would be applied after the whole table had been read.  It does simplify the
+ * calls in FROM just before it inlines SQL functions and pulls up subqueries.
+ * At that moment we exchange the call's range table entry for a subquery, and
+ * the planner carries on as if it had inlined the call itself.  It finishes
+ * with the old entry, which we leave intact and nothing refers to any more.
+ *
+ * Redirecting the call to <t>_as_of() would be shorter, but the table's owner
+ * can replace that function, and every reader would then run the owner's code.
+ * Here nothing is found by a name that a user controls.
+ *
+ * An exchange any later in planning would be unsafe.  So whether a call is
+ * exchanged never depends on its arguments, which planning goes on changing:
+ * it is exchanged the first time we are asked, or never.
+ *
+ * The subquery is parsed and rewritten as the current role, which locks both
+ * heaps and applies row security.  The executor checks the grants.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "catalog/pg_proc.h"
+#include "catalog/pg_type.h"
+#include "compat.h"
+#include "miscadmin.h"
+#include "nodes/pathnodes.h"
+#include "nodes/supportnodes.h"
+#include "optimizer/clauses.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/planmain.h"
+#include "plan/support.h"
+#include "rewrite/rewriteManip.h"
+#include "tcop/tcopprot.h"
+#include "util/names.h"
+#include "utils/catcache.h"
+#include "utils/inval.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+
+typedef struct ColumnCheck
+{
+	const Scd2Table *table;
+	int rtindex;
+	Index depth;
+} ColumnCheck;
+
+typedef struct Binding
+{
+	List *times;
+	int depth;
+	Query *query; /* the innermost one */
+} Binding;
+
+/* Does the statement use a column of the call that has gone or changed type? */
+static bool
+has_stale_column(Node *node, ColumnCheck *check)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, Var))
+	{
+		Var *var = (Var *) node;
+		TupleDesc desc = check->table->desc;
+
+		if (var->varno != check->rtindex || var->varlevelsup != check->depth ||
+			var->varattno <= 0)
+			return false;
+		return var->varattno > desc->natts ||
+			   TupleDescAttr(desc, var->varattno - 1)->atttypid != var->vartype;
+	}
+	if (IsA(node, Query))
+	{
+		bool found;
+
+		check->depth++;
+		found = query_tree_walker((Query *) node, has_stale_column, check,
+								  QTW_IGNORE_JOINALIASES);
+		check->depth--;
+		return found;
+	}
+	return expression_tree_walker(node, has_stale_column, check);
+}
+
+/*
+ * A statement may have been parsed before a schema change and planned after
+ * it.  A function scan would notice; a flattened subquery would not.
+ */
+static void
+check_columns(Query *statement, int rtindex, const Scd2Table *table)
+{
+	ColumnCheck check = {table, rtindex, 0};
+
+	if (query_tree_walker(statement, has_stale_column, &check,
+						  QTW_IGNORE_JOINALIASES))
+		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+				errmsg("columns of table \"%s\" changed after the statement "
+					   "was parsed",
+					   table->name),
+				errhint("Run the statement again."));
+}
+
+/* The call's arguments after the first, in the order of its declaration. */
+static List *
+time_arguments(const FuncExpr *call)
+{
+	HeapTuple proc = SearchSysCache1(PROCOID, ObjectIdGetDatum(call->funcid));
+	List *args;
+
+	if (!HeapTupleIsValid(proc))
+		elog(ERROR, "cache lookup failed for function %u", call->funcid);
+	args = expand_function_arguments(call->args, false, call->funcresulttype,
+									 proc);
+	ReleaseSysCache(proc);
+	return list_copy_tail(args, 1);
+}
+
+/*
+ * The reader's query, with $1 and $2 for the times.  It uses each of them more
+ * than once, so one that is volatile or costly is computed beforehand.
+ */
+static char *
+reader_sql(const Scd2Table *table, Scd2ReaderQuery query, List *times)
+{
+	const char *uses[SCD2_MAX_TIMES];
+	StringInfoData sql;
+	ListCell *cell;
+
+	initStringInfo(&sql);
+	foreach(cell, times)
+	{
+		int n = foreach_current_index(cell) + 1;
+
+		uses[n - 1] = psprintf("$%d", n);
+		if (contain_volatile_functions(lfirst(cell)) ||
+			contain_subplans(lfirst(cell)))
+		{
+			appendStringInfo(&sql, "%s time_%d AS MATERIALIZED (SELECT $%d) ",
+							 sql.len == 0 ? "WITH" : ",", n, n);
+			uses[n - 1] = psprintf("(TABLE time_%d)", n);
+		}
+	}
+	appendStringInfoString(&sql, query(table, uses));
+	return sql.data;
+}
+
+/* A position in our text would be shown as one in the user's. */
+static void
+hide_error_position(void *arg)
+{
+	errposition(0);
+}
+
+static Query *
+parse_reader(const char *sql)
+{
+	static const Oid types[SCD2_MAX_TIMES] = {TIMESTAMPTZOID, TIMESTAMPTZOID};
+	ErrorContextCallback callback = {.previous = error_context_stack,
+									 .callback = hide_error_position};
+	List *queries;
+
+	error_context_stack = &callback;
+	queries =
+		pg_analyze_and_rewrite_fixedparams(linitial_node(RawStmt,
+														 pg_parse_query(sql)),
+										   sql, types, SCD2_MAX_TIMES, NULL);
+	error_context_stack = callback.previous;
+	return linitial_node(Query, queries);
+}
+
+/* Replace $1 and $2 by expressions that belong to the enclosing statement. */
+static Node *
+bind_times(Node *node, Binding *binding)
+{
+	if (node == NULL)
+		return NULL;
+	if (IsA(node, Query))
+	{
+		Binding inner = {binding->times, binding->depth + 1, (Query *) node};
+
+		return (Node *) query_tree_mutator(inner.query, bind_times, &inner,
+										   QTW_DONT_COPY_QUERY);
+	}
+	if (IsA(node, Param) && ((Param *) node)->paramkind == PARAM_EXTERN)
+	{
+		Node *time = copyObjectImpl(
+			list_nth(binding->times, ((Param *) node)->paramid - 1));
+
+		IncrementVarSublevelsUp(time, binding->depth, 0);
+		if (contain_subplans(time))
+			binding->query->hasSubLinks = true;
+		return time;
+	}
+	return expression_tree_mutator(node, bind_times, binding);
+}
+
+/* Tell the planner what it concluded too early, from the call alone. */
+static void
+record_dependencies(PlannerInfo *root, Oid funcid, Query *subquery)
+{
+	PlannerGlobal *glob = root->glob;
+
+	record_plan_function_dependency(root, funcid);
+	if (!subquery->hasRowSecurity)
+		return;
+
+	/* A policy may call anything. */
+	glob->dependsOnRole = true;
+	if (glob->parallelModeOK)
+	{
+		char hazard = max_parallel_hazard(subquery);
+
+		if (hazard != PROPARALLEL_SAFE)
+			glob->maxParallelHazard = hazard;
+		glob->parallelModeOK = hazard != PROPARALLEL_UNSAFE;
+	}
+}
+
+/* The call that an entry consists of, if it is a plain one of this function. */
+static FuncExpr *
+plain_call(const RangeTblEntry *entry, Oid funcid)
+{
+	Node *call;
+
+	if (entry->rtekind != RTE_FUNCTION || entry->funcordinality ||
+		list_length(entry->functions) != 1)
+		return NULL;
+	call = linitial_node(RangeTblFunction, entry->functions)->funcexpr;
+	if (!IsA(call, FuncExpr) || ((FuncExpr *) call)->funcid != funcid)
+		return NULL;
+	return (FuncExpr *) call;
+}
+
+static RangeTblEntry *
+subquery_entry(PlannerInfo *root, int rtindex, const FuncExpr *call,
+			   Scd2ReaderQuery query)
+{
+	Scd2Table *table = scd2_table_open(get_typ_typrelid(call->funcresulttype),
+									   AccessShareLock);
+	Binding binding = {.times = time_arguments(call)};
+	RangeTblEntry *entry = copyObject(
+		list_nth_node(RangeTblEntry, root->parse->rtable, rtindex - 1));
+
+	check_columns(root->parse, rtindex, table);
+
+	/* Like the planner, keep "functions": whole-row references consult it. */
+	entry->rtekind = RTE_SUBQUERY;
+	entry->subquery = (Query *) bind_times(
+		(Node *) parse_reader(reader_sql(table, query, binding.times)),
+		&binding);
+	record_dependencies(root, call->funcid, entry->subquery);
+	return entry;
+}
+
+void
+scd2_inline_reader(Node *request, Scd2ReaderQuery query)
+{
+	PlannerInfo *root;
+	Oid funcid;
+	ListCell *cell;
+
+	if (!IsA(request, SupportRequestSimplify))
+		return;
+	root = ((SupportRequestSimplify *) request)->root;
+	funcid = ((SupportRequestSimplify *) request)->fcall->funcid;
+	if (root == NULL || root->parse == NULL)
+		return;
+
+	/* A call that is left alone raises these errors when it runs. */
+	if (object_aclcheck(ProcedureRelationId, funcid, GetUserId(),
+						ACL_EXECUTE) != ACLCHECK_OK)
+		return;
+
+	/* The request does not say which entry it is about, so do them all. */
+	foreach(cell, root->parse->rtable)
+	{
+		FuncExpr *call = plain_call(lfirst_node(RangeTblEntry, cell), funcid);
+
+		if (call != NULL && OidIsValid(get_typ_typrelid(call->funcresulttype)))
+			lfirst(cell) = subquery_entry(root, foreach_current_index(cell) + 1,
+										  call, query);
+	}
+}
+
+void
+scd2_reparse_readers(void)
+{
+	static const char *const names[] = {"as_of",	   "current_view",
+										"transitions", "scd2_between",
+										"scd2_series", "scd2_diff"};
+	Relation catalog = table_open(ProcedureRelationId, AccessShareLock);
+	Oid schema = scd2_extension_schema();
+
+	for (size_t i = 0; i < lengthof(names); i++)
+	{
+		CatCList *procs = SearchSysCacheList1(PROCNAMEARGSNSP,
+											  CStringGetDatum(names[i]));
+
+		for (int j = 0; j < procs->n_members; j++)
+		{
+			HeapTuple tuple = &procs->members[j]->tuple;
+			Form_pg_proc proc = (Form_pg_proc) GETSTRUCT(tuple);
+
+			if (proc->pronamespace == schema && proc->pronargs > 0 &&
+				proc->proargtypes.values[0] == ANYELEMENTOID)
+				CacheInvalidateHeapTuple(catalog, tuple, NULL);
+		}
+		ReleaseSysCacheList(procs);
+	}
+	table_close(catalog, AccessShareLock);
+}

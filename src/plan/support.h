@@ -1,0 +1,30 @@
+/*
+ * support.h
+ *		Putting a typed reader's query in the place of its call.
+ */
+#ifndef SCD2_SUPPORT_H
+#define SCD2_SUPPORT_H
+
+#include "nodes/nodes.h"
+#include "table/table.h"
+
+/* A reader takes NULL::t and at most this many times. */
+#define SCD2_MAX_TIMES 2
+
+/*
+ * The SELECT that a reader stands for, given an SQL expression for each time.
+ * It has a column for every attribute number of the table, dropped or not.
+ */
+typedef char *(*Scd2ReaderQuery)(const Scd2Table *table,
+								 const char *const *times);
+
+/* The whole of such a reader's support function, which then returns NULL. */
+extern void scd2_inline_reader(Node *request, Scd2ReaderQuery query);
+
+/*
+ * Have every session parse its prepared calls of typed readers again.  The
+ * server does not know that they depend on a table's columns.
+ */
+extern void scd2_reparse_readers(void);
+
+#endif /* SCD2_SUPPORT_H */

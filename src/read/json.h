@@ -1,0 +1,19 @@
+/*
+ * json.h
+ *		Some columns of a row as a jsonb object.
+ */
+#ifndef SCD2_JSON_H
+#define SCD2_JSON_H
+
+#include "executor/tuptable.h"
+#include "table/table.h"
+
+typedef struct Scd2JsonShape Scd2JsonShape;
+
+extern Scd2JsonShape *scd2_json_shape(const Scd2Table *table,
+									  const List *names);
+
+/* The row is deformed, and in the table's shape. */
+extern Datum scd2_json_object(Scd2JsonShape *shape, const TupleTableSlot *row);
+
+#endif /* SCD2_JSON_H */
