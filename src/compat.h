@@ -60,6 +60,30 @@ scd2_file_number(Relation rel)
 #endif
 }
 
+#if PG_VERSION_NUM < 180000
+#define index_beginscan_bitmap(index, snapshot, instrument, nkeys)             \
+	index_beginscan_bitmap(index, snapshot, nkeys)
+#define TBMPrivateIterator TBMIterator
+#define tbm_begin_private_iterate tbm_begin_iterate
+#define tbm_end_private_iterate tbm_end_iterate
+#endif
+
+/* InvalidBlockNumber after the last. */
+static inline BlockNumber
+scd2_next_bitmap_block(TBMPrivateIterator *iterator)
+{
+#if PG_VERSION_NUM < 180000
+	TBMIterateResult *page = tbm_iterate(iterator);
+
+	return page != NULL ? page->blockno : InvalidBlockNumber;
+#else
+	TBMIterateResult page;
+
+	return tbm_private_iterate(iterator, &page) ? page.blockno
+												: InvalidBlockNumber;
+#endif
+}
+
 /* Which indexes need an entry for a row that was just written. */
 typedef enum Scd2IndexWork
 {

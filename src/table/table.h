@@ -85,6 +85,12 @@ extern void scd2_table_init(void);
 extern Scd2Table *scd2_table_open(Oid relid, LOCKMODE lockmode);
 extern Scd2Table *scd2_table_open_owned(Oid relid, LOCKMODE lockmode);
 
+/* The same as scd2_table_open(), but a damaged table is returned too. */
+extern Scd2Table *scd2_table_open_damaged(Oid relid, LOCKMODE lockmode);
+
+/* Raises an error for the archive or a partition of a history-mode table. */
+extern void scd2_refuse_part(Oid relid);
+
 /*
  * For a relation that the caller has locked, partitions included: NULL if it
  * is not in history mode, else the table, which may be damaged.
