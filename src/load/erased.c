@@ -68,18 +68,19 @@ scd2_make_erased_record(const Scd2Table *table)
 
 	if (OidIsValid(record))
 		return record;
-	return scd2_make_companion(table, RECORD_KIND,
-							   "digest bytea PRIMARY KEY,"
-							   " erased_at timestamptz NOT NULL DEFAULT now()",
-							   "digests of erased keys, which scd2's loads skip");
+	return scd2_make_companion(
+		table, RECORD_KIND,
+		"digest bytea PRIMARY KEY,"
+		" erased_at timestamptz NOT NULL DEFAULT now()",
+		"digests of erased keys, which scd2's loads skip");
 }
 
 /* The type of a key column, without any domain. */
 static Oid
 key_type(const Scd2Table *table, int i, int32 *typmod)
 {
-	Form_pg_attribute attr =
-		TupleDescAttr(table->desc, table->keys[i].attnum - 1);
+	Form_pg_attribute attr = TupleDescAttr(table->desc,
+										   table->keys[i].attnum - 1);
 
 	*typmod = attr->atttypmod;
 	return getBaseTypeAndTypmod(attr->atttypid, typmod);
@@ -139,8 +140,8 @@ require_loader(Oid relid)
 static void
 require_key_arguments(FunctionCallInfo fcinfo, const Scd2Table *table)
 {
-	bool fits =
-		PG_NARGS() == table->nkeys + 1 && !get_fn_expr_variadic(fcinfo->flinfo);
+	bool fits = PG_NARGS() == table->nkeys + 1 &&
+				!get_fn_expr_variadic(fcinfo->flinfo);
 	int32 typmod;
 
 	for (int i = 0; fits && i < table->nkeys; i++)
@@ -227,9 +228,9 @@ fold_case(KeyReader *reader, int i, Datum value, char *string)
 		return string;
 
 	getTypeInputInfo(reader->types[i], &input, &ioparam);
-	if (DatumGetBool(FunctionCall2Coll(
-			&key->eq_function, key->collation, value,
-			OidInputFunctionCall(input, folded, ioparam, -1))))
+	if (DatumGetBool(FunctionCall2Coll(&key->eq_function, key->collation, value,
+									   OidInputFunctionCall(input, folded,
+															ioparam, -1))))
 		return folded;
 	return string;
 }

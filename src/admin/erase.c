@@ -1,0 +1,411 @@
+/*
+ * erase.c
+ *		scd2_erase() and scd2_unerase(): forgetting a person.
+ *
+ * Only a writer of a key's live row can close a version of it.  So the live
+ * rows are locked first, and the archive is edited last, under a snapshot
+ * taken after every wait.  That is the latest snapshot at every isolation
+ * level: the transaction's own could miss a version closed since it began.
+ *
+ * Writers of other keys meet no lock of ours.  Loads do: they could otherwise
+ * bring back a key that they had not yet seen to be erased.
+ *
+ * Statements run as the table's owner, with search_path pinned, except the
+ * one that changes live rows.  That fires users' triggers, so it runs as the
+ * caller, as it would if it were typed by hand.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "executor/spi.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "tcop/utility.h"
+#include "utils/builtins.h"
+#include "utils/snapmgr.h"
+
+#include "admin/erase.h"
+#include "admin/match.h"
+#include "admin/query.h"
+#include "admin/retired.h"
+#include "load/audit.h"
+#include "load/erased.h"
+#include "util/names.h"
+#include "util/sql.h"
+#include "write/write.h"
+
+/* The keys found so far, which statements read as a table of this name. */
+#define KEYS "erased_keys"
+
+typedef struct Erasure
+{
+	Scd2Table *table;
+	Jsonb *match;
+	Jsonb *replace; /* or NULL */
+	Scd2ErasePlan plan;
+	EphemeralNamedRelationData keys;
+	int64 nkeys;
+	int64 live_rows; /* locked */
+} Erasure;
+
+PG_FUNCTION_INFO_V1(scd2_erase);
+PG_FUNCTION_INFO_V1(scd2_unerase);
+
+/* Leaves any rows in SPI_tuptable. */
+static int64
+run(Jsonb *first, Jsonb *second, const char *sql)
+{
+	Oid types[] = {JSONBOID, JSONBOID};
+	Datum values[] = {PointerGetDatum(first), PointerGetDatum(second)};
+	SPIPlanPtr plan = SPI_prepare(sql, second ? 2 : 1, types);
+
+	if (plan == NULL ||
+		SPI_execute_snapshot(plan, values, NULL, GetLatestSnapshot(),
+							 InvalidSnapshot, false, true, 0) < 0)
+		elog(ERROR, "could not execute \"%s\"", sql);
+	return (int64) SPI_processed;
+}
+
+static int64
+query(const Erasure *erasure, const char *sql)
+{
+	return run(erasure->match, erasure->replace, sql);
+}
+
+static char *
+result_text(uint64 row, int column)
+{
+	return SPI_getvalue(SPI_tuptable->vals[row], SPI_tuptable->tupdesc, column);
+}
+
+static void
+register_keys(Erasure *erasure)
+{
+	const Scd2Table *table = erasure->table;
+	TupleDesc desc = CreateTemplateTupleDesc(table->nkeys);
+
+	for (int i = 0; i < table->nkeys; i++)
+		TupleDescCopyEntry(desc, (AttrNumber) (i + 1), table->desc,
+						   table->keys[i].attnum);
+	erasure->keys.md.name = KEYS;
+	erasure->keys.md.tupdesc = desc;
+	erasure->keys.md.enrtype = ENR_NAMED_TUPLESTORE;
+	erasure->keys.reldata = tuplestore_begin_heap(false, false, work_mem);
+	if (SPI_register_relation(&erasure->keys) != SPI_OK_REL_REGISTER)
+		elog(ERROR, "could not register relation \"%s\"", KEYS);
+}
+
+/* Of a row "v". */
+static char *
+has_erased_key(const Erasure *erasure)
+{
+	return psprintf("EXISTS (SELECT FROM " KEYS " k WHERE %s)",
+					scd2_same_key_sql(erasure->table, "v", "k"));
+}
+
+/* Add the keys that match in any version.  Were there new ones? */
+static bool
+find_keys(Erasure *erasure)
+{
+	const Scd2Table *table = erasure->table;
+	char *key = scd2_columns_sql("v", scd2_key_columns(table));
+	int64 found =
+		query(erasure,
+			  psprintf("SELECT %s FROM %s v WHERE %s"
+					   " UNION SELECT %s FROM %s v WHERE %s EXCEPT TABLE " KEYS,
+					   key, scd2_live_sql(table), erasure->plan.live_match, key,
+					   scd2_archive_sql(table), erasure->plan.archive_match));
+
+	for (int64 i = 0; i < found; i++)
+		tuplestore_puttuple(erasure->keys.reldata, SPI_tuptable->vals[i]);
+	SPI_freetuptable(SPI_tuptable);
+	erasure->nkeys += found;
+	erasure->keys.md.enrtuples = (double) erasure->nkeys;
+	return found > 0;
+}
+
+/* False if a row that the snapshot showed was gone by the time it was free. */
+static bool
+lock_live_rows(Erasure *erasure)
+{
+	char *rows = psprintf("FROM %s v WHERE %s", scd2_live_sql(erasure->table),
+						  has_erased_key(erasure));
+
+	query(erasure, psprintf("SELECT (SELECT count(*) %s), count(*)"
+							" FROM (SELECT %s FOR %sUPDATE OF v) locked",
+							rows, rows, erasure->replace ? "NO KEY " : ""));
+	erasure->live_rows = pg_strtoint64(result_text(0, 2));
+	return erasure->live_rows == pg_strtoint64(result_text(0, 1));
+}
+
+/*
+ * A writer that we wait for may delete the row and insert it again, or move it
+ * to another key, so go on until nothing has changed.
+ */
+static void
+lock_keys(Erasure *erasure)
+{
+	bool settled;
+
+	do
+	{
+		settled = lock_live_rows(erasure);
+		settled &= !find_keys(erasure);
+	} while (!settled);
+}
+
+static int64
+edit(const Erasure *erasure, const char *target, const List *set)
+{
+	char *condition = has_erased_key(erasure);
+
+	if (erasure->replace == NULL)
+		return query(erasure,
+					 psprintf("DELETE FROM %s v WHERE %s", target, condition));
+	if (set == NIL)
+		return 0;
+	return query(erasure, psprintf("UPDATE %s v SET %s WHERE %s", target,
+								   scd2_join(set, ", "), condition));
+}
+
+static int64
+erase_live(const Erasure *erasure)
+{
+	const Scd2Table *table = erasure->table;
+	Oid user;
+	int context;
+	int64 rows;
+
+	if (erasure->replace != NULL && erasure->plan.live_set == NIL)
+		return 0;
+
+	/* A policy that is forced on the owner must not hide a row from this. */
+	GetUserIdAndSecContext(&user, &context);
+	SetUserIdAndSecContext(user, context | SECURITY_NOFORCE_RLS |
+									 SECURITY_LOCAL_USERID_CHANGE);
+	scd2_begin_edit(table, true);
+	rows = edit(erasure, scd2_live_sql(table), erasure->plan.live_set);
+	scd2_end_edit();
+	SetUserIdAndSecContext(user, context);
+
+	if (rows < erasure->live_rows)
+		ereport(ERROR, errcode(ERRCODE_TRIGGERED_ACTION_EXCEPTION),
+				errmsg("could not erase every row of table \"%s\"",
+					   table->name),
+				errdetail("A trigger or rule on the table kept a row as it "
+						  "was."),
+				errhint("Disable it for this transaction."));
+	return rows;
+}
+
+static int64
+erase_archive(const Erasure *erasure)
+{
+	char *archive = scd2_archive_sql(erasure->table);
+	int64 rows;
+
+	scd2_begin_edit(erasure->table, false);
+	rows = edit(erasure, archive, erasure->plan.archive_set);
+	if (erasure->plan.derived_set != NIL)
+		edit(erasure, archive, erasure->plan.derived_set);
+	scd2_end_edit();
+	return rows;
+}
+
+/* No view shows retired columns, so they are easily forgotten. */
+static void
+warn_of_retired(const Erasure *erasure)
+{
+	List *kept = NIL;
+	ListCell *cell;
+
+	foreach(cell, scd2_retired_columns(erasure->table))
+	{
+		char *name = NameStr(((Form_pg_attribute) lfirst(cell))->attname);
+
+		if (!scd2_has_name(erasure->plan.replaced, name) &&
+			query(erasure, psprintf("SELECT FROM %s v WHERE %s"
+									" AND num_nonnulls(v.%s) > 0 LIMIT 1",
+									scd2_archive_sql(erasure->table),
+									has_erased_key(erasure),
+									quote_identifier(name))) > 0)
+			kept = lappend(kept, name);
+	}
+	if (kept != NIL)
+		ereport(WARNING,
+				errmsg("retired columns of table \"%s\" still hold values of "
+					   "these keys: %s",
+					   erasure->table->name, scd2_quoted_names(kept)),
+				errhint("If they are personal, name them in \"replace\"."));
+}
+
+/* The lock that making the record takes must come before any row lock. */
+static void
+prepare_record(const Scd2Table *table)
+{
+	if (table->settings.keyless || OidIsValid(scd2_erased_record(table->relid)))
+		return;
+	LockRelationOid(table->relid, ShareUpdateExclusiveLock);
+	scd2_make_erased_record(table);
+}
+
+static void
+record_keys(const Erasure *erasure)
+{
+	const Scd2Table *table = erasure->table;
+
+	if (!table->settings.keyless)
+		query(erasure,
+			  psprintf("INSERT INTO %s (digest) SELECT %s FROM " KEYS " k"
+					   " ON CONFLICT DO NOTHING",
+					   scd2_qualified_name(scd2_erased_record(table->relid)),
+					   scd2_key_digest_sql(table, "k")));
+}
+
+/* A key that every load skipped has warnings, but no version to match. */
+static void
+forget_warnings(const Erasure *erasure)
+{
+	List *keys = NIL;
+	int64 rows =
+		query(erasure,
+			  psprintf("SELECT %s FROM " KEYS " k%s",
+					   scd2_key_json_sql(erasure->table, "k"),
+					   erasure->plan.match_is_key ? " UNION SELECT $1" : ""));
+
+	for (int64 i = 0; i < rows; i++)
+		keys = lappend(keys, result_text(i, 1));
+	scd2_audit_forget(erasure->table->relid, keys);
+}
+
+static int64
+erase(Erasure *erasure)
+{
+	const Scd2Table *table = erasure->table;
+	Scd2SavedRole saved;
+	int64 versions = 0;
+
+	scd2_enter_role(table->owner, &saved);
+	erasure->plan = scd2_plan_erasure(table, erasure->match, erasure->replace);
+	if (find_keys(erasure))
+	{
+		prepare_record(table);
+		lock_keys(erasure);
+
+		scd2_leave_role(&saved);
+		versions = erase_live(erasure);
+		scd2_enter_role(table->owner, &saved);
+
+		versions += erase_archive(erasure);
+		record_keys(erasure);
+		if (erasure->replace != NULL)
+			warn_of_retired(erasure);
+	}
+	forget_warnings(erasure);
+	scd2_leave_role(&saved);
+	return versions;
+}
+
+/* Checks ownership, and waits for any load of the table. */
+static Scd2Load *
+begin(FunctionCallInfo fcinfo, const char *operation, const char *argument,
+	  Scd2Table **table)
+{
+	Scd2Load *load;
+
+	scd2_require_arg(fcinfo, 0, "tbl");
+	scd2_require_arg(fcinfo, 1, argument);
+	PreventCommandIfReadOnly(psprintf("scd2_%s()", operation));
+	scd2_require_owner(PG_GETARG_OID(0));
+	load = scd2_load_begin(operation, PG_GETARG_OID(0));
+	scd2_load_claim(load, true);
+	*table = scd2_table_open_owned(PG_GETARG_OID(0), RowExclusiveLock);
+	return load;
+}
+
+Datum
+scd2_erase(PG_FUNCTION_ARGS)
+{
+	Erasure erasure = {0};
+	Scd2Load *load = begin(fcinfo, "erase", "match", &erasure.table);
+
+	erasure.match = PG_GETARG_JSONB_P(1);
+	erasure.replace = PG_ARGISNULL(2) ? NULL : PG_GETARG_JSONB_P(2);
+
+	SPI_connect();
+	register_keys(&erasure);
+	load->rows = erase(&erasure);
+	load->message = MemoryContextStrdup(
+		load->context,
+		psprintf("keys: %lld; versions %s: %lld", (long long) erasure.nkeys,
+				 erasure.replace ?
+					 psprintf("overwritten in %s",
+							  scd2_quoted_names(erasure.plan.replaced)) :
+					 "removed",
+				 (long long) load->rows));
+	tuplestore_end(erasure.keys.reldata);
+	SPI_finish();
+
+	scd2_load_finish(load);
+	PG_RETURN_INT64(load->rows);
+}
+
+/* A row with the key that this object gives. */
+static char *
+key_row_sql(const Scd2Table *table, Jsonb *key)
+{
+	List *wanted = scd2_key_columns(table);
+	List *fields = scd2_fields(key, "key", 1);
+	List *columns = NIL;
+	List *names = NIL;
+	ListCell *cell;
+
+	foreach(cell, fields)
+	{
+		Scd2Field *field = lfirst(cell);
+		char *name = scd2_resolve_column(table->relid, field->name, "key");
+		Form_pg_attribute attr = scd2_live_column(table, name);
+
+		if (!scd2_has_name(wanted, name) || scd2_has_name(names, name))
+			continue;
+		names = lappend(names, name);
+		columns = lappend(columns,
+						  psprintf("%s AS %s",
+								   scd2_field_sql(field, attr->atttypid, -1),
+								   quote_identifier(name)));
+	}
+	if (list_length(names) != table->nkeys ||
+		list_length(fields) != table->nkeys)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("key must name exactly the key columns of table \"%s\"",
+					   table->name),
+				errdetail("They are: %s.", scd2_quoted_names(wanted)));
+	return psprintf("SELECT %s", scd2_join(columns, ", "));
+}
+
+Datum
+scd2_unerase(PG_FUNCTION_ARGS)
+{
+	Scd2Table *table;
+	Scd2Load *load = begin(fcinfo, "unerase", "key", &table);
+	Jsonb *key = PG_GETARG_JSONB_P(1);
+	char *row = key_row_sql(table, key);
+	Oid record = scd2_erased_record(table->relid);
+	Scd2SavedRole saved;
+
+	if (OidIsValid(record))
+	{
+		scd2_enter_role(table->owner, &saved);
+		SPI_connect();
+		load->rows = run(key, NULL,
+						 psprintf("DELETE FROM %s WHERE digest ="
+								  " (SELECT %s FROM (%s) k)",
+								  scd2_qualified_name(record),
+								  scd2_key_digest_sql(table, "k"), row));
+		SPI_finish();
+		scd2_leave_role(&saved);
+	}
+	load->message = psprintf("keys let back in: %d", (int) load->rows);
+	scd2_load_finish(load);
+	PG_RETURN_BOOL(load->rows > 0);
+}

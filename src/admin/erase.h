@@ -1,0 +1,29 @@
+/*
+ * erase.h
+ *		The SQL that the arguments of scd2_erase() stand for.
+ */
+#ifndef SCD2_ERASE_H
+#define SCD2_ERASE_H
+
+#include "table/table.h"
+#include "utils/jsonb.h"
+
+/* The SQL reads "match" from $1 and "replace" from $2, and calls a row "v". */
+typedef struct Scd2ErasePlan
+{
+	char *live_match; /* conditions */
+	char *archive_match;
+	bool match_is_key; /* it names the key's columns, and no others */
+
+	/* The rest is empty if versions are to be removed. */
+	List *replaced; /* names of the columns that are overwritten */
+	List *live_set; /* assignments */
+	List *archive_set;
+	List *derived_set; /* for the archive, once archive_set is done */
+} Scd2ErasePlan;
+
+/* "replace" may be NULL.  Call it with search_path pinned. */
+extern Scd2ErasePlan scd2_plan_erasure(const Scd2Table *table, Jsonb *match,
+									   Jsonb *replace);
+
+#endif /* SCD2_ERASE_H */

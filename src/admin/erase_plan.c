@@ -1,0 +1,235 @@
+/*
+ * erase_plan.c
+ *		The SQL that the arguments of scd2_erase() stand for.
+ *
+ * A name stands for the table's column and for every retired column that once
+ * had it, so that a person's values are found wherever DDL has left them.
+ */
+#include "postgres.h"
+
+#include "access/sysattr.h"
+#include "access/table.h"
+#include "optimizer/optimizer.h"
+#include "rewrite/rewriteHandler.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/ruleutils.h"
+
+#include "admin/erase.h"
+#include "admin/match.h"
+#include "admin/query.h"
+#include "admin/retired.h"
+#include "compat.h"
+#include "util/names.h"
+
+/* What one name stands for. */
+typedef struct Target
+{
+	Form_pg_attribute live; /* or NULL */
+	List *retired;
+} Target;
+
+static Target
+find_target(const Scd2Table *table, const char *name, const char *option)
+{
+	Target target = {NULL, scd2_retired_named(table, name)};
+
+	if (target.retired == NIL || get_attnum(table->relid, name) > 0)
+	{
+		name = scd2_resolve_column(table->relid, name, option);
+		target.live = scd2_live_column(table, name);
+		target.retired = scd2_retired_named(table, name);
+	}
+	return target;
+}
+
+static bool
+is_key(const Scd2Table *table, Form_pg_attribute column)
+{
+	return column != NULL &&
+		   scd2_has_name(scd2_key_columns(table), NameStr(column->attname));
+}
+
+static void
+plan_match(Scd2ErasePlan *plan, const Scd2Table *table, Jsonb *match)
+{
+	List *fields = scd2_fields(match, "match", 1);
+	List *live = NIL;
+	List *archive = NIL;
+	ListCell *cell;
+
+	plan->match_is_key = list_length(fields) == table->nkeys;
+	foreach(cell, fields)
+	{
+		Scd2Field *field = lfirst(cell);
+		Target target = find_target(table, field->name, "match");
+		char *current = "false";
+		List *places;
+		ListCell *retired;
+
+		/* A variable that was never set must not select everyone without. */
+		if (field->is_null)
+			ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
+					errmsg("match gives null for column \"%s\"", field->name),
+					errhint("Give a value that identifies whom to erase."));
+
+		if (target.live != NULL)
+			current = scd2_field_match_sql(field, "v", target.live);
+		places = list_make1(current);
+		foreach(retired, target.retired)
+			places = lappend(places,
+							 scd2_loose_match_sql(field, "v", lfirst(retired)));
+
+		live = lappend(live, current);
+		archive = lappend(archive, psprintf("(%s)", scd2_join(places, " OR ")));
+		plan->match_is_key &= is_key(table, target.live);
+	}
+	plan->live_match = scd2_join(live, " AND ");
+	plan->archive_match = scd2_join(archive, " AND ");
+}
+
+static void
+require_replaceable(const Scd2Table *table, Form_pg_attribute column)
+{
+	const char *name = NameStr(column->attname);
+	const char *reason = NULL;
+
+	if (scd2_is_sys_name(&table->settings, name))
+		reason = "It is a system column.";
+	else if (is_key(table, column))
+		reason = "It is part of the key.";
+	else if (column->attgenerated)
+		reason = "It is generated, and follows the columns that it is made "
+				 "from.";
+	if (reason != NULL)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("cannot replace column \"%s\" of table \"%s\"", name,
+					   table->name),
+				errdetail_internal("%s", reason),
+				errhint("Leave out \"replace\" to remove the versions."));
+}
+
+static char *
+assignment(Form_pg_attribute column, const char *value)
+{
+	return psprintf("%s = %s", quote_identifier(NameStr(column->attname)),
+					value);
+}
+
+static char *
+field_assignment(Form_pg_attribute column, const Scd2Field *field)
+{
+	return assignment(column, scd2_field_sql(field, column->atttypid,
+											 column->atttypmod));
+}
+
+static void
+replace_live(Scd2ErasePlan *plan, const Scd2Table *table,
+			 const Scd2Field *field, Form_pg_attribute column)
+{
+	char *set = field_assignment(column, field);
+
+	require_replaceable(table, column);
+	plan->replaced = lappend(plan->replaced, NameStr(column->attname));
+	plan->live_set = lappend(plan->live_set, set);
+	plan->archive_set = lappend(plan->archive_set,
+								table->omitted[column->attnum - 1] ?
+									assignment(column, "NULL") :
+									set);
+}
+
+/* Under its old name it is emptied, since the value may not suit its type. */
+static void
+replace_retired(Scd2ErasePlan *plan, const List *fields,
+				Form_pg_attribute column)
+{
+	char *name = NameStr(column->attname);
+	char *set = assignment(column, "NULL");
+	ListCell *cell;
+
+	if (scd2_has_name(plan->replaced, name))
+		return;
+	foreach(cell, fields)
+	{
+		if (strcmp(((Scd2Field *) lfirst(cell))->name, name) == 0)
+			set = field_assignment(column, lfirst(cell));
+	}
+	plan->replaced = lappend(plan->replaced, name);
+	plan->archive_set = lappend(plan->archive_set, set);
+}
+
+static bool
+reads_any(const Scd2Table *table, Node *expression, const List *names)
+{
+	Bitmapset *read = NULL;
+	int member = -1;
+
+	pull_varattnos(expression, 1, &read);
+	while ((member = bms_next_member(read, member)) >= 0)
+	{
+		AttrNumber attnum = member + FirstLowInvalidHeapAttributeNumber;
+
+		if (attnum > 0 && scd2_has_name(names, scd2_column_name(table, attnum)))
+			return true;
+	}
+	return false;
+}
+
+/* A generated column may be an ordinary one in the archive. */
+static void
+plan_derived(Scd2ErasePlan *plan, const Scd2Table *table)
+{
+	Relation live = table_open(table->relid, NoLock);
+	List *context = deparse_context_for(table->name, table->relid);
+
+	for (int i = 0; i < table->desc->natts; i++)
+	{
+		Form_pg_attribute column = TupleDescAttr(table->desc, i);
+		Node *expression;
+
+		if (column->attisdropped || !column->attgenerated ||
+			table->omitted[i] ||
+			TupleDescAttr(table->archive_desc, table->archive_attnum[i] - 1)
+				->attgenerated)
+			continue;
+		expression = build_column_default(live, i + 1);
+		if (reads_any(table, expression, plan->replaced))
+			plan->derived_set =
+				lappend(plan->derived_set,
+						assignment(column,
+								   deparse_expression(expression, context,
+													  false, false)));
+	}
+	table_close(live, NoLock);
+}
+
+static void
+plan_replace(Scd2ErasePlan *plan, const Scd2Table *table, Jsonb *replace)
+{
+	List *fields = scd2_fields(replace, "replace", 2);
+	ListCell *cell;
+
+	foreach(cell, fields)
+	{
+		Scd2Field *field = lfirst(cell);
+		Target target = find_target(table, field->name, "replace");
+		ListCell *retired;
+
+		if (target.live != NULL)
+			replace_live(plan, table, field, target.live);
+		foreach(retired, target.retired)
+			replace_retired(plan, fields, lfirst(retired));
+	}
+	plan_derived(plan, table);
+}
+
+Scd2ErasePlan
+scd2_plan_erasure(const Scd2Table *table, Jsonb *match, Jsonb *replace)
+{
+	Scd2ErasePlan plan = {0};
+
+	plan_match(&plan, table, match);
+	if (replace != NULL)
+		plan_replace(&plan, table, replace);
+	return plan;
+}

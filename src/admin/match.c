@@ -1,0 +1,108 @@
+/*
+ * match.c
+ *		JSON objects that give values for columns: "match" and "replace".
+ *
+ * Values never enter the text of a query.  Each is taken from a parameter by
+ * a subquery that runs once, so that an index on the column can be used.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "parser/parse_coerce.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/typcache.h"
+
+#include "admin/match.h"
+#include "admin/query.h"
+#include "util/names.h"
+
+List *
+scd2_fields(Jsonb *object, const char *option, int param)
+{
+	JsonbIterator *iterator;
+	JsonbIteratorToken token;
+	JsonbValue item;
+	List *fields = NIL;
+
+	if (!JB_ROOT_IS_OBJECT(object) || JB_ROOT_COUNT(object) == 0)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("%s must be a JSON object that names at least one "
+					   "column",
+					   option),
+				errhint("Write it as '{\"column\": \"value\"}'."));
+
+	iterator = JsonbIteratorInit(&object->root);
+	while ((token = JsonbIteratorNext(&iterator, &item, true)) != WJB_DONE)
+	{
+		if (token == WJB_KEY)
+		{
+			Scd2Field *field = palloc(sizeof(Scd2Field));
+
+			field->name = pnstrdup(item.val.string.val, item.val.string.len);
+			field->param = param;
+			fields = lappend(fields, field);
+		}
+		else if (token == WJB_VALUE)
+			((Scd2Field *) llast(fields))->is_null = item.type == jbvNull;
+	}
+	return fields;
+}
+
+char *
+scd2_field_sql(const Scd2Field *field, Oid type, int32 typmod)
+{
+	return psprintf("(SELECT f.v FROM pg_catalog.jsonb_to_record("
+					"pg_catalog.jsonb_build_object('v',"
+					" pg_catalog.jsonb_object_field($%d, %s))) AS f(v %s))",
+					field->param, quote_literal_cstr(field->name),
+					scd2_qualified_type(type, typmod));
+}
+
+static char *
+column_sql(const char *alias, Form_pg_attribute column)
+{
+	return psprintf("%s.%s", alias, quote_identifier(NameStr(column->attname)));
+}
+
+/*
+ * A domain's constraints and a type's length are left out: a value that the
+ * column could not hold matches nothing, and is not rounded until it does.
+ */
+char *
+scd2_field_match_sql(const Scd2Field *field, const char *alias,
+					 Form_pg_attribute column)
+{
+	Oid type = getBaseType(column->atttypid);
+	Oid equality = lookup_type_cache(type, TYPECACHE_EQ_OPR)->eq_opr;
+	char *left = column_sql(alias, column);
+	char *right = scd2_field_sql(field, type, -1);
+	StringInfoData sql;
+
+	if (field->is_null)
+		return psprintf("%s IS NULL", left);
+	if (type == JSONOID)
+		return psprintf("%s::pg_catalog.jsonb" SQL_EQ "%s::pg_catalog.jsonb",
+						left, right);
+	if (!OidIsValid(equality))
+		return psprintf("%s::pg_catalog.text" SQL_EQ "%s::pg_catalog.text",
+						left, right);
+
+	initStringInfo(&sql);
+	generate_operator_clause(&sql, left, column->atttypid, equality, right,
+							 type);
+	return sql.data;
+}
+
+char *
+scd2_loose_match_sql(const Scd2Field *field, const char *alias,
+					 Form_pg_attribute column)
+{
+	if (TypeCategory(column->atttypid) == TYPCATEGORY_STRING)
+		return scd2_field_match_sql(field, alias, column);
+	return psprintf("pg_catalog.jsonb_extract_path_text("
+					"pg_catalog.jsonb_build_object('v', %s), 'v')" SQL_EQ
+					"pg_catalog.jsonb_object_field_text($%d, %s)",
+					column_sql(alias, column), field->param,
+					quote_literal_cstr(field->name));
+}

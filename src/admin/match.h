@@ -1,0 +1,33 @@
+/*
+ * match.h
+ *		JSON objects that give values for columns: "match" and "replace".
+ */
+#ifndef SCD2_MATCH_H
+#define SCD2_MATCH_H
+
+#include "catalog/pg_attribute.h"
+#include "nodes/pg_list.h"
+#include "utils/jsonb.h"
+
+typedef struct Scd2Field
+{
+	char *name;	  /* as written */
+	bool is_null; /* JSON null */
+	int param;	  /* the query parameter that holds the whole object */
+} Scd2Field;
+
+/* The fields of an object, of which there must be at least one. */
+extern List *scd2_fields(Jsonb *object, const char *option, int param);
+
+/* A field's value, converted as jsonb_to_record() would. */
+extern char *scd2_field_sql(const Scd2Field *field, Oid type, int32 typmod);
+
+/* Does this column of "alias" hold the field's value? */
+extern char *scd2_field_match_sql(const Scd2Field *field, const char *alias,
+								  Form_pg_attribute column);
+
+/* The same for a column whose type may not accept the value. */
+extern char *scd2_loose_match_sql(const Scd2Field *field, const char *alias,
+								  Form_pg_attribute column);
+
+#endif /* SCD2_MATCH_H */

@@ -1,0 +1,374 @@
+/*
+ * restore.c
+ *		scd2_restore(): make the active rows what they were at an instant.
+ *
+ * The work is one ordinary statement, run as the caller under the caller's
+ * search_path.  So it needs the rights, fires the triggers, obeys the
+ * constraints and takes the row locks that the same DML would if it were
+ * typed by hand, and history records it like any other change.
+ *
+ * A row that has not changed since the instant is left alone, so everything
+ * to bring back is in the archive.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "executor/spi.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/rls.h"
+#include "utils/snapmgr.h"
+#include "utils/timestamp.h"
+
+#include "admin/match.h"
+#include "admin/query.h"
+#include "compat.h"
+#include "util/names.h"
+#include "util/sql.h"
+#include "write/write.h"
+
+enum
+{
+	ARG_TABLE,
+	ARG_AT,
+	ARG_MATCH,
+	ARG_COLUMNS,
+	ARG_DRY_RUN,
+};
+
+/* In the SQL, "l" is an active row and "p" the version true at the instant. */
+typedef struct Restore
+{
+	Scd2Table *table;
+	TimestampTz at;
+	Jsonb *match; /* or NULL */
+	bool whole_rows;
+	List *inserted; /* the columns that a row comes back with */
+	List *updated;	/* the columns that are set */
+	List *compared; /* a difference in one of these calls for an update */
+} Restore;
+
+PG_FUNCTION_INFO_V1(scd2_restore);
+
+/* Before its beginning a table seems empty, and restoring would empty it. */
+static void
+require_known(const Restore *restore, const Scd2Settings *settings)
+{
+	TimestampTz first = Max(settings->beginning, settings->horizon);
+
+	if (restore->at < first)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("history of table \"%s\" does not reach back to %s",
+					   restore->table->name, scd2_time_text(restore->at)),
+				errdetail("The earliest instant that can be restored is %s.",
+						  scd2_time_text(first)));
+}
+
+static void
+require_restorable(const Restore *restore)
+{
+	const Scd2Table *table = restore->table;
+
+	if (table->settings.soft_delete)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("cannot restore table \"%s\" in soft-delete mode",
+					   table->name),
+				errdetail("That mode keeps no earlier values."));
+
+	/* A row whose past a policy hides would look new, and be deleted. */
+	if (restore->whole_rows &&
+		check_enable_rls(table->link.live, InvalidOid, true) == RLS_ENABLED)
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("cannot restore whole rows of table \"%s\" under "
+					   "row-level security",
+					   table->name),
+				errhint("Name the columns to restore, or use a role that the "
+						"policies do not bind."));
+	require_known(restore, &table->settings);
+}
+
+/* Why a column has no value to bring back, or NULL. */
+static const char *
+why_not_restored(const Scd2Table *table, const char *name)
+{
+	Form_pg_attribute column = scd2_live_column(table, name);
+
+	if (scd2_is_sys_name(&table->settings, name))
+		return "It is a system column.";
+	if (table->omitted[column->attnum - 1])
+		return "It is omitted from history.";
+	if (column->attgenerated)
+		return "It is a generated column.";
+	return NULL;
+}
+
+static bool
+is_always_identity(const Scd2Table *table, const char *name)
+{
+	return scd2_live_column(table, name)->attidentity ==
+		   ATTRIBUTE_IDENTITY_ALWAYS;
+}
+
+static void
+choose_all_columns(Restore *restore)
+{
+	const Scd2Table *table = restore->table;
+	ListCell *cell;
+
+	foreach(cell, scd2_user_columns(table))
+	{
+		if (why_not_restored(table, lfirst(cell)) != NULL)
+			continue;
+		restore->inserted = lappend(restore->inserted, lfirst(cell));
+		if (!is_always_identity(table, lfirst(cell)))
+			restore->updated = lappend(restore->updated, lfirst(cell));
+	}
+
+	/* A row that differs only in ignored columns is the same version. */
+	for (int i = 0; i < table->ncompared; i++)
+	{
+		char *name = scd2_column_name(table, table->compared[i]);
+
+		if (!is_always_identity(table, name))
+			restore->compared = lappend(restore->compared, name);
+	}
+}
+
+static void
+choose_named_columns(Restore *restore, List *names)
+{
+	const Scd2Table *table = restore->table;
+	ListCell *cell;
+
+	if (names == NIL)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("columns must name at least one column"),
+				errhint("Leave it out to restore whole rows."));
+
+	foreach(cell, names)
+	{
+		char *name = lfirst(cell);
+		const char *reason = why_not_restored(table, name);
+
+		if (scd2_has_name(scd2_key_columns(table), name))
+			reason = "It is part of the key.";
+		else if (is_always_identity(table, name))
+			reason = "It is an identity column defined as GENERATED ALWAYS.";
+		if (reason != NULL)
+			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+					errmsg("cannot restore column \"%s\" of table \"%s\"", name,
+						   table->name),
+					errdetail_internal("%s", reason));
+	}
+	restore->updated = restore->compared = names;
+}
+
+static char *
+matches(const Restore *restore, const char *alias)
+{
+	const Scd2Table *table = restore->table;
+	List *parts = NIL;
+	ListCell *cell;
+
+	if (restore->match == NULL)
+		return "true";
+
+	foreach(cell, scd2_fields(restore->match, "match", 1))
+	{
+		Scd2Field *field = lfirst(cell);
+		char *name = scd2_resolve_column(table->relid, field->name, "match");
+		Form_pg_attribute column = scd2_live_column(table, name);
+
+		if (table->omitted[column->attnum - 1])
+			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+					errmsg("cannot match on column \"%s\" of table \"%s\"",
+						   name, table->name),
+					errdetail("It is omitted from history."));
+		parts = lappend(parts, scd2_field_match_sql(field, alias, column));
+	}
+	return scd2_join(parts, " AND ");
+}
+
+static char *
+was_true(const Restore *restore)
+{
+	char *at = scd2_time_literal(restore->at);
+
+	return psprintf("p.%s" SQL_LE "%s AND p.%s" SQL_GT "%s",
+					scd2_sys_sql(restore->table, SCD2_START), at,
+					scd2_sys_sql(restore->table, SCD2_END), at);
+}
+
+/* Of "l": its key had no row at the instant. */
+static char *
+to_delete(const Restore *restore)
+{
+	const Scd2Table *table = restore->table;
+
+	return psprintf("l.%s" SQL_GT "%s AND %s AND NOT EXISTS"
+					" (SELECT FROM %s p WHERE %s AND %s)",
+					scd2_sys_sql(table, SCD2_START),
+					scd2_time_literal(restore->at), matches(restore, "l"),
+					scd2_archive_sql(table), scd2_same_key_sql(table, "p", "l"),
+					was_true(restore));
+}
+
+/* Of "l" and "p".  The bad change may have been to the matched column. */
+static char *
+to_update(const Restore *restore)
+{
+	return psprintf("%s AND %s AND (%s OR %s) AND %s",
+					scd2_same_key_sql(restore->table, "l", "p"),
+					was_true(restore), matches(restore, "l"),
+					matches(restore, "p"),
+					scd2_differ_sql("l", "p", restore->compared));
+}
+
+/* Of "p": its key has no row now. */
+static char *
+to_insert(const Restore *restore)
+{
+	return psprintf("%s AND %s AND NOT EXISTS (SELECT FROM %s l WHERE %s)",
+					was_true(restore), matches(restore, "p"),
+					scd2_live_sql(restore->table),
+					scd2_same_key_sql(restore->table, "l", "p"));
+}
+
+/* Each of these three yields a row for every row that it writes, or would. */
+
+static char *
+delete_sql(const Restore *restore, bool dry_run)
+{
+	if (!restore->whole_rows)
+		return "SELECT WHERE false";
+	return psprintf("%s FROM %s l WHERE %s%s", dry_run ? "SELECT" : "DELETE",
+					scd2_live_sql(restore->table), to_delete(restore),
+					dry_run ? "" : " RETURNING 1");
+}
+
+static char *
+update_sql(const Restore *restore, bool dry_run)
+{
+	char *live = scd2_live_sql(restore->table);
+	char *archive = scd2_archive_sql(restore->table);
+
+	if (restore->updated == NIL)
+		return "SELECT WHERE false";
+	if (dry_run)
+		return psprintf("SELECT FROM %s l, %s p WHERE %s", live, archive,
+						to_update(restore));
+	return psprintf("UPDATE %s l SET (%s) = ROW(%s) FROM %s p WHERE %s"
+					" AND (SELECT pg_catalog.count(*) FROM deleted) IS NOT NULL"
+					" RETURNING 1",
+					live, scd2_quoted_names(restore->updated),
+					scd2_columns_sql("p", restore->updated), archive,
+					to_update(restore));
+}
+
+static char *
+insert_sql(const Restore *restore, bool dry_run)
+{
+	char *archive = scd2_archive_sql(restore->table);
+
+	if (!restore->whole_rows)
+		return "SELECT WHERE false";
+	if (dry_run)
+		return psprintf("SELECT FROM %s p WHERE %s", archive,
+						to_insert(restore));
+	return psprintf("INSERT INTO %s %s SELECT %s FROM %s p WHERE %s"
+					" AND EXISTS (SELECT FROM counts) RETURNING 1",
+					scd2_qualified_name(restore->table->link.live),
+					restore->inserted == NIL ?
+						"" :
+						psprintf("(%s) OVERRIDING SYSTEM VALUE",
+								 scd2_quoted_names(restore->inserted)),
+					scd2_columns_sql("p", restore->inserted), archive,
+					to_insert(restore));
+}
+
+/*
+ * One statement, so that foreign keys between the table's own rows are checked
+ * when all is done.  Unique values must be given up before they are taken
+ * back, so each step waits for the count of those before it.
+ */
+static char *
+restore_sql(const Restore *restore, bool dry_run)
+{
+	return psprintf("WITH deleted AS (%s), updated AS (%s),"
+					" counts AS MATERIALIZED (SELECT"
+					" (SELECT pg_catalog.count(*) FROM updated) AS updated,"
+					" (SELECT pg_catalog.count(*) FROM deleted) AS deleted),"
+					" inserted AS (%s)"
+					" SELECT (SELECT pg_catalog.count(*) FROM inserted),"
+					" updated, deleted FROM counts",
+					delete_sql(restore, dry_run), update_sql(restore, dry_run),
+					insert_sql(restore, dry_run));
+}
+
+static void
+run(const Restore *restore, bool dry_run, Datum *counts)
+{
+	char *sql = restore_sql(restore, dry_run);
+	Oid type = JSONBOID;
+	Datum match = PointerGetDatum(restore->match);
+	int64 values[3];
+	bool isnull;
+
+	SPI_connect();
+	if (SPI_execute_with_args(sql, restore->match ? 1 : 0, &type, &match, NULL,
+							  false, 0) != SPI_OK_SELECT)
+		elog(ERROR, "could not execute \"%s\"", sql);
+	for (int i = 0; i < 3; i++)
+		values[i] = DatumGetInt64(SPI_getbinval(SPI_tuptable->vals[0],
+												SPI_tuptable->tupdesc, i + 1,
+												&isnull));
+	SPI_finish();
+
+	for (int i = 0; i < 3; i++)
+		counts[i] = Int64GetDatum(values[i]);
+}
+
+Datum
+scd2_restore(PG_FUNCTION_ARGS)
+{
+	Restore restore = {0};
+	Scd2Settings settings;
+	bool dry_run;
+	TupleDesc desc;
+	Datum counts[3];
+	bool nulls[3] = {0};
+
+	scd2_require_arg(fcinfo, ARG_TABLE, "tbl");
+	scd2_require_arg(fcinfo, ARG_AT, "at");
+	scd2_require_arg(fcinfo, ARG_DRY_RUN, "dry_run");
+	dry_run = PG_GETARG_BOOL(ARG_DRY_RUN);
+
+	restore.table = scd2_table_open(PG_GETARG_OID(ARG_TABLE), AccessShareLock);
+	restore.at = PG_GETARG_TIMESTAMPTZ(ARG_AT);
+	restore.match = PG_ARGISNULL(ARG_MATCH) ? NULL :
+											  PG_GETARG_JSONB_P(ARG_MATCH);
+	restore.whole_rows = PG_ARGISNULL(ARG_COLUMNS);
+	require_restorable(&restore);
+	if (restore.whole_rows)
+		choose_all_columns(&restore);
+	else
+		choose_named_columns(&restore,
+							 scd2_column_list_arg(fcinfo, ARG_COLUMNS,
+												  restore.table->relid,
+												  "columns"));
+
+	/* The old updated_at values come back, but must not date the change. */
+	scd2_begin_override(restore.table, NULL, DT_NOBEGIN);
+	run(&restore, dry_run, counts);
+	scd2_end_override();
+
+	/* A prune does not wait for us, and may have committed meanwhile. */
+	InvalidateCatalogSnapshot();
+	settings = scd2_read_settings(&restore.table->link);
+	require_known(&restore, &settings);
+
+	if (get_call_result_type(fcinfo, NULL, &desc) != TYPEFUNC_COMPOSITE)
+		elog(ERROR, "return type must be a row type");
+	PG_RETURN_DATUM(HeapTupleGetDatum(
+		heap_form_tuple(BlessTupleDesc(desc), counts, nulls)));
+}

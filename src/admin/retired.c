@@ -1,0 +1,62 @@
+/*
+ * retired.c
+ *		Archive columns that keep the values of dropped or retyped columns.
+ */
+#include "postgres.h"
+
+#include "utils/lsyscache.h"
+
+#include "admin/retired.h"
+#include "util/names.h"
+
+#define RETIRED_MARK "_retired_"
+
+List *
+scd2_retired_columns(const Scd2Table *table)
+{
+	List *columns = NIL;
+
+	for (int i = 0; i < table->archive_desc->natts; i++)
+	{
+		Form_pg_attribute attr = TupleDescAttr(table->archive_desc, i);
+
+		if (!attr->attisdropped &&
+			get_attnum(table->relid, NameStr(attr->attname)) ==
+				InvalidAttrNumber)
+			columns = lappend(columns, attr);
+	}
+	return columns;
+}
+
+/* A long name was shortened, so derive it again instead of comparing. */
+static bool
+was_named(const char *retired, const char *name)
+{
+	for (const char *suffix = strstr(retired, RETIRED_MARK); suffix != NULL;
+		 suffix = strstr(suffix + 1, RETIRED_MARK))
+	{
+		const char *number = suffix + strlen(RETIRED_MARK);
+		size_t digits = strspn(number, "0123456789");
+
+		if (digits > 0 && digits < 10 && number[digits] == '\0')
+			return strcmp(retired, scd2_derived_name(name, suffix)) == 0;
+	}
+	return false;
+}
+
+List *
+scd2_retired_named(const Scd2Table *table, const char *name)
+{
+	List *columns = NIL;
+	ListCell *cell;
+
+	foreach(cell, scd2_retired_columns(table))
+	{
+		Form_pg_attribute attr = lfirst(cell);
+
+		if (strcmp(NameStr(attr->attname), name) == 0 ||
+			was_named(NameStr(attr->attname), name))
+			columns = lappend(columns, attr);
+	}
+	return columns;
+}
