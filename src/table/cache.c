@@ -1,0 +1,323 @@
+/*
+ * cache.c
+ *		Building and caching Scd2Table.
+ *
+ * An entry may be in use when an invalidation arrives, so the callback only
+ * marks it.  The next lookup builds a new one and leaves the old to be freed
+ * with the transaction.  An entry is built in a child of the transaction's
+ * context, and moves to CacheMemoryContext only once it is whole.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "compat.h"
+#include "table/parts.h"
+#include "table/table.h"
+#include "util/names.h"
+#include "utils/hsearch.h"
+#include "utils/inval.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/syscache.h"
+#include "utils/typcache.h"
+
+typedef struct CacheEntry
+{
+	Oid relid;
+	Scd2Table *table;
+} CacheEntry;
+
+static HTAB *cache = NULL;
+
+/* The last table found, which spares a bulk write the hash lookup. */
+static Scd2Table *latest = NULL;
+
+/* Counts invalidations, so that a build can tell that it may be stale. */
+static uint64 invalidations = 0;
+
+static void
+invalidate(Datum arg, Oid relid)
+{
+	HASH_SEQ_STATUS status;
+	CacheEntry *entry;
+
+	invalidations++;
+	hash_seq_init(&status, cache);
+	while ((entry = hash_seq_search(&status)) != NULL)
+	{
+		Scd2Table *table = entry->table;
+
+		if (!OidIsValid(relid) || relid == table->relid ||
+			relid == table->link.live || relid == table->link.archive)
+			table->valid = false;
+	}
+}
+
+void
+scd2_table_init(void)
+{
+	HASHCTL control = {.keysize = sizeof(Oid), .entrysize = sizeof(CacheEntry)};
+
+	cache = hash_create("scd2 tables", 16, &control, HASH_ELEM | HASH_BLOBS);
+	CacheRegisterRelcacheCallback(invalidate, (Datum) 0);
+}
+
+Oid
+scd2_relation_owner(Oid relid)
+{
+	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
+	Oid owner;
+
+	if (!HeapTupleIsValid(tuple))
+		return InvalidOid;
+	owner = ((Form_pg_class) GETSTRUCT(tuple))->relowner;
+	ReleaseSysCache(tuple);
+	return owner;
+}
+
+/*
+ * Each of the following steps fills in part of a table, and returns what is
+ * wrong with it, or NULL.
+ */
+
+/* Rows go into the archive without any check of rights, so be sure of it. */
+static char *
+check_archive(Scd2Table *table, Relation archive)
+{
+	Scd2Link back;
+
+	if (archive->rd_rel->relkind != RELKIND_RELATION ||
+		archive->rd_rel->relowner != table->owner ||
+		!scd2_link_of_archive(table->link.archive, &back) ||
+		back.trigger != table->link.trigger ||
+		table->link.archive == table->link.live)
+		return psprintf("Relation \"%s\" is not its archive, or has another "
+						"owner.",
+						RelationGetRelationName(archive));
+	return NULL;
+}
+
+static char *
+map_system_columns(Scd2Table *table)
+{
+	for (int column = 0; column < SCD2_NUM_SYS_COLUMNS; column++)
+	{
+		char *name = scd2_sys_name(&table->settings, column);
+		AttrNumber attnum;
+
+		if (!scd2_sys_wanted(&table->settings, column))
+			continue;
+		attnum = get_attnum(table->relid, name);
+		if (attnum <= 0 ||
+			get_atttype(table->relid, attnum) != scd2_sys_type(column))
+			return psprintf("System column \"%s\" is missing or has the wrong "
+							"type.",
+							name);
+		table->sys[column] = attnum;
+	}
+	return NULL;
+}
+
+static bool
+columns_match(Form_pg_attribute live, Form_pg_attribute archived)
+{
+	return live->atttypid == archived->atttypid &&
+		   live->atttypmod == archived->atttypmod &&
+		   live->attcollation == archived->attcollation;
+}
+
+static char *
+map_archive_columns(Scd2Table *table)
+{
+	table->archive_attnum = palloc0(table->desc->natts * sizeof(AttrNumber));
+	table->omitted = palloc0(table->desc->natts * sizeof(bool));
+
+	for (int i = 0; i < table->desc->natts; i++)
+	{
+		Form_pg_attribute attr = TupleDescAttr(table->desc, i);
+		char *name = NameStr(attr->attname);
+		AttrNumber attnum;
+
+		if (attr->attisdropped)
+			continue;
+		attnum = get_attnum(table->link.archive, name);
+		if (attnum <= 0 ||
+			!columns_match(attr, TupleDescAttr(table->archive_desc, attnum - 1)))
+			return psprintf("The archive is out of step in column \"%s\".",
+							name);
+		table->archive_attnum[i] = attnum;
+		table->omitted[i] = scd2_has_name(table->settings.omit, name);
+	}
+	return NULL;
+}
+
+static char *
+map_key(Scd2Table *table, Relation live, Relation archive)
+{
+	List *key = scd2_primary_key(archive, &table->archive_key_index);
+	char *start = scd2_sys_name(&table->settings, SCD2_START);
+	ListCell *cell;
+
+	if (list_length(key) < 2 || strcmp(llast(key), start) != 0)
+		return pstrdup("The archive's primary key is missing.");
+	key = list_delete_last(key);
+	if (!OidIsValid(scd2_find_key_index(live, key)))
+		return psprintf("The unique index on its key (%s) is missing.",
+						scd2_quoted_names(key));
+
+	foreach (cell, key)
+	{
+		Scd2KeyColumn *column = &table->keys[table->nkeys++];
+		Form_pg_attribute attr;
+
+		column->attnum = get_attnum(table->relid, lfirst(cell));
+		attr = TupleDescAttr(table->desc, column->attnum - 1);
+		column->collation = attr->attcollation;
+		column->eq_operator =
+			lookup_type_cache(attr->atttypid, TYPECACHE_EQ_OPR)->eq_opr;
+		fmgr_info(get_opcode(column->eq_operator), &column->eq_function);
+	}
+	return NULL;
+}
+
+/*
+ * A generated column changes only when another does, so it is compared only
+ * on request.
+ */
+static bool
+is_compared(const Scd2Table *table, Form_pg_attribute attr, List *key)
+{
+	const Scd2Settings *settings = &table->settings;
+	const char *name = NameStr(attr->attname);
+
+	if (attr->attisdropped || settings->soft_delete ||
+		scd2_is_sys_name(settings, name) || attr->attnum == table->updated_at ||
+		table->omitted[attr->attnum - 1])
+		return false;
+	if (scd2_has_name(key, name))
+		return true;
+	if (settings->track != NIL)
+		return scd2_has_name(settings->track, name);
+	return !attr->attgenerated && !scd2_has_name(settings->ignore, name);
+}
+
+/* A setting that names no column would silently change what is recorded. */
+static char *
+map_compared_columns(Scd2Table *table)
+{
+	const Scd2Settings *settings = &table->settings;
+	List *key = scd2_key_columns(table);
+	List *named = list_concat_copy(settings->track, settings->omit);
+	ListCell *cell;
+
+	if (settings->updated_at != NULL)
+	{
+		named = lappend(named, settings->updated_at);
+		table->updated_at = get_attnum(table->relid, settings->updated_at);
+	}
+	foreach (cell, named)
+	{
+		if (get_attnum(table->relid, lfirst(cell)) <= 0)
+			return psprintf("Its settings name column \"%s\", which does not "
+							"exist.",
+							(char *) lfirst(cell));
+	}
+
+	table->compared = palloc(table->desc->natts * sizeof(AttrNumber));
+	for (int i = 0; i < table->desc->natts; i++)
+	{
+		if (is_compared(table, TupleDescAttr(table->desc, i), key))
+			table->compared[table->ncompared++] = (AttrNumber) (i + 1);
+	}
+	return NULL;
+}
+
+static void
+describe_table(Scd2Table *table, Relation live, Relation archive)
+{
+	table->owner = scd2_relation_owner(table->link.live);
+	table->name = get_rel_name(table->link.live);
+	table->partitioned =
+		get_rel_relkind(table->link.live) == RELKIND_PARTITIONED_TABLE;
+	table->settings = scd2_read_settings(&table->link);
+	table->desc = CreateTupleDescCopyConstr(RelationGetDescr(live));
+	table->archive_desc = CreateTupleDescCopyConstr(RelationGetDescr(archive));
+
+	table->damage = check_archive(table, archive);
+	if (table->damage == NULL)
+		table->damage = map_system_columns(table);
+	if (table->damage == NULL)
+		table->damage = map_archive_columns(table);
+	if (table->damage == NULL)
+		table->damage = map_key(table, live, archive);
+	if (table->damage == NULL)
+		table->damage = map_compared_columns(table);
+}
+
+static Scd2Table *
+build_table(Oid relid)
+{
+	Scd2Link link;
+	Scd2Table *table;
+	Relation live;
+	Relation archive;
+	MemoryContext context;
+	MemoryContext old;
+
+	if (!scd2_link_of_table(scd2_root_of(relid), &link))
+		return NULL;
+
+	live = table_open(relid, AccessShareLock);
+	archive = table_open(link.archive, AccessShareLock);
+
+	context = AllocSetContextCreate(TopTransactionContext, "scd2 table",
+									ALLOCSET_SMALL_SIZES);
+	old = MemoryContextSwitchTo(context);
+	table = palloc0(sizeof(Scd2Table));
+	table->context = context;
+	table->relid = relid;
+	table->link = link;
+	describe_table(table, live, archive);
+	MemoryContextSwitchTo(old);
+
+	table_close(archive, NoLock);
+	table_close(live, NoLock);
+	return table;
+}
+
+Scd2Table *
+scd2_table_lookup(Oid relid)
+{
+	CacheEntry *entry;
+	Scd2Table *table;
+	uint64 before;
+
+	if (latest != NULL && latest->relid == relid && latest->valid)
+		return latest;
+
+	entry = hash_search(cache, &relid, HASH_FIND, NULL);
+	if (entry != NULL && entry->table->valid)
+		return latest = entry->table;
+
+	if (entry != NULL)
+	{
+		latest = NULL;
+		MemoryContextSetParent(entry->table->context, TopTransactionContext);
+		hash_search(cache, &relid, HASH_REMOVE, NULL);
+	}
+
+	do
+	{
+		before = invalidations;
+		table = build_table(relid);
+		if (table == NULL)
+			return NULL;
+	} while (before != invalidations);
+
+	entry = hash_search(cache, &relid, HASH_ENTER, NULL);
+	entry->table = table;
+	table->valid = true;
+	MemoryContextSetParent(table->context, CacheMemoryContext);
+	return latest = table;
+}

@@ -1,0 +1,135 @@
+/*
+ * link.c
+ *		Finding the trigger that ties a table to its archive.
+ *
+ * There is no registry.  The record trigger is a constraint trigger declared
+ * FROM the archive, and pg_depend leads to it from the archive and from the
+ * trigger function.  Nothing here takes a lock on a user's relation.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "catalog/partition.h"
+#include "catalog/pg_depend.h"
+#include "catalog/pg_proc.h"
+#include "catalog/pg_trigger.h"
+#include "table/parts.h"
+#include "table/settings.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+
+Oid
+scd2_root_of(Oid relid)
+{
+	List *ancestors;
+
+	if (!get_rel_relispartition(relid))
+		return relid;
+	ancestors = get_partition_ancestors(relid);
+	return ancestors == NIL ? relid : llast_oid(ancestors);
+}
+
+/* Append the links among the triggers that have this value in this column. */
+static List *
+add_links(List *links, Oid index, AttrNumber column, Oid value)
+{
+	Oid function = scd2_trigger_function(SCD2_RECORD_TRIGGER);
+	Relation catalog = table_open(TriggerRelationId, AccessShareLock);
+	ScanKeyData key;
+	SysScanDesc scan;
+	HeapTuple tuple;
+
+	ScanKeyInit(&key, column, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(value));
+	scan = systable_beginscan(catalog, index, true, NULL, 1, &key);
+	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
+	{
+		Form_pg_trigger form = (Form_pg_trigger) GETSTRUCT(tuple);
+		Scd2Link *link;
+
+		if (form->tgfoid != function || !OidIsValid(form->tgconstrrelid) ||
+			OidIsValid(form->tgparentid))
+			continue;
+		link = palloc(sizeof(Scd2Link));
+		link->trigger = form->oid;
+		link->live = form->tgrelid;
+		link->archive = form->tgconstrrelid;
+		links = lappend(links, link);
+	}
+	systable_endscan(scan);
+	table_close(catalog, AccessShareLock);
+	return links;
+}
+
+static List *
+links_depending_on(Oid classid, Oid objectid)
+{
+	Relation catalog = table_open(DependRelationId, AccessShareLock);
+	List *links = NIL;
+	ScanKeyData keys[2];
+	SysScanDesc scan;
+	HeapTuple tuple;
+
+	ScanKeyInit(&keys[0], Anum_pg_depend_refclassid, BTEqualStrategyNumber,
+				F_OIDEQ, ObjectIdGetDatum(classid));
+	ScanKeyInit(&keys[1], Anum_pg_depend_refobjid, BTEqualStrategyNumber,
+				F_OIDEQ, ObjectIdGetDatum(objectid));
+	scan = systable_beginscan(catalog, DependReferenceIndexId, true, NULL, 2,
+							  keys);
+	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
+	{
+		Form_pg_depend form = (Form_pg_depend) GETSTRUCT(tuple);
+
+		if (form->classid == TriggerRelationId)
+			links = add_links(links, TriggerOidIndexId, Anum_pg_trigger_oid,
+							  form->objid);
+	}
+	systable_endscan(scan);
+	table_close(catalog, AccessShareLock);
+	return links;
+}
+
+/* The oldest wins, so that a trigger added by hand cannot take a table over. */
+static bool
+oldest_link(List *links, Oid archive, Scd2Link *result)
+{
+	const Scd2Link *oldest = NULL;
+	ListCell *cell;
+
+	foreach (cell, links)
+	{
+		const Scd2Link *link = lfirst(cell);
+
+		if ((!OidIsValid(archive) || link->archive == archive) &&
+			(oldest == NULL || link->trigger < oldest->trigger))
+			oldest = link;
+	}
+	if (oldest != NULL)
+		*result = *oldest;
+	return oldest != NULL;
+}
+
+bool
+scd2_link_of_table(Oid relid, Scd2Link *link)
+{
+	return oldest_link(
+		add_links(NIL, TriggerRelidNameIndexId, Anum_pg_trigger_tgrelid, relid),
+		InvalidOid, link);
+}
+
+bool
+scd2_link_of_archive(Oid relid, Scd2Link *link)
+{
+	return oldest_link(links_depending_on(RelationRelationId, relid), relid,
+					   link);
+}
+
+List *
+scd2_all_links(void)
+{
+	return links_depending_on(ProcedureRelationId,
+							  scd2_trigger_function(SCD2_RECORD_TRIGGER));
+}

@@ -1,0 +1,120 @@
+/*
+ * open.c
+ *		Opening the table that a user named, with errors that give advice.
+ */
+#include "postgres.h"
+
+#include "catalog/objectaddress.h"
+#include "compat.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "table/table.h"
+#include "util/names.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+static char *
+existing_name(Oid relid)
+{
+	char *name = get_rel_name(relid);
+
+	if (name == NULL)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+				errmsg("relation with OID %u does not exist", relid));
+	return name;
+}
+
+void
+scd2_require_owner(Oid relid)
+{
+	char *name = existing_name(relid);
+
+	if (!object_ownercheck(RelationRelationId, relid, GetUserId()))
+		aclcheck_error(ACLCHECK_NOT_OWNER,
+					   get_relkind_objtype(get_rel_relkind(relid)), name);
+}
+
+void
+scd2_require_sound(const Scd2Table *table)
+{
+	if (table->damage != NULL)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("history of table \"%s\" needs repair", table->name),
+				errdetail_internal("%s", table->damage),
+				errhint("Its owner can run SELECT scd2_repair(%s).",
+						quote_literal_cstr(
+							scd2_qualified_name(table->link.live))));
+}
+
+static void
+part_of_another(Oid relid, const char *part, Oid live)
+{
+	ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+			errmsg("\"%s\" is %s of history-mode table \"%s\"",
+				   get_rel_name(relid), part, get_rel_name(live)),
+			errhint("Name %s instead.", scd2_qualified_name(live)));
+}
+
+void
+scd2_refuse_part(Oid relid)
+{
+	Oid root = scd2_root_of(relid);
+	Scd2Link link;
+
+	if (scd2_link_of_archive(relid, &link))
+		part_of_another(relid, "the archive", link.live);
+	if (root != relid && scd2_link_of_table(root, &link))
+		part_of_another(relid, "a partition", root);
+}
+
+static void
+not_in_history_mode(Oid relid)
+{
+	char *name = existing_name(relid);
+	char relkind = get_rel_relkind(relid);
+
+	scd2_refuse_part(relid);
+	if (relkind != RELKIND_RELATION && relkind != RELKIND_PARTITIONED_TABLE)
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("\"%s\" is not a table", name),
+				errhint("Name a table that is listed in scd2_tables."));
+	ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("table \"%s\" is not in history mode", name),
+			errhint("Run SELECT scd2_enable(%s) first.",
+					quote_literal_cstr(scd2_qualified_name(relid))));
+}
+
+Scd2Table *
+scd2_table_open_damaged(Oid relid, LOCKMODE lockmode)
+{
+	Scd2Table *table;
+
+	if (lockmode != NoLock)
+		LockRelationOid(relid, lockmode);
+	table = scd2_table_lookup(relid);
+	if (table == NULL || table->link.live != relid)
+		not_in_history_mode(relid);
+	return table;
+}
+
+Scd2Table *
+scd2_table_open(Oid relid, LOCKMODE lockmode)
+{
+	Scd2Table *table = scd2_table_open_damaged(relid, lockmode);
+
+	scd2_require_sound(table);
+	return table;
+}
+
+Scd2Table *
+scd2_table_open_owned(Oid relid, LOCKMODE lockmode)
+{
+	Scd2Table *table;
+
+	scd2_require_owner(relid);
+	table = scd2_table_open(relid, lockmode);
+
+	/* The owner may have changed while we waited. */
+	scd2_require_owner(relid);
+	return table;
+}

@@ -1,0 +1,205 @@
+/*
+ * arguments.c
+ *		Reading the arguments that several SQL functions share.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "lib/stringinfo.h"
+#include "parser/scansup.h"
+#include "util/names.h"
+#include "utils/array.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+void
+scd2_require_arg(FunctionCallInfo fcinfo, int argno, const char *name)
+{
+	if (PG_ARGISNULL(argno))
+		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
+				errmsg("argument \"%s\" must not be null", name));
+}
+
+int
+scd2_option_word(const char *option, const char *word,
+				 const char *const *choices)
+{
+	StringInfoData valid;
+
+	initStringInfo(&valid);
+	for (int i = 0; choices[i] != NULL; i++)
+	{
+		if (pg_strcasecmp(word, choices[i]) == 0)
+			return i;
+		appendStringInfo(&valid, "%s'%s'", i > 0 ? ", " : "", choices[i]);
+	}
+	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("invalid value for \"%s\": \"%s\"", option, word),
+			errhint("Valid values are %s.", valid.data));
+}
+
+static bool
+has_column(Oid relid, const char *name)
+{
+	return strlen(name) < NAMEDATALEN && get_attnum(relid, name) > 0;
+}
+
+/* The name that SQL would make of this spelling. */
+static char *
+fold_name(const char *name)
+{
+	int length = (int) strlen(name);
+	StringInfoData buf;
+
+	if (length < 2 || name[0] != '"' || name[length - 1] != '"')
+		return downcase_truncate_identifier(name, length, false);
+
+	initStringInfo(&buf);
+	for (int i = 1; i < length - 1; i++)
+	{
+		appendStringInfoChar(&buf, name[i]);
+		if (name[i] == '"' && name[i + 1] == '"')
+			i++;
+	}
+	return buf.data;
+}
+
+char *
+scd2_resolve_column(Oid relid, const char *name, const char *option)
+{
+	char *folded = fold_name(name);
+
+	if (has_column(relid, name))
+		return pstrdup(name);
+	if (!has_column(relid, folded))
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+				errmsg("column \"%s\" of relation \"%s\" does not exist", name,
+					   get_rel_name(relid)),
+				errhint("Check the spelling of argument \"%s\".", option));
+	return folded;
+}
+
+static void
+malformed_list(const char *option, const char *detail)
+{
+	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("argument \"%s\" is not a list of column names", option),
+			errdetail_internal("%s", detail),
+			errhint("Write 'a', 'a, b', '{a,b}' or ARRAY['a','b']."));
+}
+
+static char *
+trimmed(const char *start, const char *end)
+{
+	while (start < end && scanner_isspace(*start))
+		start++;
+	while (start < end && scanner_isspace(end[-1]))
+		end--;
+	return pnstrdup(start, end - start);
+}
+
+/* Split at commas outside double quotes, inside optional braces. */
+static List *
+split_names(const char *string, const char *option)
+{
+	char *text = trimmed(string, string + strlen(string));
+	size_t length = strlen(text);
+	List *names = NIL;
+	bool quoted = false;
+
+	if (length >= 2 && text[0] == '{' && text[length - 1] == '}')
+		text = trimmed(text + 1, text + length - 1);
+	if (text[0] == '\0')
+		return NIL;
+
+	for (const char *p = text, *start = text;; p++)
+	{
+		if (*p == '"')
+			quoted = !quoted;
+		else if (*p == '\0' || (*p == ',' && !quoted))
+		{
+			names = lappend(names, trimmed(start, p));
+			start = p + 1;
+		}
+		if (*p == '\0')
+			break;
+	}
+	if (quoted)
+		malformed_list(option, "A double quote is not closed.");
+	if (scd2_has_name(names, ""))
+		malformed_list(option, "A name is empty.");
+	return names;
+}
+
+static char *
+value_as_string(Datum value, Oid type, const char *option)
+{
+	Oid output;
+	bool is_varlena;
+	char category;
+	bool preferred;
+
+	get_type_category_preferred(type, &category, &preferred);
+	if (category != TYPCATEGORY_STRING && type != UNKNOWNOID)
+		malformed_list(option, psprintf("A name cannot be of type %s.",
+										format_type_be(type)));
+	getTypeOutputInfo(type, &output, &is_varlena);
+	return OidOutputFunctionCall(output, value);
+}
+
+static List *
+array_names(ArrayType *array, const char *option)
+{
+	ArrayIterator iterator = array_create_iterator(array, 0, NULL);
+	List *names = NIL;
+	Datum value;
+	bool isnull;
+
+	while (array_iterate(iterator, &value, &isnull))
+	{
+		if (isnull)
+			malformed_list(option, "A name is null.");
+		names =
+			lappend(names, value_as_string(value, ARR_ELEMTYPE(array), option));
+	}
+	return names;
+}
+
+static List *
+written_names(FunctionCallInfo fcinfo, int argno, Oid relid, const char *option)
+{
+	Oid type = get_fn_expr_argtype(fcinfo->flinfo, argno);
+	char *string;
+
+	if (!OidIsValid(type))
+		elog(ERROR, "could not determine the type of argument \"%s\"", option);
+	if (OidIsValid(get_base_element_type(type)))
+		return array_names(PG_GETARG_ARRAYTYPE_P(argno), option);
+
+	/* A column may have a comma in its name. */
+	string = value_as_string(PG_GETARG_DATUM(argno), type, option);
+	return has_column(relid, string) ? list_make1(string)
+									 : split_names(string, option);
+}
+
+List *
+scd2_column_list_arg(FunctionCallInfo fcinfo, int argno, Oid relid,
+					 const char *option)
+{
+	List *written = written_names(fcinfo, argno, relid, option);
+	List *names = NIL;
+	ListCell *cell;
+
+	foreach (cell, written)
+	{
+		char *name = scd2_resolve_column(relid, lfirst(cell), option);
+
+		if (scd2_has_name(names, name))
+			ereport(ERROR, errcode(ERRCODE_DUPLICATE_COLUMN),
+					errmsg("column \"%s\" appears twice in argument \"%s\"",
+						   name, option),
+					errhint("Name each column once."));
+		names = lappend(names, name);
+	}
+	return names;
+}
