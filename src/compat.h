@@ -12,6 +12,7 @@
 #error "scd2 supports PostgreSQL 15 to 18; set PG_CONFIG to one of them"
 #endif
 
+#include "access/amapi.h"
 #include "access/genam.h"
 #include "access/tableam.h"
 #include "catalog/pg_class.h"
@@ -38,6 +39,12 @@
 		 ? pg_proc_aclcheck(objectid, roleid, mode)                            \
 		 : (AssertMacro((classid) == NamespaceRelationId),                     \
 			pg_namespace_aclcheck(objectid, roleid, mode)))
+#endif
+
+#if PG_VERSION_NUM < 160000
+#define scd2_index_summarizes(index) false
+#else
+#define scd2_index_summarizes(index) ((index)->rd_indam->amsummarizing)
 #endif
 
 #if PG_VERSION_NUM < 170000

@@ -307,17 +307,14 @@ scd2_table_lookup(Oid relid)
 		hash_search(cache, &relid, HASH_REMOVE, NULL);
 	}
 
-	do
-	{
-		before = invalidations;
-		table = build_table(relid);
-		if (table == NULL)
-			return NULL;
-	} while (before != invalidations);
+	before = invalidations;
+	table = build_table(relid);
+	if (table == NULL)
+		return NULL;
 
 	entry = hash_search(cache, &relid, HASH_ENTER, NULL);
 	entry->table = table;
-	table->valid = true;
+	table->valid = before == invalidations;
 	MemoryContextSetParent(table->context, CacheMemoryContext);
 	return latest = table;
 }

@@ -57,20 +57,12 @@ scd2_trigger_function(Scd2TriggerKind kind)
 }
 
 /* A trigger that could skip a row, or fire late, is not one of ours. */
-static bool
-has_shape(const Trigger *trigger, Scd2TriggerKind kind)
+bool
+scd2_trigger_has_shape(const Trigger *trigger, Scd2TriggerKind kind)
 {
 	return trigger->tgtype == trigger_kinds[kind].type &&
 		   trigger->tgqual == NULL && trigger->tgnattr == 0 &&
 		   !trigger->tgdeferrable;
-}
-
-bool
-scd2_trigger_is(const Trigger *trigger, Scd2TriggerKind kind)
-{
-	Oid function = trigger->tgfoid;
-
-	return has_shape(trigger, kind) && function == scd2_trigger_function(kind);
 }
 
 Trigger *
@@ -88,7 +80,7 @@ scd2_find_trigger(Relation rel, Scd2TriggerKind kind)
 	{
 		Trigger *trigger = &rel->trigdesc->triggers[i];
 
-		if (trigger->tgfoid == function && has_shape(trigger, kind))
+		if (trigger->tgfoid == function && scd2_trigger_has_shape(trigger, kind))
 			return trigger;
 	}
 	return NULL;

@@ -15,15 +15,21 @@ extern void scd2_write_init(void);
  */
 extern TimestampTz scd2_current_time(Oid relid);
 
+/* The same, once the instant has been moved past a boundary if need be. */
+extern TimestampTz scd2_current_time_after(Oid relid, TimestampTz boundary);
+
 /* Raises an error unless a version can start at this time. */
 extern void scd2_check_time(TimestampTz time);
+
+/* Raises an error unless the column's type can date a version. */
+extern void scd2_require_time_column(Oid relid, const char *column);
 
 /*
  * Until scd2_end_override(), or the end of the subtransaction if it fails,
  * date changes to this table by the named column where there is one and it
  * is not NULL, else at "at", else (-infinity) as scd2_current_time() says.
  * The table's own updated_at setting is set aside.  The caller has checked
- * that the current role may supply times.  Overrides do not nest.
+ * that the current role may supply times.
  */
 extern void scd2_begin_override(const Scd2Table *table, const char *column,
 								TimestampTz at);

@@ -1,0 +1,212 @@
+/*
+ * archive.c
+ *		Reading and writing closed versions, one at a time.
+ *
+ * Lookups use SnapshotSelf.  It sees whatever has committed, at any isolation
+ * level, and takes no predicate locks, so history adds no serialization
+ * failure.  No other transaction can be closing a version of a key whose live
+ * row this one has written.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "compat.h"
+#include "executor/executor.h"
+#include "utils/fmgroids.h"
+#include "utils/snapmgr.h"
+#include "utils/timestamp.h"
+#include "write/writer.h"
+
+static void
+assign_end(Scd2Writer *writer, TupleTableSlot *row, Scd2Boundary end,
+		   bool deleted)
+{
+	const Scd2Table *table = writer->table;
+
+	scd2_assign(row, scd2_archive_sys(table, SCD2_END),
+				TimestampTzGetDatum(end.time));
+	scd2_assign(row, scd2_archive_sys(table, SCD2_SYNCED),
+				TimestampTzGetDatum(scd2_sign(writer->journal, end)));
+	if (table->sys[SCD2_DELETED])
+		scd2_assign(row, scd2_archive_sys(table, SCD2_DELETED),
+					BoolGetDatum(deleted));
+}
+
+/* The archive's copy of a live row. */
+static TupleTableSlot *
+archived_values(const Scd2Table *table, TupleTableSlot *row)
+{
+	TupleTableSlot *copy = scd2_new_row(table->archive_desc);
+
+	slot_getallattrs(row);
+	for (int i = 0; i < table->desc->natts; i++)
+	{
+		if (table->archive_attnum[i] && !table->omitted[i] &&
+			!row->tts_isnull[i])
+			scd2_assign(copy, table->archive_attnum[i], row->tts_values[i]);
+	}
+	return copy;
+}
+
+void
+scd2_archive_row(Scd2Writer *writer, TupleTableSlot *row, TimestampTz start,
+				 Scd2Boundary end, bool deleted)
+{
+	const Scd2Table *table = writer->table;
+	TupleTableSlot *copy = archived_values(table, row);
+	Relation archive = table_open(table->link.archive, NoLock);
+	BlockNumber block;
+
+	scd2_assign(copy, scd2_archive_sys(table, SCD2_START),
+				TimestampTzGetDatum(start));
+	scd2_assign(copy, scd2_archive_sys(table, SCD2_ACTIVE), BoolGetDatum(false));
+	scd2_assign_actor(copy, scd2_archive_sys(table, SCD2_CLOSED_BY));
+	assign_end(writer, copy, end, deleted);
+
+	writer->journal->closed_any = true;
+	scd2_insert_row(archive, writer->row_indexes, copy);
+	block = ItemPointerGetBlockNumber(&copy->tts_tid);
+	scd2_note_page(writer->archive_pages, block);
+
+	/* BRIN summarises pages, so the same value on the same page is no news. */
+	if (writer->end_index != NULL &&
+		(block != writer->indexed_block || end.time != writer->indexed_end))
+	{
+		scd2_index_row(archive, writer->end_index, copy);
+		writer->indexed_block = block;
+		writer->indexed_end = end.time;
+	}
+	table_close(archive, NoLock);
+}
+
+/* Takes a private copy of a row of the archive. */
+void
+scd2_read_closed(Scd2Writer *writer, TupleTableSlot *stored, Scd2Closed *closed)
+{
+	const Scd2Table *table = writer->table;
+	TupleTableSlot *copy =
+		MakeSingleTupleTableSlot(table->archive_desc, &TTSOpsHeapTuple);
+
+	closed->stored =
+		ExecStoreHeapTuple(ExecCopySlotHeapTuple(stored), copy, true);
+	closed->end =
+		scd2_boundary_of(writer->journal, copy, scd2_archive_sys(table, SCD2_END),
+						 scd2_archive_sys(table, SCD2_SYNCED));
+	closed->start = DatumGetTimestampTz(
+		copy->tts_values[scd2_archive_sys(table, SCD2_START) - 1]);
+
+	closed->row = scd2_new_row(table->desc);
+	for (int i = 0; i < table->desc->natts; i++)
+	{
+		AttrNumber attnum = table->archive_attnum[i];
+
+		if (attnum > 0 && !copy->tts_isnull[attnum - 1])
+			scd2_assign(closed->row, (AttrNumber) (i + 1),
+						copy->tts_values[attnum - 1]);
+	}
+}
+
+/* False if part of the key is NULL, as it may be before constraints are. */
+static bool
+make_scan_keys(Scd2Table *table, TupleTableSlot *row, TimestampTz latest_start,
+			   ScanKey keys)
+{
+	for (int i = 0; i < table->nkeys; i++)
+	{
+		Scd2KeyColumn *key = &table->keys[i];
+		bool isnull;
+		Datum value = slot_getattr(row, key->attnum, &isnull);
+
+		if (isnull)
+			return false;
+		ScanKeyEntryInitializeWithInfo(&keys[i], 0, (AttrNumber) (i + 1),
+									   BTEqualStrategyNumber, InvalidOid,
+									   key->collation, &key->eq_function, value);
+	}
+	ScanKeyInit(&keys[table->nkeys], (AttrNumber) (table->nkeys + 1),
+				BTLessEqualStrategyNumber, F_TIMESTAMPTZ_LE,
+				TimestampTzGetDatum(latest_start));
+	return true;
+}
+
+/* Find the last closed version of a key that starts at or before a time. */
+bool
+scd2_find_closed(Scd2Writer *writer, TupleTableSlot *key,
+				 TimestampTz latest_start, Scd2Closed *closed)
+{
+	Scd2Table *table = writer->table;
+	ScanKeyData keys[INDEX_MAX_KEYS];
+	Relation archive;
+	Relation index;
+	IndexScanDesc scan;
+	TupleTableSlot *stored;
+	bool found;
+
+	if (!make_scan_keys(table, key, latest_start, keys))
+		return false;
+
+	archive = table_open(table->link.archive, NoLock);
+	index = index_open(table->archive_key_index, NoLock);
+	stored =
+		MakeSingleTupleTableSlot(table->archive_desc, &TTSOpsBufferHeapTuple);
+	scan =
+		index_beginscan(archive, index, SnapshotSelf, NULL, table->nkeys + 1, 0);
+	index_rescan(scan, keys, table->nkeys + 1, NULL, 0);
+	found = index_getnext_slot(scan, BackwardScanDirection, stored);
+	if (found)
+		scd2_read_closed(writer, stored, closed);
+
+	ExecDropSingleTupleTableSlot(stored);
+	index_endscan(scan);
+	index_close(index, NoLock);
+	table_close(archive, NoLock);
+	return found;
+}
+
+void
+scd2_replace_closed(Scd2Writer *writer, const Scd2Closed *closed,
+					TupleTableSlot *row)
+{
+	Relation archive = table_open(writer->table->link.archive, NoLock);
+
+	scd2_replace_row(archive, writer->archive_indexes, closed->stored, row);
+	scd2_note_page(writer->archive_pages,
+				   ItemPointerGetBlockNumber(&row->tts_tid));
+	table_close(archive, NoLock);
+}
+
+bool
+scd2_was_deleted(const Scd2Writer *writer, const Scd2Closed *closed)
+{
+	AttrNumber attnum = writer->table->sys[SCD2_DELETED];
+
+	return attnum > 0 && DatumGetBool(closed->row->tts_values[attnum - 1]);
+}
+
+/* For a version that this transaction closed.  Says whether it changed. */
+bool
+scd2_set_end(Scd2Writer *writer, const Scd2Closed *closed, Scd2Boundary end,
+			 bool deleted)
+{
+	TupleTableSlot *row;
+
+	Assert(closed->end.mark != SCD2_CARRIED);
+	if (end.time == closed->end.time && end.mark == closed->end.mark &&
+		(!writer->table->sys[SCD2_DELETED] ||
+		 deleted == scd2_was_deleted(writer, closed)))
+		return false;
+
+	row = scd2_copy_row(writer->table->archive_desc, closed->stored);
+	assign_end(writer, row, end, deleted);
+	scd2_replace_closed(writer, closed, row);
+	return true;
+}
+
+void
+scd2_remove_closed(Scd2Writer *writer, const Scd2Closed *closed)
+{
+	Relation archive = table_open(writer->table->link.archive, NoLock);
+
+	scd2_delete_row(archive, closed->stored);
+	table_close(archive, NoLock);
+}

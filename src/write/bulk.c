@@ -1,0 +1,133 @@
+/*
+ * bulk.c
+ *		Changes to a whole heap, which fire no row triggers.
+ *
+ * The caller has locked the heap against other writers.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "access/tableam.h"
+#include "commands/tablecmds.h"
+#include "table/parts.h"
+#include "util/sql.h"
+#include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
+#include "utils/timestamp.h"
+#include "write/scan.h"
+#include "write/write.h"
+#include "write/writer.h"
+
+typedef struct Bulk
+{
+	Scd2Writer *writer;
+	Relation heap;
+	List *indexes;
+	bool deleted;
+	Scd2Journal *journal;
+	AttrNumber synced;
+} Bulk;
+
+static void
+close_row(TupleTableSlot *stored, void *arg)
+{
+	Bulk *bulk = arg;
+
+	scd2_close_version(bulk->writer, stored,
+					   scd2_time_of_change(bulk->writer->table, NULL),
+					   bulk->deleted);
+}
+
+void
+scd2_close_all(Oid heap, bool deleted)
+{
+	Relation rel = table_open(heap, AccessShareLock);
+	Bulk bulk = {.writer = scd2_writer(rel), .deleted = deleted};
+
+	scd2_visit_rows(rel, close_row, &bulk);
+	table_close(rel, NoLock);
+}
+
+/* Visit the rows of a heap in order to replace some. */
+static void
+replace_rows(Bulk *bulk, Oid owner, Scd2Visitor visit)
+{
+	Scd2SavedRole saved;
+
+	/* A queued foreign key check would skip a row that was replaced. */
+	CheckTableNotInUse(bulk->heap, "ALTER TABLE");
+
+	scd2_enter_role(owner, &saved);
+	bulk->indexes = scd2_describe_indexes(bulk->heap);
+	scd2_visit_rows(bulk->heap, visit, bulk);
+	scd2_leave_role(&saved);
+}
+
+static void
+open_row(TupleTableSlot *stored, void *arg)
+{
+	Bulk *bulk = arg;
+	TupleTableSlot *row = scd2_copy_row(bulk->writer->table->desc, stored);
+	TupleTableSlot *written = table_slot_create(bulk->heap, NULL);
+
+	scd2_stamp_insert(bulk->writer, row);
+	scd2_replace_row(bulk->heap, bulk->indexes, stored, row);
+	if (!table_tuple_fetch_row_version(bulk->heap, &row->tts_tid, SnapshotAny,
+									   written))
+		elog(ERROR, "could not fetch the row just written");
+	scd2_record_insert(bulk->writer, bulk->heap, written);
+	ExecDropSingleTupleTableSlot(written);
+}
+
+void
+scd2_open_all(Oid heap)
+{
+	Bulk bulk = {.heap = table_open(heap, RowExclusiveLock)};
+
+	bulk.writer = scd2_writer(bulk.heap);
+	replace_rows(&bulk, bulk.writer->table->owner, open_row);
+	table_close(bulk.heap, NoLock);
+}
+
+static void
+unmark_foreign_row(TupleTableSlot *stored, void *arg)
+{
+	Bulk *bulk = arg;
+	Scd2Boundary synced =
+		scd2_boundary_of(bulk->journal, stored, bulk->synced, bulk->synced);
+	Scd2Mark apparent = scd2_mark_in(bulk->journal, synced.time);
+	TupleTableSlot *row;
+
+	if (apparent == synced.mark)
+		return;
+	row = scd2_copy_row(RelationGetDescr(bulk->heap), stored);
+	scd2_assign(row, bulk->synced, TimestampTzGetDatum(synced.time - apparent));
+	scd2_replace_row(bulk->heap, bulk->indexes, stored, row);
+	ExecDropSingleTupleTableSlot(row);
+}
+
+/*
+ * A rewrite gives every row this transaction's xmin.  Rows that others wrote
+ * since our own first write would then pass for ours, so clear their marks.
+ */
+void
+scd2_prepare_rewrite(const Scd2Table *table)
+{
+	Bulk bulk = {.journal = scd2_journal(table, false)};
+	char *synced = scd2_sys_name(&table->settings, SCD2_SYNCED);
+	List *heaps;
+	ListCell *cell;
+
+	if (bulk.journal == NULL)
+		return;
+
+	heaps = lappend_oid(scd2_live_heaps(table->link.live, AccessExclusiveLock),
+						table->link.archive);
+	foreach (cell, heaps)
+	{
+		bulk.heap = table_open(lfirst_oid(cell), AccessExclusiveLock);
+		bulk.synced = get_attnum(lfirst_oid(cell), synced);
+		replace_rows(&bulk, table->owner, unmark_foreign_row);
+		table_close(bulk.heap, NoLock);
+	}
+}

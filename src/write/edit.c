@@ -1,0 +1,90 @@
+/*
+ * edit.c
+ *		The licence that scd2's own functions take to edit history.
+ *
+ * It cannot be had from SQL.  It covers one table, and only statements run at
+ * the trigger depth at which it was taken.
+ */
+#include "postgres.h"
+
+#include "utils/fmgroids.h"
+#include "utils/memutils.h"
+#include "utils/timestamp.h"
+#include "write/state.h"
+#include "write/write.h"
+#include "write/writer.h"
+
+static int
+trigger_depth(void)
+{
+	return DatumGetInt32(OidFunctionCall0(F_PG_TRIGGER_DEPTH));
+}
+
+void
+scd2_begin_edit(const Scd2Table *table, bool live)
+{
+	Scd2State *state = scd2_state_to_change();
+	Scd2Edit *edit = MemoryContextAlloc(TopTransactionContext, sizeof(Scd2Edit));
+
+	edit->link = table->link;
+	edit->includes_live = live;
+	edit->trigger_depth = trigger_depth();
+	edit->outer = state->edit;
+	state->edit = edit;
+}
+
+void
+scd2_end_edit(void)
+{
+	Scd2State *state = scd2_state_to_change();
+
+	state->edit = state->edit->outer;
+}
+
+/* From inside a trigger: the edit that covers the statement which fired it. */
+static const Scd2Edit *
+edit_in_force(void)
+{
+	const Scd2Edit *edit = scd2_state()->edit;
+
+	return edit != NULL && trigger_depth() == edit->trigger_depth + 1 ? edit
+																	  : NULL;
+}
+
+bool
+scd2_editing_live(const Scd2Table *table)
+{
+	const Scd2Edit *edit = edit_in_force();
+
+	return edit != NULL && edit->includes_live &&
+		   edit->link.live == table->link.live;
+}
+
+const Scd2Link *
+scd2_editing_archive(Oid archive)
+{
+	const Scd2Edit *edit = edit_in_force();
+
+	return edit != NULL && edit->link.archive == archive ? &edit->link : NULL;
+}
+
+/*
+ * Sign an edited row of either heap.  It is about to get our xmin, so it must
+ * not keep a mark that was another's.  "old" is NULL for an insert.
+ */
+void
+scd2_stamp_edit(Scd2Journal *journal, TupleTableSlot *old, TupleTableSlot *row,
+				AttrNumber boundary, AttrNumber synced)
+{
+	Scd2Boundary edited = {DatumGetTimestampTz(row->tts_values[boundary - 1]),
+						   SCD2_AT_SUPPLIED};
+
+	if (old != NULL)
+	{
+		Scd2Boundary before = scd2_boundary_of(journal, old, boundary, synced);
+
+		if (before.time == edited.time)
+			edited = before;
+	}
+	scd2_assign(row, synced, TimestampTzGetDatum(scd2_sign(journal, edited)));
+}

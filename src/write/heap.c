@@ -1,0 +1,173 @@
+/*
+ * heap.c
+ *		Writing rows beneath the executor.
+ *
+ * No trigger fires, and no right or constraint is checked, but for the
+ * uniqueness of inserted rows.  The caller holds RowExclusiveLock on the heap
+ * and its indexes, and calls in a short-lived memory context.  Nothing stays
+ * open between calls, so there is nothing to close when a statement ends.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "access/xact.h"
+#include "catalog/index.h"
+#include "compat.h"
+#include "executor/executor.h"
+#include "storage/lmgr.h"
+#include "write/heap.h"
+
+List *
+scd2_describe_indexes(Relation heap)
+{
+	List *oids = RelationGetIndexList(heap);
+	List *indexes = NIL;
+	ListCell *cell;
+
+	foreach (cell, oids)
+	{
+		Relation rel = index_open(lfirst_oid(cell), RowExclusiveLock);
+		Scd2Index *index = palloc(sizeof(Scd2Index));
+
+		index->oid = lfirst_oid(cell);
+		index->info = BuildIndexInfo(rel);
+		indexes = lappend(indexes, index);
+		index_close(rel, NoLock);
+	}
+	return indexes;
+}
+
+void
+scd2_lock_indexes(const List *indexes)
+{
+	ListCell *cell;
+
+	foreach (cell, indexes)
+		LockRelationOid(((Scd2Index *) lfirst(cell))->oid, RowExclusiveLock);
+}
+
+TupleTableSlot *
+scd2_new_row(TupleDesc desc)
+{
+	TupleTableSlot *row = MakeSingleTupleTableSlot(desc, &TTSOpsHeapTuple);
+
+	memset(row->tts_isnull, true, desc->natts * sizeof(bool));
+	return ExecStoreVirtualTuple(row);
+}
+
+TupleTableSlot *
+scd2_copy_row(TupleDesc desc, TupleTableSlot *source)
+{
+	TupleTableSlot *row = MakeSingleTupleTableSlot(desc, &TTSOpsHeapTuple);
+
+	Assert(desc->natts == source->tts_tupleDescriptor->natts);
+	slot_getallattrs(source);
+	memcpy(row->tts_values, source->tts_values, desc->natts * sizeof(Datum));
+	memcpy(row->tts_isnull, source->tts_isnull, desc->natts * sizeof(bool));
+	return ExecStoreVirtualTuple(row);
+}
+
+static void
+add_entry(Relation heap, Relation rel, const Scd2Index *index,
+		  TupleTableSlot *row, IndexUniqueCheck check)
+{
+	/* The executor and the index leave state in this, so work on a copy. */
+	IndexInfo info = *index->info;
+	EState *estate = NULL;
+	Datum values[INDEX_MAX_KEYS];
+	bool nulls[INDEX_MAX_KEYS];
+
+	if (!rel->rd_index->indisready)
+		return;
+
+	info.ii_Context = CurrentMemoryContext;
+	if (info.ii_Expressions != NIL || info.ii_Predicate != NIL)
+	{
+		estate = CreateExecutorState();
+		GetPerTupleExprContext(estate)->ecxt_scantuple = row;
+	}
+	if (info.ii_Predicate == NIL ||
+		ExecQual(ExecPrepareQual(info.ii_Predicate, estate),
+				 GetPerTupleExprContext(estate)))
+	{
+		FormIndexDatum(&info, row, estate, values, nulls);
+		index_insert(rel, values, nulls, &row->tts_tid, heap,
+					 info.ii_Unique ? check : UNIQUE_CHECK_NO, false, &info);
+		index_insert_cleanup(rel, &info);
+	}
+	if (estate != NULL)
+		FreeExecutorState(estate);
+}
+
+void
+scd2_index_row(Relation heap, const Scd2Index *index, TupleTableSlot *row)
+{
+	Relation rel = index_open(index->oid, NoLock);
+
+	add_entry(heap, rel, index, row, UNIQUE_CHECK_YES);
+	index_close(rel, NoLock);
+}
+
+void
+scd2_insert_row(Relation heap, const List *indexes, TupleTableSlot *row)
+{
+	ListCell *cell;
+
+	simple_table_tuple_insert(heap, row);
+	foreach (cell, indexes)
+		scd2_index_row(heap, lfirst(cell), row);
+}
+
+/* A command cannot change a row that it wrote itself. */
+static void
+make_changeable(TupleTableSlot *stored)
+{
+	HeapTupleHeader header = ExecFetchSlotHeapTuple(stored, false, NULL)->t_data;
+
+	if (TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetXmin(header)) &&
+		HeapTupleHeaderGetCmin(header) >= GetCurrentCommandId(false))
+		CommandCounterIncrement();
+}
+
+/*
+ * Only system columns change, so the row satisfies whatever it satisfied.  To
+ * check again could wait for a transaction that is waiting for this one.
+ */
+void
+scd2_replace_row(Relation heap, const List *indexes, TupleTableSlot *stored,
+				 TupleTableSlot *row)
+{
+	Scd2IndexWork work;
+	ListCell *cell;
+
+	make_changeable(stored);
+	work = scd2_simple_update(heap, &stored->tts_tid, row);
+	if (work == SCD2_INDEX_NONE)
+		return;
+
+	foreach (cell, indexes)
+	{
+		const Scd2Index *index = lfirst(cell);
+		Relation rel = index_open(index->oid, NoLock);
+
+		if (work == SCD2_INDEX_ALL || scd2_index_summarizes(rel))
+			add_entry(heap, rel, index, row, UNIQUE_CHECK_NO);
+		index_close(rel, NoLock);
+	}
+}
+
+/* It is no failure if pruning got there first. */
+void
+scd2_delete_row(Relation heap, TupleTableSlot *stored)
+{
+	TM_FailureData failure;
+	TM_Result result;
+
+	make_changeable(stored);
+	result = table_tuple_delete(heap, &stored->tts_tid, GetCurrentCommandId(true),
+								InvalidSnapshot, InvalidSnapshot, true, &failure,
+								false);
+	if (result != TM_Ok && result != TM_Deleted && result != TM_Updated)
+		elog(ERROR, "could not delete a version from \"%s\": result %d",
+			 RelationGetRelationName(heap), result);
+}

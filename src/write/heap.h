@@ -1,0 +1,56 @@
+/*
+ * heap.h
+ *		Writing rows beneath the executor.
+ */
+#ifndef SCD2_HEAP_H
+#define SCD2_HEAP_H
+
+#include "executor/tuptable.h"
+#include "nodes/pg_list.h"
+#include "utils/relcache.h"
+
+/*
+ * What is needed to maintain an index.  It holds no reference, and is good
+ * until the heap's relcache entry is invalidated.
+ */
+typedef struct Scd2Index
+{
+	Oid oid;
+	struct IndexInfo *info;
+} Scd2Index;
+
+extern List *scd2_describe_indexes(Relation heap);
+extern void scd2_lock_indexes(const List *indexes);
+
+/* A slot whose values may be assigned, empty or copied from another. */
+extern TupleTableSlot *scd2_new_row(TupleDesc desc);
+extern TupleTableSlot *scd2_copy_row(TupleDesc desc, TupleTableSlot *source);
+
+static inline void
+scd2_assign(TupleTableSlot *row, AttrNumber attnum, Datum value)
+{
+	row->tts_values[attnum - 1] = value;
+	row->tts_isnull[attnum - 1] = false;
+}
+
+/* Does nothing for an absent column. */
+static inline void
+scd2_copy_value(TupleTableSlot *to, TupleTableSlot *from, AttrNumber attnum)
+{
+	if (attnum != InvalidAttrNumber)
+		to->tts_values[attnum - 1] =
+			slot_getattr(from, attnum, &to->tts_isnull[attnum - 1]);
+}
+
+/* These two leave the new TID in row->tts_tid. */
+extern void scd2_insert_row(Relation heap, const List *indexes,
+							TupleTableSlot *row);
+extern void scd2_replace_row(Relation heap, const List *indexes,
+							 TupleTableSlot *stored, TupleTableSlot *row);
+extern void scd2_delete_row(Relation heap, TupleTableSlot *stored);
+
+/* Index a row in one index, which scd2_insert_row() was not told about. */
+extern void scd2_index_row(Relation heap, const Scd2Index *index,
+						   TupleTableSlot *row);
+
+#endif /* SCD2_HEAP_H */

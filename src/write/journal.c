@@ -1,0 +1,206 @@
+/*
+ * journal.c
+ *		What this transaction has written to one table.
+ *
+ * To record a net effect, a trigger must know whether this transaction opened
+ * the version before it.  The row's xmin does not say, because an update that
+ * changes nothing also sets it.  Nor does its start, because another
+ * transaction may have used the same time.  A set of keys would say, but it
+ * grows with the rows written, must follow savepoints, and is filled too late
+ * when a user's trigger changes a row before our AFTER trigger has seen it.
+ *
+ * So the row says it itself.  The two lowest bits of its synced time hold an
+ * Scd2Mark, which counts only if xmin is ours and the time is not before our
+ * first write to the table.  MVCC then does the bookkeeping, and the marks of
+ * a committed transaction are just noise in the microseconds.  The one way for
+ * another's mark to get our xmin is a table rewrite; see
+ * scd2_prepare_rewrite().
+ *
+ * All that is kept in memory, in TopTransactionContext, is a few flags and the
+ * pages written to, so that the marked rows can be found again.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "access/xact.h"
+#include "compat.h"
+#include "lib/qunique.h"
+#include "storage/bufmgr.h"
+#include "utils/memutils.h"
+#include "utils/timestamp.h"
+#include "write/journal.h"
+
+#define MARK_MASK INT64CONST(3)
+#define INITIAL_PAGES 8
+
+List *scd2_journals = NIL;
+
+Scd2Journal *
+scd2_journal(const Scd2Table *table, bool create)
+{
+	Scd2Journal *journal;
+	MemoryContext old;
+	ListCell *cell;
+
+	/* A table that is disabled and enabled again starts a new one. */
+	foreach (cell, scd2_journals)
+	{
+		journal = lfirst(cell);
+		if (journal->link.trigger == table->link.trigger)
+			return journal;
+	}
+	if (!create)
+		return NULL;
+
+	old = MemoryContextSwitchTo(TopTransactionContext);
+	journal = palloc0(sizeof(Scd2Journal));
+	journal->link = table->link;
+	journal->began = GetCurrentTimestamp() & ~MARK_MASK;
+	journal->first_instant = DT_NOEND;
+	journal->last_open = InvalidCommandId;
+	scd2_journals = lappend(scd2_journals, journal);
+	MemoryContextSwitchTo(old);
+	return journal;
+}
+
+TimestampTz
+scd2_sign(Scd2Journal *journal, Scd2Boundary boundary)
+{
+	TimestampTz now = GetCurrentTimestamp();
+	TimestampTz synced = now - ((now - boundary.mark) & MARK_MASK);
+
+	if (boundary.mark == SCD2_AT_INSTANT)
+	{
+		journal->first_instant = Min(journal->first_instant, boundary.time);
+
+		/* Rounding must not put the write before an instant that just moved. */
+		if (synced < boundary.time && boundary.time <= now)
+			synced += MARK_MASK + 1;
+	}
+	else if (boundary.mark == SCD2_AT_SUPPLIED)
+		journal->used_supplied = true;
+
+	/* The clock may have been set back. */
+	return Max(synced, journal->began + boundary.mark);
+}
+
+Scd2Mark
+scd2_mark_in(const Scd2Journal *journal, TimestampTz synced)
+{
+	return synced < journal->began ? SCD2_CARRIED
+								   : (Scd2Mark) (synced & MARK_MASK);
+}
+
+Scd2Boundary
+scd2_boundary_of(const Scd2Journal *journal, TupleTableSlot *row,
+				 AttrNumber boundary, AttrNumber synced)
+{
+	HeapTuple tuple = ExecFetchSlotHeapTuple(row, false, NULL);
+	Scd2Boundary result;
+
+	slot_getallattrs(row);
+	result.time = DatumGetTimestampTz(row->tts_values[boundary - 1]);
+	result.mark =
+		scd2_mark_in(journal, DatumGetTimestampTz(row->tts_values[synced - 1]));
+	if (result.mark != SCD2_CARRIED &&
+		!TransactionIdIsCurrentTransactionId(
+			HeapTupleHeaderGetRawXmin(tuple->t_data)))
+		result.mark = SCD2_CARRIED;
+	return result;
+}
+
+Scd2Pages *
+scd2_pages_of(Scd2Journal *journal, Relation heap)
+{
+	Scd2Pages *pages;
+	MemoryContext old;
+	ListCell *cell;
+
+	foreach (cell, journal->pages)
+	{
+		pages = lfirst(cell);
+		if (pages->heap == RelationGetRelid(heap))
+		{
+			/* A rewrite moves rows, and may yet be rolled back. */
+			pages->all |= pages->file != scd2_file_number(heap);
+			return pages;
+		}
+	}
+
+	old = MemoryContextSwitchTo(TopTransactionContext);
+	pages = palloc0(sizeof(Scd2Pages));
+	pages->heap = RelationGetRelid(heap);
+	pages->file = scd2_file_number(heap);
+	pages->capacity = INITIAL_PAGES;
+	pages->blocks = palloc(INITIAL_PAGES * sizeof(BlockNumber));
+	journal->pages = lappend(journal->pages, pages);
+	MemoryContextSwitchTo(old);
+	return pages;
+}
+
+static int
+compare_blocks(const void *a, const void *b)
+{
+	BlockNumber x = *(const BlockNumber *) a;
+	BlockNumber y = *(const BlockNumber *) b;
+
+	return (x > y) - (x < y);
+}
+
+static void
+sort_pages(Scd2Pages *pages)
+{
+	qsort(pages->blocks, pages->count, sizeof(BlockNumber), compare_blocks);
+	pages->count = (int) qunique(pages->blocks, pages->count,
+								 sizeof(BlockNumber), compare_blocks);
+}
+
+/* Past this many, reading the whole heap is the lesser evil. */
+#define MAX_PAGES (8 * 1024 * 1024)
+
+void
+scd2_note_page(Scd2Pages *pages, BlockNumber block)
+{
+	if (pages->all ||
+		(pages->count > 0 && pages->blocks[pages->count - 1] == block))
+		return;
+
+	if (pages->count == pages->capacity)
+	{
+		sort_pages(pages);
+		if (pages->count > MAX_PAGES / 2)
+		{
+			pages->all = true;
+			return;
+		}
+		if (pages->count > pages->capacity / 2)
+		{
+			pages->blocks = repalloc(pages->blocks,
+									 sizeof(BlockNumber) * 2 * pages->capacity);
+			pages->capacity *= 2;
+		}
+	}
+	pages->blocks[pages->count++] = block;
+}
+
+BlockNumber *
+scd2_list_pages(Scd2Pages *pages, Relation heap, BlockNumber *count)
+{
+	BlockNumber size = RelationGetNumberOfBlocks(heap);
+	BlockNumber limit;
+	BlockNumber *blocks;
+
+	sort_pages(pages);
+	limit = pages->all ? size : (BlockNumber) pages->count;
+	blocks = MemoryContextAllocHuge(CurrentMemoryContext,
+									limit * sizeof(BlockNumber));
+	for (*count = 0; *count < limit; (*count)++)
+	{
+		blocks[*count] = pages->all ? *count : pages->blocks[*count];
+
+		/* TRUNCATE may have shortened the heap in place. */
+		if (blocks[*count] >= size)
+			break;
+	}
+	return blocks;
+}

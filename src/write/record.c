@@ -1,0 +1,255 @@
+/*
+ * record.c
+ *		Bringing the archive up to date, after a row is written.
+ *
+ * Events do not always arrive in the order they happened: a user's trigger can
+ * change a row again, and have that recorded, while the first event is still
+ * queued.  So each event is judged by the marks in its own two rows, and never
+ * archives less than it must.  Where an event can tell that it came late, it
+ * leaves the joining up of the key's versions to settle.c.
+ *
+ * The live row is never changed here.  A foreign key check that is still
+ * queued for it would take the change to be somebody else's to check.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "access/tableam.h"
+#include "table/row.h"
+#include "utils/snapmgr.h"
+#include "utils/timestamp.h"
+#include "write/writer.h"
+
+static HeapTupleHeader
+header_of(TupleTableSlot *stored)
+{
+	return ExecFetchSlotHeapTuple(stored, false, NULL)->t_data;
+}
+
+/* Has the row been left alone since the event? */
+static bool
+is_current(Relation live, TupleTableSlot *row)
+{
+	uint16 infomask = header_of(row)->t_infomask;
+	TupleTableSlot *slot;
+	bool current;
+
+	if ((infomask & HEAP_XMAX_INVALID) || HEAP_XMAX_IS_LOCKED_ONLY(infomask))
+		return true;
+
+	slot = table_slot_create(live, NULL);
+	current =
+		table_tuple_fetch_row_version(live, &row->tts_tid, SnapshotSelf, slot);
+	ExecDropSingleTupleTableSlot(slot);
+	return current;
+}
+
+static void
+not_stamped(const Scd2Writer *writer)
+{
+	ereport(ERROR, errcode(ERRCODE_TRIGGERED_DATA_CHANGE_VIOLATION),
+			errmsg("a row of table \"%s\" was changed after it was stamped",
+				   writer->table->name),
+			errdetail("A BEFORE trigger runs later than scd2's own."),
+			errhint("Run scd2_repair() on the table, or give that trigger a "
+					"name that sorts earlier."));
+}
+
+static bool
+find_version(Scd2Writer *writer, TupleTableSlot *key, TimestampTz start,
+			 Scd2Closed *closed)
+{
+	return scd2_find_closed(writer, key, start, closed) &&
+		   closed->start == start;
+}
+
+/* A version that was opened and closed at one time was never true. */
+static void
+cancel_version(Scd2Writer *writer, TupleTableSlot *old, Scd2Boundary start)
+{
+	Scd2Closed previous;
+
+	if (writer->table->sys[SCD2_DELETED] && writer->journal->closed_any &&
+		scd2_find_closed(writer, old, DT_NOEND, &previous) &&
+		scd2_relate(writer, &previous, start) == SCD2_FOLLOWS_ON)
+		scd2_set_end(writer, &previous, previous.end, true);
+}
+
+void
+scd2_close_version(Scd2Writer *writer, TupleTableSlot *old, Scd2Boundary end,
+				   bool deleted)
+{
+	Scd2Boundary start = scd2_start_of(writer, old);
+	Scd2Closed copy;
+
+	if (scd2_opened_at(writer, start, end))
+	{
+		if (deleted)
+			cancel_version(writer, old, start);
+		return;
+	}
+
+	start.time = scd2_effective_time(writer->table, start);
+	end = scd2_pass_boundary(writer->table, old, end, start.time);
+
+	/* The event that resumed this version may not have arrived yet. */
+	if (start.mark == SCD2_RESUMED && find_version(writer, old, start.time, &copy))
+	{
+		if (copy.end.time > end.time && copy.end.mark == end.mark)
+			return;
+		scd2_remove_closed(writer, &copy);
+	}
+	scd2_archive_row(writer, old, start.time, end, deleted);
+}
+
+/* The old row's key is gone, unless a later event has brought it back. */
+static void
+close_key(Scd2Writer *writer, TupleTableSlot *old, Scd2Boundary end)
+{
+	Scd2Journal *journal = writer->journal;
+
+	if (journal->last_open != InvalidCommandId &&
+		journal->last_open >= HeapTupleHeaderGetCmax(header_of(old)))
+		journal->tangled = true;
+	scd2_close_version(writer, old, end, true);
+}
+
+/* The live row is that version again, so the archive's copy goes. */
+static void
+resume_version(Scd2Writer *writer, Relation live, TupleTableSlot *row,
+			   Scd2Boundary start)
+{
+	Scd2Closed copy;
+
+	if (is_current(live, row) && find_version(writer, row, start.time, &copy))
+		scd2_remove_closed(writer, &copy);
+}
+
+/* This transaction deleted the key, and now it is back. */
+static void
+follow_on(Scd2Writer *writer, const Scd2Closed *previous, TupleTableSlot *row,
+		  Scd2Boundary start)
+{
+	if (scd2_same_version(writer->table, previous->row, row))
+		writer->journal->tangled = true;
+	else if (start.mark == SCD2_AT_INSTANT)
+		scd2_set_end(writer, previous, previous->end, false);
+	else
+		scd2_set_end(writer, previous,
+					 scd2_pass_boundary(writer->table, row, start, previous->start),
+					 false);
+}
+
+/*
+ * The unique index has by now waited for whoever was deleting this key, so
+ * its last closed version is there to be found.
+ */
+static void
+open_key(Scd2Writer *writer, Relation live, TupleTableSlot *row,
+		 Scd2Boundary start)
+{
+	bool current = is_current(live, row);
+	Scd2Closed previous;
+	bool found = scd2_find_closed(writer, row, DT_NOEND, &previous);
+
+	/* Later events may have archived this very row, and its successors. */
+	while (!current && found && previous.end.mark != SCD2_CARRIED)
+	{
+		writer->journal->tangled = true;
+		found = !TIMESTAMP_IS_NOBEGIN(previous.start) &&
+				scd2_find_closed(writer, row, previous.start - 1, &previous);
+	}
+	if (!found)
+		return;
+
+	switch (scd2_relate(writer, &previous, start))
+	{
+		case SCD2_TOO_EARLY:
+			scd2_pass_boundary(writer->table, row, start,
+							   scd2_effective_time(writer->table, previous.end));
+			break;
+		case SCD2_FOLLOWS_ON:
+			follow_on(writer, &previous, row, start);
+			break;
+		case SCD2_AFTER_GAP:
+			break;
+	}
+
+	/* The deleted row goes at commit, if the key is still here by then. */
+	if (writer->table->settings.soft_delete)
+		writer->journal->tangled = true;
+}
+
+static Scd2Boundary
+note_row(Scd2Writer *writer, TupleTableSlot *row)
+{
+	Scd2Boundary start = scd2_start_of(writer, row);
+
+	if (start.mark != SCD2_CARRIED)
+		scd2_note_page(writer->live_pages,
+					   ItemPointerGetBlockNumber(&row->tts_tid));
+	return start;
+}
+
+void
+scd2_record_insert(Scd2Writer *writer, Relation live, TupleTableSlot *row)
+{
+	Scd2Journal *journal = writer->journal;
+	Scd2Boundary start = note_row(writer, row);
+	CommandId command = HeapTupleHeaderGetCmin(header_of(row));
+
+	if (start.mark == SCD2_CARRIED)
+		not_stamped(writer);
+	if (journal->last_open == InvalidCommandId || journal->last_open < command)
+		journal->last_open = command;
+
+	if (start.mark == SCD2_RESUMED)
+		resume_version(writer, live, row, start);
+	else
+		open_key(writer, live, row, start);
+}
+
+void
+scd2_record_delete(Scd2Writer *writer, TupleTableSlot *old)
+{
+	close_key(writer, old, scd2_time_of_change(writer->table, NULL));
+}
+
+void
+scd2_record_update(Scd2Writer *writer, Relation live, TupleTableSlot *old,
+				   TupleTableSlot *row)
+{
+	Scd2Table *table = writer->table;
+	Scd2Boundary old_start;
+	Scd2Boundary start;
+
+	if (!scd2_same_key(table, old, row))
+	{
+		close_key(writer, old, scd2_time_of_change(table, row));
+		scd2_record_insert(writer, live, row);
+		return;
+	}
+
+	old_start = scd2_start_of(writer, old);
+	start = note_row(writer, row);
+	if (start.mark == SCD2_AT_INSTANT || start.mark == SCD2_AT_SUPPLIED)
+	{
+		bool current;
+
+		if (scd2_opened_at(writer, old_start, start))
+			return;
+
+		/* If the row is gone, settle.c will find no successor to say so. */
+		current = is_current(live, row);
+		writer->journal->tangled |= !current;
+		scd2_close_version(writer, old, start, !current);
+		return;
+	}
+
+	/* The stamp says that there is no new version.  Do not take its word. */
+	if (start.time == old_start.time ? !scd2_same_version(table, old, row)
+									 : start.mark == SCD2_CARRIED)
+		not_stamped(writer);
+	if (start.mark == SCD2_RESUMED)
+		resume_version(writer, live, row, start);
+}

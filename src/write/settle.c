@@ -1,0 +1,303 @@
+/*
+ * settle.c
+ *		Putting a transaction's versions in their final form, before it commits.
+ *
+ * Nearly always there is nothing to do.  If the instant moved, rows stamped
+ * before the move are restamped.  If record.c left a table tangled, each of
+ * the transaction's versions is also joined up with the one before it.
+ *
+ * This runs after the last deferred trigger, which is what makes it safe to
+ * replace live rows without firing any.  It changes only rows that no other
+ * transaction can see yet, so it cannot wait or deadlock.  It acts as the
+ * table's owner, since index expressions may be evaluated.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "access/xact.h"
+#include "storage/lmgr.h"
+#include "table/row.h"
+#include "util/sql.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
+#include "utils/syscache.h"
+#include "utils/timestamp.h"
+#include "write/scan.h"
+#include "write/state.h"
+#include "write/write.h"
+#include "write/writer.h"
+
+typedef struct Settlement
+{
+	Scd2Writer *writer;
+	TimestampTz instant; /* the final one */
+	bool join;			 /* or only restamp */
+	bool changed;		 /* did joining change the archive? */
+	Relation live;
+	List *live_indexes;
+} Settlement;
+
+static void
+remove_earlier_versions(Scd2Writer *writer, TupleTableSlot *key,
+						TimestampTz latest_start)
+{
+	Scd2Closed closed;
+
+	while (scd2_find_closed(writer, key, latest_start, &closed))
+		scd2_remove_closed(writer, &closed);
+}
+
+/* Where a version that this transaction closed ends, given its successor. */
+static Scd2Boundary
+final_end(const Settlement *s, const Scd2Closed *previous, Scd2Boundary next)
+{
+	TimestampTz end = previous->end.time;
+
+	if (previous->end.mark == SCD2_AT_INSTANT)
+	{
+		if (next.mark == SCD2_AT_INSTANT || s->writer->table->updated_at)
+			return next;
+		end = Min(s->instant, next.time);
+	}
+	else if (s->writer->table->updated_at)
+		end = Min(end, next.time);
+	return (Scd2Boundary){end, SCD2_AT_SUPPLIED};
+}
+
+/*
+ * Join a version to its predecessor, if this transaction closed that.  Returns
+ * true, having removed the predecessor, if the two are one version.
+ */
+static bool
+join_versions(Settlement *s, const Scd2Closed *previous, TupleTableSlot *row,
+			  Scd2Boundary start)
+{
+	Scd2Writer *writer = s->writer;
+	Scd2Boundary end;
+
+	if (previous->end.mark == SCD2_CARRIED)
+		return false;
+
+	end = final_end(s, previous, start);
+	if (end.time == start.time &&
+		scd2_same_version(writer->table, previous->row, row))
+	{
+		scd2_remove_closed(writer, previous);
+		s->changed = true;
+		return true;
+	}
+	if (end.time > start.time || end.time <= previous->start)
+		scd2_too_early(writer->table, row, start.time,
+					   Max(end.time, previous->start));
+	s->changed |= scd2_set_end(writer, previous, end, end.time != start.time);
+	return false;
+}
+
+static void
+join_closed_row(TupleTableSlot *stored, void *arg)
+{
+	static const Scd2SysColumn inherited[] = {SCD2_START, SCD2_INDEX,
+											  SCD2_OPENED_BY};
+	Settlement *s = arg;
+	const Scd2Table *table = s->writer->table;
+	Scd2Closed closed;
+	Scd2Closed previous;
+	TupleTableSlot *row;
+
+	scd2_read_closed(s->writer, stored, &closed);
+	if (closed.end.mark == SCD2_CARRIED || TIMESTAMP_IS_NOBEGIN(closed.start))
+		return;
+	if (table->settings.soft_delete)
+		remove_earlier_versions(s->writer, closed.row, closed.start - 1);
+	if (!scd2_find_closed(s->writer, closed.row, closed.start - 1, &previous) ||
+		!join_versions(s, &previous, closed.row,
+					   (Scd2Boundary){closed.start, SCD2_AT_SUPPLIED}))
+		return;
+
+	row = scd2_copy_row(table->archive_desc, closed.stored);
+	for (int i = 0; i < (int) lengthof(inherited); i++)
+		scd2_copy_value(row, previous.stored,
+						scd2_archive_sys(table, inherited[i]));
+	scd2_replace_closed(s->writer, &closed, row);
+}
+
+static void
+restamp_closed_row(TupleTableSlot *stored, void *arg)
+{
+	Settlement *s = arg;
+	Scd2Closed closed;
+
+	scd2_read_closed(s->writer, stored, &closed);
+	if (closed.end.mark == SCD2_AT_INSTANT)
+		scd2_set_end(s->writer, &closed,
+					 (Scd2Boundary){s->instant, SCD2_AT_INSTANT},
+					 scd2_was_deleted(s->writer, &closed));
+}
+
+/* Returns true if the row resumes *previous; else *start is its final start. */
+static bool
+join_live_row(Settlement *s, TupleTableSlot *stored, Scd2Boundary *start,
+			  Scd2Closed *previous)
+{
+	Scd2Writer *writer = s->writer;
+	bool resumes = false;
+
+	if (!scd2_find_closed(writer, stored, DT_NOEND, previous))
+		return false;
+
+	if (start->mark == SCD2_RESUMED)
+	{
+		if (previous->start == start->time)
+			scd2_remove_closed(writer, previous);
+	}
+	else
+	{
+		/* A start that meets a supplied end stays with it. */
+		if (previous->end.mark == SCD2_AT_SUPPLIED &&
+			previous->end.time == scd2_start_of(writer, stored).time)
+			*start = previous->end;
+		resumes = join_versions(s, previous, stored, *start);
+	}
+	if (writer->table->settings.soft_delete)
+		remove_earlier_versions(writer, stored, DT_NOEND);
+	return resumes;
+}
+
+static void
+settle_live_row(TupleTableSlot *stored, void *arg)
+{
+	Settlement *s = arg;
+	Scd2Boundary stamped = scd2_start_of(s->writer, stored);
+	Scd2Boundary start = stamped;
+	Scd2Closed previous;
+	TupleTableSlot *row;
+	bool resumes;
+
+	if (start.mark == SCD2_CARRIED)
+		return;
+	if (start.mark == SCD2_AT_INSTANT)
+		start.time = s->instant;
+	resumes = s->join && join_live_row(s, stored, &start, &previous);
+	if (!resumes && start.time == stamped.time)
+		return;
+
+	row = scd2_copy_row(s->writer->table->desc, stored);
+	if (resumes)
+		scd2_stamp_resumed(s->writer, row, &previous);
+	else
+		scd2_stamp_start(s->writer, row, start);
+	scd2_replace_row(s->live, s->live_indexes, stored, row);
+}
+
+/*
+ * The table that a heap now belongs to, if it is still the journal's.  A lock
+ * that is not to be had at once was given up with every row written under it.
+ */
+static bool
+still_written(const Scd2Journal *journal, Oid heap)
+{
+	Scd2Table *table;
+
+	if (!ConditionalLockRelationOid(heap, RowExclusiveLock) ||
+		!SearchSysCacheExists1(RELOID, ObjectIdGetDatum(heap)))
+		return false;
+	table = scd2_table_lookup(heap);
+	return table != NULL && table->link.trigger == journal->link.trigger;
+}
+
+static void
+settle_live_heap(Settlement *s, Oid heap)
+{
+	s->live = table_open(heap, NoLock);
+	if (s->live->rd_rel->relkind == RELKIND_RELATION)
+	{
+		s->writer = scd2_writer(s->live);
+		s->live_indexes = scd2_describe_indexes(s->live);
+		scd2_visit_own_rows(s->live, s->writer->live_pages, settle_live_row, s);
+	}
+	table_close(s->live, NoLock);
+}
+
+static void
+settle_table(Scd2Writer *writer, bool with_live)
+{
+	Scd2Journal *journal = writer->journal;
+	Relation archive = table_open(journal->link.archive, NoLock);
+	Settlement s = {.writer = writer, .instant = scd2_instant(writer->table)};
+	bool moved = journal->first_instant < s.instant;
+	ListCell *cell;
+
+	/* A supplied time may rest on a boundary that is about to move. */
+	s.join = journal->tangled || (moved && journal->used_supplied);
+
+	/* Joining moves rows, perhaps to a page already visited. */
+	for (s.changed = s.join; s.changed;)
+	{
+		s.changed = false;
+		scd2_visit_own_rows(archive, writer->archive_pages, join_closed_row, &s);
+	}
+
+	foreach (cell, journal->pages)
+	{
+		Oid heap = ((Scd2Pages *) lfirst(cell))->heap;
+
+		if (with_live && (moved || s.join) && still_written(journal, heap))
+			settle_live_heap(&s, heap);
+	}
+
+	s.writer = writer;
+	if (moved)
+		scd2_visit_own_rows(archive, writer->archive_pages, restamp_closed_row,
+							&s);
+	table_close(archive, NoLock);
+}
+
+static void
+settle_as_owner(Oid relid, bool with_live)
+{
+	Relation live = table_open(relid, AccessShareLock);
+	Scd2Writer *writer = scd2_writer(live);
+	Scd2SavedRole saved;
+
+	scd2_enter_role(writer->table->owner, &saved);
+	PushActiveSnapshot(GetTransactionSnapshot());
+	settle_table(writer, with_live);
+	PopActiveSnapshot();
+	scd2_leave_role(&saved);
+	table_close(live, NoLock);
+	CommandCounterIncrement();
+}
+
+/* The live rows are about to lose their system columns. */
+void
+scd2_settle_now(const Scd2Table *table)
+{
+	settle_as_owner(table->link.live, false);
+}
+
+static bool
+is_unsettled(const Scd2Journal *journal)
+{
+	const Scd2State *state = scd2_state();
+
+	return journal->tangled || journal->first_instant < state->instant ||
+		   state->leads != NIL;
+}
+
+void
+scd2_settle_all(void)
+{
+	ListCell *cell;
+
+	foreach (cell, scd2_journals)
+	{
+		Scd2Journal *journal = lfirst(cell);
+		Scd2Link link;
+
+		if (is_unsettled(journal) &&
+			ConditionalLockRelationOid(journal->link.archive, RowExclusiveLock) &&
+			scd2_link_of_table(journal->link.live, &link) &&
+			link.trigger == journal->link.trigger)
+			settle_as_owner(link.live, true);
+	}
+}

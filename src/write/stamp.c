@@ -1,0 +1,145 @@
+/*
+ * stamp.c
+ *		Giving a row its system columns, before it is written.
+ *
+ * The row may never be written (ON CONFLICT DO NOTHING), or may be written to
+ * another partition and stamped again, so nothing here changes the archive.
+ * All that record.c needs to know goes into the row.
+ */
+#include "postgres.h"
+
+#include "table/row.h"
+#include "utils/builtins.h"
+#include "utils/fmgroids.h"
+#include "utils/timestamp.h"
+#include "write/writer.h"
+
+/* Overwrites whatever the writer gave to the columns that every row shares. */
+void
+scd2_stamp_start(Scd2Writer *writer, TupleTableSlot *row, Scd2Boundary start)
+{
+	const AttrNumber *sys = writer->table->sys;
+
+	scd2_assign(row, sys[SCD2_START], TimestampTzGetDatum(start.time));
+	scd2_assign(row, sys[SCD2_END], TimestampTzGetDatum(SCD2_OPEN_END));
+	scd2_assign(row, sys[SCD2_ACTIVE], BoolGetDatum(true));
+	scd2_assign(row, sys[SCD2_SYNCED],
+				TimestampTzGetDatum(scd2_sign(writer->journal, start)));
+	if (sys[SCD2_DELETED])
+		scd2_assign(row, sys[SCD2_DELETED], BoolGetDatum(false));
+	if (sys[SCD2_CLOSED_BY])
+		row->tts_isnull[sys[SCD2_CLOSED_BY] - 1] = true;
+}
+
+/* The row is the same version as another, whose start is given. */
+static void
+stamp_same_version(Scd2Writer *writer, TupleTableSlot *row,
+				   TupleTableSlot *other, Scd2Boundary start)
+{
+	scd2_copy_value(row, other, writer->table->sys[SCD2_INDEX]);
+	scd2_copy_value(row, other, writer->table->sys[SCD2_OPENED_BY]);
+	scd2_stamp_start(writer, row, start);
+}
+
+void
+scd2_stamp_resumed(Scd2Writer *writer, TupleTableSlot *row,
+				   const Scd2Closed *closed)
+{
+	stamp_same_version(writer, row, closed->row,
+					   (Scd2Boundary){closed->start, SCD2_RESUMED});
+}
+
+static void
+stamp_new_version(Scd2Writer *writer, TupleTableSlot *row, Scd2Boundary start,
+				  int64 index)
+{
+	const AttrNumber *sys = writer->table->sys;
+
+	if (sys[SCD2_INDEX])
+		scd2_assign(row, sys[SCD2_INDEX], Int64GetDatum(index));
+	scd2_assign_actor(row, sys[SCD2_OPENED_BY]);
+	scd2_stamp_start(writer, row, start);
+}
+
+/*
+ * Stamp a row that is not a plain successor of the live row it replaces.  If
+ * it undoes what this transaction did to its key, it resumes the old version.
+ */
+static void
+stamp_or_resume(Scd2Writer *writer, TupleTableSlot *row, Scd2Boundary start,
+				int64 index)
+{
+	Scd2Closed previous;
+
+	if (writer->journal->closed_any &&
+		scd2_find_closed(writer, row, DT_NOEND, &previous) &&
+		scd2_relate(writer, &previous, start) == SCD2_FOLLOWS_ON)
+	{
+		if (scd2_same_version(writer->table, previous.row, row))
+		{
+			scd2_stamp_resumed(writer, row, &previous);
+			return;
+		}
+
+		/* Leave no gap for this transaction to see, if the instant moved. */
+		if (start.mark == SCD2_AT_INSTANT && previous.end.mark == start.mark)
+			start.time = previous.end.time;
+	}
+	stamp_new_version(writer, row, start, index);
+}
+
+static Datum
+new_row_id(void)
+{
+	Datum uuid = OidFunctionCall0(F_GEN_RANDOM_UUID);
+
+	return CStringGetTextDatum(
+		DatumGetCString(DirectFunctionCall1(uuid_out, uuid)));
+}
+
+void
+scd2_stamp_insert(Scd2Writer *writer, TupleTableSlot *row)
+{
+	const Scd2Table *table = writer->table;
+
+	if (table->sys[SCD2_ID])
+		scd2_assign(row, table->sys[SCD2_ID], new_row_id());
+	stamp_or_resume(writer, row, scd2_time_of_change(table, row), 1);
+}
+
+void
+scd2_stamp_update(Scd2Writer *writer, TupleTableSlot *old, TupleTableSlot *row)
+{
+	Scd2Table *table = writer->table;
+	Scd2Boundary start = scd2_start_of(writer, old);
+	AttrNumber index_column = table->sys[SCD2_INDEX];
+	int64 index =
+		index_column ? DatumGetInt64(old->tts_values[index_column - 1]) : 0;
+	Scd2Boundary change;
+	bool same_key;
+
+	scd2_copy_value(row, old, table->sys[SCD2_ID]);
+	same_key = scd2_same_key(table, old, row);
+	if (same_key && scd2_same_version(table, old, row))
+	{
+		stamp_same_version(writer, row, old, start);
+		return;
+	}
+
+	change = scd2_time_of_change(table, row);
+	if (scd2_opened_at(writer, start, change))
+	{
+		/* A boundary that was once supplied stays where it is. */
+		if (same_key && change.mark == SCD2_AT_INSTANT)
+			change = start;
+		stamp_or_resume(writer, row, change, index);
+		return;
+	}
+
+	change =
+		scd2_pass_boundary(table, old, change, scd2_effective_time(table, start));
+	if (same_key)
+		stamp_new_version(writer, row, change, index + 1);
+	else
+		stamp_or_resume(writer, row, change, index);
+}

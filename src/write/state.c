@@ -1,0 +1,92 @@
+/*
+ * state.c
+ *		What a transaction has settled about its writes, by subtransaction.
+ *
+ * A stack in TopTransactionContext.  A subtransaction copies the state when
+ * it first changes it; the copy replaces its parent's on commit and is
+ * dropped on abort.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "utils/memutils.h"
+#include "write/state.h"
+
+uint64 scd2_epoch = 1;
+
+static Scd2State *top = NULL;
+
+const Scd2State *
+scd2_state(void)
+{
+	if (top == NULL)
+	{
+		top = MemoryContextAllocZero(TopTransactionContext, sizeof(Scd2State));
+		top->instant = GetCurrentTransactionStartTimestamp();
+		top->subxact = TopSubTransactionId;
+	}
+	return top;
+}
+
+Scd2State *
+scd2_state_to_change(void)
+{
+	SubTransactionId subxact = GetCurrentSubTransactionId();
+	MemoryContext old;
+	Scd2State *copy;
+	ListCell *cell;
+
+	if (scd2_state()->subxact == subxact)
+		return top;
+
+	old = MemoryContextSwitchTo(TopTransactionContext);
+	copy = palloc(sizeof(Scd2State));
+	*copy = *top;
+	copy->subxact = subxact;
+	copy->outer = top;
+	copy->leads = NIL;
+	foreach (cell, top->leads)
+	{
+		Scd2Lead *lead = palloc(sizeof(Scd2Lead));
+
+		*lead = *(Scd2Lead *) lfirst(cell);
+		copy->leads = lappend(copy->leads, lead);
+	}
+	MemoryContextSwitchTo(old);
+	return top = copy;
+}
+
+void
+scd2_state_end_subxact(SubTransactionId subxact, SubTransactionId parent,
+					   bool commit)
+{
+	Scd2State *spent;
+
+	if (!commit)
+		scd2_epoch++;
+	if (top == NULL || top->subxact != subxact)
+		return;
+
+	if (commit)
+	{
+		top->subxact = parent;
+		spent = top->outer;
+		if (spent->subxact != parent)
+			return;
+		top->outer = spent->outer;
+	}
+	else
+	{
+		spent = top;
+		top = spent->outer;
+	}
+	list_free_deep(spent->leads);
+	pfree(spent);
+}
+
+void
+scd2_state_end_xact(void)
+{
+	scd2_epoch++;
+	top = NULL;
+}

@@ -1,0 +1,56 @@
+/*
+ * state.h
+ *		What a transaction has settled about its writes, by subtransaction.
+ */
+#ifndef SCD2_STATE_H
+#define SCD2_STATE_H
+
+#include "table/settings.h"
+
+/* An instant ahead of the clock, for one table or for one owner's tables. */
+typedef struct Scd2Lead
+{
+	Oid scope;
+	TimestampTz instant;
+} Scd2Lead;
+
+typedef struct Scd2Override
+{
+	Oid live;
+	char *column;
+	TimestampTz at;
+	const struct Scd2Override *outer;
+} Scd2Override;
+
+typedef struct Scd2Edit
+{
+	Scd2Link link;
+	bool includes_live;
+	int trigger_depth;
+	const struct Scd2Edit *outer;
+} Scd2Edit;
+
+typedef struct Scd2State
+{
+	TimestampTz instant;
+	List *leads;
+	TimestampTz supplied;
+	Oid supplied_by; /* InvalidOid if no time is supplied */
+	const Scd2Override *override;
+	const Scd2Edit *edit;
+
+	SubTransactionId subxact;
+	struct Scd2State *outer;
+} Scd2State;
+
+/* Advances when a transaction ends or a subtransaction fails. */
+extern uint64 scd2_epoch;
+
+extern const Scd2State *scd2_state(void);
+extern Scd2State *scd2_state_to_change(void);
+
+extern void scd2_state_end_subxact(SubTransactionId subxact,
+								   SubTransactionId parent, bool commit);
+extern void scd2_state_end_xact(void);
+
+#endif /* SCD2_STATE_H */

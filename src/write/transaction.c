@@ -1,0 +1,74 @@
+/*
+ * transaction.c
+ *		The write path's settings, and what it does when a transaction ends.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "utils/guc.h"
+#include "write/state.h"
+#include "write/write.h"
+#include "write/writer.h"
+
+typedef enum StampMode
+{
+	STAMP_TRANSACTION,
+	STAMP_COMMIT,
+} StampMode;
+
+static const struct config_enum_entry stamp_modes[] = {
+	{"transaction", STAMP_TRANSACTION, false},
+	{"commit", STAMP_COMMIT, false},
+	{NULL, 0, false},
+};
+
+static int stamp_mode = STAMP_TRANSACTION;
+
+static void
+on_xact_event(XactEvent event, void *arg)
+{
+	switch (event)
+	{
+		case XACT_EVENT_PRE_COMMIT:
+		case XACT_EVENT_PRE_PREPARE:
+			if (scd2_journals == NIL)
+				break;
+			if (stamp_mode == STAMP_COMMIT)
+				scd2_move_instant_to_clock();
+			scd2_settle_all();
+			break;
+		case XACT_EVENT_PARALLEL_PRE_COMMIT:
+			break;
+		default:
+			scd2_journals = NIL;
+			scd2_state_end_xact();
+			break;
+	}
+}
+
+static void
+on_subxact_event(SubXactEvent event, SubTransactionId subxact,
+				 SubTransactionId parent, void *arg)
+{
+	if (event == SUBXACT_EVENT_COMMIT_SUB || event == SUBXACT_EVENT_ABORT_SUB)
+		scd2_state_end_subxact(subxact, parent,
+							   event == SUBXACT_EVENT_COMMIT_SUB);
+}
+
+void
+scd2_write_init(void)
+{
+	DefineCustomEnumVariable(
+		"scd2.stamp", "Sets the time that a transaction's versions get.",
+		"Either the start of the transaction, moved later only when a key "
+		"requires it, or the clock at commit.",
+		&stamp_mode, STAMP_TRANSACTION, stamp_modes, PGC_USERSET, 0, NULL, NULL,
+		NULL);
+	DefineCustomStringVariable(
+		"scd2.actor", "Sets who is recorded as opening and closing versions.",
+		"If empty, the session user is recorded.", &scd2_actor, "", PGC_USERSET,
+		0, NULL, NULL, NULL);
+
+	RegisterXactCallback(on_xact_event, NULL);
+	RegisterSubXactCallback(on_subxact_event, NULL);
+}

@@ -1,0 +1,189 @@
+/*
+ * writer.c
+ *		Getting ready to write to one live heap, and the rules that both row
+ *		triggers go by.
+ *
+ * A writer lives in its table's cache entry.  It takes RowExclusiveLock on the
+ * archive and its indexes once an epoch, since only the end of one can release
+ * them, so that a row costs no trip to the lock manager.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "catalog/pg_am.h"
+#include "miscadmin.h"
+#include "nodes/execnodes.h"
+#include "table/parts.h"
+#include "util/names.h"
+#include "utils/builtins.h"
+#include "utils/rel.h"
+#include "write/state.h"
+#include "write/writer.h"
+
+char *scd2_actor = NULL;
+
+static void
+not_recording(Relation live, const char *detail)
+{
+	ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("cannot record the history of table \"%s\"",
+				   RelationGetRelationName(live)),
+			errdetail_internal("%s", detail),
+			errhint("Its owner can run SELECT scd2_repair(%s).",
+					quote_literal_cstr(scd2_qualified_name(
+						scd2_root_of(RelationGetRelid(live))))));
+}
+
+static Scd2Table *
+sound_table(Relation live)
+{
+	Scd2Table *table = scd2_table_lookup(RelationGetRelid(live));
+
+	if (table == NULL)
+		not_recording(live, "The trigger that links it to its archive is missing.");
+	scd2_require_sound(table);
+	return table;
+}
+
+static char
+trigger_mode(Relation live, Scd2TriggerKind kind)
+{
+	Trigger *trigger = scd2_find_trigger(live, kind);
+
+	return trigger != NULL ? trigger->tgenabled : '\0';
+}
+
+/* Either row trigger without the other would lose or falsify versions. */
+static void
+check_triggers(Relation live)
+{
+	char mode = trigger_mode(live, SCD2_RECORD_TRIGGER);
+
+	if (mode == '\0' || mode != trigger_mode(live, SCD2_STAMP_TRIGGER))
+		not_recording(live, "One of its two row triggers is missing or disabled.");
+}
+
+static bool
+is_generated(const Scd2Table *table, AttrNumber attnum)
+{
+	return TupleDescAttr(table->desc, attnum - 1)->attgenerated != '\0';
+}
+
+static bool
+needs_generated_values(const Scd2Table *table)
+{
+	bool needed = table->updated_at && is_generated(table, table->updated_at);
+
+	for (int i = 0; i < table->nkeys; i++)
+		needed |= is_generated(table, table->keys[i].attnum);
+	for (int i = 0; i < table->ncompared; i++)
+		needed |= is_generated(table, table->compared[i]);
+	return needed;
+}
+
+static Scd2Writer *
+build_writer(Scd2Table *table, Relation archive)
+{
+	Oid end_index = scd2_find_end_index(archive);
+	MemoryContext old = MemoryContextSwitchTo(table->context);
+	Scd2Writer *writer = palloc0(sizeof(Scd2Writer));
+	ListCell *cell;
+
+	writer->table = table;
+	writer->computes_generated = needs_generated_values(table);
+	writer->archive_indexes = scd2_describe_indexes(archive);
+	foreach (cell, writer->archive_indexes)
+	{
+		Scd2Index *index = lfirst(cell);
+
+		if (index->oid == end_index && index->info->ii_NumIndexAttrs == 1 &&
+			index->info->ii_IndexAttrNumbers[0] ==
+				scd2_archive_sys(table, SCD2_END) &&
+			index->info->ii_Am == BRIN_AM_OID)
+			writer->end_index = index;
+		else
+			writer->row_indexes = lappend(writer->row_indexes, index);
+	}
+	MemoryContextSwitchTo(old);
+	return writer;
+}
+
+Scd2Writer *
+scd2_writer(Relation live)
+{
+	Scd2Table *table = sound_table(live);
+	Scd2Writer *writer = table->writer;
+	Relation archive;
+
+	if (writer != NULL && writer->epoch == scd2_epoch)
+		return writer;
+
+	/* The lock may bring news, of an index for one. */
+	archive = table_open(table->link.archive, RowExclusiveLock);
+	table = sound_table(live);
+	if (table->writer == NULL)
+	{
+		check_triggers(live);
+		table->writer = build_writer(table, archive);
+	}
+
+	writer = table->writer;
+	scd2_lock_indexes(writer->archive_indexes);
+	writer->journal = scd2_journal(table, true);
+	writer->live_pages = scd2_pages_of(writer->journal, live);
+	writer->archive_pages = scd2_pages_of(writer->journal, archive);
+	writer->indexed_block = InvalidBlockNumber;
+	writer->epoch = scd2_epoch;
+	table_close(archive, NoLock);
+	return writer;
+}
+
+/* Does nothing for a table that has no such column. */
+void
+scd2_assign_actor(TupleTableSlot *row, AttrNumber attnum)
+{
+	if (attnum == InvalidAttrNumber)
+		return;
+	scd2_assign(row, attnum,
+				CStringGetTextDatum(
+					scd2_actor != NULL && scd2_actor[0] != '\0'
+						? scd2_actor
+						: GetUserNameFromId(GetSessionUserId(), false)));
+}
+
+/*
+ * Did this transaction open the version at the time of this change?  Then the
+ * change amends it.
+ */
+bool
+scd2_opened_at(const Scd2Writer *writer, Scd2Boundary start, Scd2Boundary change)
+{
+	if (start.mark != SCD2_AT_INSTANT && start.mark != SCD2_AT_SUPPLIED)
+		return false;
+	if (start.mark == SCD2_AT_INSTANT && change.mark == SCD2_AT_INSTANT)
+		return true;
+	return scd2_effective_time(writer->table, start) == change.time;
+}
+
+Scd2Relation
+scd2_relate(const Scd2Writer *writer, const Scd2Closed *previous,
+			Scd2Boundary start)
+{
+	TimestampTz end = scd2_effective_time(writer->table, previous->end);
+
+	if (previous->end.mark != SCD2_CARRIED)
+	{
+		if (scd2_opened_at(writer, previous->end, start))
+			return SCD2_FOLLOWS_ON;
+
+		/*
+		 * Where a column dates the rows, a delete has no date of its own.  If
+		 * the key comes back, the net effect is an update at the row's date.
+		 */
+		if (start.mark == SCD2_AT_SUPPLIED &&
+			scd2_dated_by_column(writer->table) &&
+			(previous->end.mark == SCD2_AT_INSTANT || start.time < end))
+			return SCD2_FOLLOWS_ON;
+	}
+	return start.time > end ? SCD2_AFTER_GAP : SCD2_TOO_EARLY;
+}

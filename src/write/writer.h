@@ -1,0 +1,112 @@
+/*
+ * writer.h
+ *		The write path's view of one live heap and its archive.
+ */
+#ifndef SCD2_WRITER_H
+#define SCD2_WRITER_H
+
+#include "write/heap.h"
+#include "write/journal.h"
+
+typedef struct Scd2Writer
+{
+	Scd2Table *table;
+	List *archive_indexes; /* all of them, as Scd2Index */
+	List *row_indexes;	   /* all but end_index */
+	Scd2Index *end_index;  /* or NULL */
+	bool computes_generated;
+
+	/* The rest is good, and the locks are held, while the epoch lasts. */
+	uint64 epoch;
+	Scd2Journal *journal;
+	Scd2Pages *live_pages;
+	Scd2Pages *archive_pages;
+	BlockNumber indexed_block; /* what end_index was last given */
+	TimestampTz indexed_end;
+} Scd2Writer;
+
+/* A version read from the archive. */
+typedef struct Scd2Closed
+{
+	TupleTableSlot *stored; /* as the archive has it */
+	TupleTableSlot *row;	/* in the shape of the live heap */
+	TimestampTz start;
+	Scd2Boundary end;
+} Scd2Closed;
+
+/* How a version's start relates to the end of the version before. */
+typedef enum Scd2Relation
+{
+	SCD2_TOO_EARLY,
+	SCD2_FOLLOWS_ON, /* this transaction closed that one, at the same time */
+	SCD2_AFTER_GAP,
+} Scd2Relation;
+
+/* writer.c */
+extern char *scd2_actor;
+extern Scd2Writer *scd2_writer(Relation live);
+extern void scd2_assign_actor(TupleTableSlot *row, AttrNumber attnum);
+extern Scd2Relation scd2_relate(const Scd2Writer *writer,
+								const Scd2Closed *previous, Scd2Boundary start);
+extern bool scd2_opened_at(const Scd2Writer *writer, Scd2Boundary start,
+						   Scd2Boundary change);
+
+static inline Scd2Boundary
+scd2_start_of(const Scd2Writer *writer, TupleTableSlot *stored)
+{
+	return scd2_boundary_of(writer->journal, stored,
+							writer->table->sys[SCD2_START],
+							writer->table->sys[SCD2_SYNCED]);
+}
+
+static inline AttrNumber
+scd2_archive_sys(const Scd2Table *table, Scd2SysColumn column)
+{
+	AttrNumber attnum = table->sys[column];
+
+	return attnum > 0 ? table->archive_attnum[attnum - 1] : attnum;
+}
+
+/* archive.c */
+extern void scd2_archive_row(Scd2Writer *writer, TupleTableSlot *row,
+							 TimestampTz start, Scd2Boundary end, bool deleted);
+extern bool scd2_find_closed(Scd2Writer *writer, TupleTableSlot *key,
+							 TimestampTz latest_start, Scd2Closed *closed);
+extern void scd2_read_closed(Scd2Writer *writer, TupleTableSlot *stored,
+							 Scd2Closed *closed);
+extern void scd2_replace_closed(Scd2Writer *writer, const Scd2Closed *closed,
+								TupleTableSlot *row);
+extern bool scd2_set_end(Scd2Writer *writer, const Scd2Closed *closed,
+						 Scd2Boundary end, bool deleted);
+extern bool scd2_was_deleted(const Scd2Writer *writer, const Scd2Closed *closed);
+extern void scd2_remove_closed(Scd2Writer *writer, const Scd2Closed *closed);
+
+/* stamp.c: these assign the system columns of a row from scd2_copy_row(). */
+extern void scd2_stamp_insert(Scd2Writer *writer, TupleTableSlot *row);
+extern void scd2_stamp_update(Scd2Writer *writer, TupleTableSlot *old,
+							  TupleTableSlot *row);
+extern void scd2_stamp_start(Scd2Writer *writer, TupleTableSlot *row,
+							 Scd2Boundary start);
+extern void scd2_stamp_resumed(Scd2Writer *writer, TupleTableSlot *row,
+							   const Scd2Closed *closed);
+
+/* record.c: these take rows as they are stored. */
+extern void scd2_record_insert(Scd2Writer *writer, Relation live,
+							   TupleTableSlot *row);
+extern void scd2_record_update(Scd2Writer *writer, Relation live,
+							   TupleTableSlot *old, TupleTableSlot *row);
+extern void scd2_record_delete(Scd2Writer *writer, TupleTableSlot *old);
+extern void scd2_close_version(Scd2Writer *writer, TupleTableSlot *old,
+							   Scd2Boundary end, bool deleted);
+
+/* edit.c */
+extern bool scd2_editing_live(const Scd2Table *table);
+extern void scd2_stamp_edit(Scd2Journal *journal, TupleTableSlot *old,
+							TupleTableSlot *row, AttrNumber boundary,
+							AttrNumber synced);
+extern const Scd2Link *scd2_editing_archive(Oid archive);
+
+/* settle.c */
+extern void scd2_settle_all(void);
+
+#endif /* SCD2_WRITER_H */
