@@ -12,7 +12,7 @@
 
 #include "access/table.h"
 #include "compat.h"
-#include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
 #include "optimizer/plancat.h"
 #include "plan/hook.h"
 #include "table/parts.h"

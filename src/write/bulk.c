@@ -127,6 +127,7 @@ scd2_prepare_rewrite(const Scd2Table *table)
 	{
 		bulk.heap = table_open(lfirst_oid(cell), AccessExclusiveLock);
 		bulk.synced = get_attnum(lfirst_oid(cell), synced);
+		scd2_pages_of(bulk.journal, bulk.heap)->all = true;
 		replace_rows(&bulk, table->owner, unmark_foreign_row);
 		table_close(bulk.heap, NoLock);
 	}
