@@ -5,6 +5,7 @@
 #ifndef SCD2_VIEWS_H
 #define SCD2_VIEWS_H
 
+#include "catalog/objectaddress.h"
 #include "nodes/parsenodes.h"
 #include "table/table.h"
 
@@ -28,8 +29,15 @@ extern Oid scd2_generated_view(Oid relid, const char *suffix);
 /* All of a table's generated objects, as a list of ObjectAddress. */
 extern List *scd2_generated_objects(Oid relid);
 
-/* Drop them all, and return their grants as statements to run later. */
+/* The suffix in the name of one of those. */
+extern const char *scd2_suffix_of(const ObjectAddress *object);
+
+/* Drop them all; return their grants, to be restored once they are back. */
 extern List *scd2_drop_objects(Oid relid, DropBehavior behavior);
+extern void scd2_restore_grants(const List *grants);
+
+/* Rename a column in each of the views that has it. */
+extern void scd2_rename_in_views(Oid relid, const char *from, const char *to);
 
 /*
  * compat_view.c: the queries behind <t>_fivetran and <t>_dbt.  A column added

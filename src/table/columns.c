@@ -32,6 +32,12 @@ scd2_sys_name(const Scd2Settings *settings, Scd2SysColumn column)
 	return psprintf("%s%s", settings->prefix, sys_columns[column].suffix);
 }
 
+const char *
+scd2_quoted_sys_name(const Scd2Settings *settings, Scd2SysColumn column)
+{
+	return quote_identifier(scd2_sys_name(settings, column));
+}
+
 Oid
 scd2_sys_type(Scd2SysColumn column)
 {
@@ -113,7 +119,7 @@ scd2_key_columns(const Scd2Table *table)
 const char *
 scd2_sys_sql(const Scd2Table *table, Scd2SysColumn column)
 {
-	return quote_identifier(scd2_sys_name(&table->settings, column));
+	return scd2_quoted_sys_name(&table->settings, column);
 }
 
 char *

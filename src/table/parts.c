@@ -9,7 +9,7 @@
 
 #include "access/htup_details.h"
 #include "access/stratnum.h"
-#include "catalog/pg_am.h"
+#include "access/table.h"
 #include "catalog/pg_index.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_trigger.h"
@@ -189,6 +189,16 @@ scd2_primary_key(Relation rel, Oid *index)
 		return names;
 	}
 	return NIL;
+}
+
+List *
+scd2_primary_key_of(Oid relid)
+{
+	Relation rel = table_open(relid, NoLock);
+	List *key = scd2_primary_key(rel, NULL);
+
+	table_close(rel, NoLock);
+	return key;
 }
 
 /* The relcache folds the predicate away, so read it as it is stored. */

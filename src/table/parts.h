@@ -35,6 +35,7 @@ extern Oid scd2_find_key_index(Relation rel, const List *key);
 
 /* The key columns of a primary key, or NIL. */
 extern List *scd2_primary_key(Relation rel, Oid *index);
+extern List *scd2_primary_key_of(Oid relid);
 
 /* The archive's BRIN index whose predicate loads the library, or InvalidOid. */
 extern Oid scd2_find_end_index(Relation archive);

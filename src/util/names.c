@@ -112,6 +112,20 @@ scd2_has_name(const List *names, const char *name)
 	return false;
 }
 
+/* In any order; neither list may repeat a name. */
+bool
+scd2_same_names(const List *a, const List *b)
+{
+	ListCell *cell;
+
+	foreach (cell, a)
+	{
+		if (!scd2_has_name(b, lfirst(cell)))
+			return false;
+	}
+	return list_length(a) == list_length(b);
+}
+
 char *
 scd2_quoted_names(const List *names)
 {

@@ -25,6 +25,7 @@ extern char *scd2_collate_clause(Oid collation);
 extern char *scd2_derived_name(const char *base, const char *suffix);
 
 extern bool scd2_has_name(const List *names, const char *name);
+extern bool scd2_same_names(const List *a, const List *b);
 extern char *scd2_quoted_names(const List *names);
 
 /*

@@ -1,0 +1,98 @@
+/*
+ * archive.c
+ *		Creating, attaching and dropping the archive.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_constraint.h"
+#include "catalog/pg_inherits.h"
+#include "ddl/ddl.h"
+#include "ddl/views.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "util/names.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+/* Also what tells a detached archive from a table that merely has its name. */
+#define CLOSED_CONSTRAINT "scd2_closed"
+
+static char *
+archive_name(Oid live)
+{
+	return scd2_derived_name(get_rel_name(live), SCD2_ARCHIVE_SUFFIX);
+}
+
+void
+scd2_add_archive_key(Oid archive, const Scd2Settings *settings, const List *key)
+{
+	scd2_ddl(SCD2_SYSTEM_ROLE, "ALTER TABLE %s ADD PRIMARY KEY (%s, %s)",
+			 scd2_qualified_name(archive), scd2_quoted_names(key),
+			 scd2_quoted_sys_name(settings, SCD2_START));
+}
+
+Oid
+scd2_create_archive(Oid live, const Scd2Settings *settings, const List *key)
+{
+	Oid schema = get_rel_namespace(live);
+	char *name = archive_name(live);
+	char *qualified =
+		quote_qualified_identifier(get_namespace_name(schema), name);
+	Oid archive;
+
+	scd2_check_name_free(schema, name);
+	scd2_ddl(SCD2_SYSTEM_ROLE,
+			 "CREATE TABLE %s (LIKE %s INCLUDING GENERATED INCLUDING STORAGE"
+			 " INCLUDING COMPRESSION, CONSTRAINT " CLOSED_CONSTRAINT
+			 " CHECK (NOT %s))",
+			 qualified, scd2_qualified_name(live),
+			 scd2_quoted_sys_name(settings, SCD2_ACTIVE));
+	scd2_ddl(
+		SCD2_SYSTEM_ROLE, "ALTER TABLE %s OWNER TO %s", qualified,
+		quote_identifier(GetUserNameFromId(scd2_relation_owner(live), false)));
+
+	archive = get_relname_relid(name, schema);
+	scd2_add_archive_key(archive, settings, key);
+	return archive;
+}
+
+/* The archive that the table had, locked; or InvalidOid. */
+Oid
+scd2_detached_archive(Oid live)
+{
+	Oid archive = get_relname_relid(archive_name(live), get_rel_namespace(live));
+	Scd2Link link;
+
+	if (!OidIsValid(archive) || get_rel_relkind(archive) != RELKIND_RELATION ||
+		scd2_relation_owner(archive) != scd2_relation_owner(live))
+		return InvalidOid;
+
+	LockRelationOid(archive, AccessExclusiveLock);
+	if (scd2_link_of_archive(archive, &link) ||
+		!OidIsValid(get_relation_constraint_oid(archive, CLOSED_CONSTRAINT, true)))
+		return InvalidOid;
+	return archive;
+}
+
+void
+scd2_detach_archive(const Scd2Link *link)
+{
+	if (list_member_oid(find_inheritance_children(link->live, NoLock),
+						link->archive))
+		scd2_alter(link->archive, "NO INHERIT %s",
+				   scd2_qualified_name(link->live));
+}
+
+void
+scd2_attach_archive(const Scd2Link *link)
+{
+	scd2_alter(link->archive, "INHERIT %s", scd2_qualified_name(link->live));
+}
+
+void
+scd2_drop_archive(Oid archive, DropBehavior behavior)
+{
+	scd2_ddl(scd2_relation_owner(archive), "DROP TABLE %s%s",
+			 scd2_qualified_name(archive),
+			 behavior == DROP_CASCADE ? " CASCADE" : "");
+}

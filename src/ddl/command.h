@@ -1,0 +1,34 @@
+/*
+ * command.h
+ *		Running scd2's own DDL.
+ */
+#ifndef SCD2_COMMAND_H
+#define SCD2_COMMAND_H
+
+#include "catalog/pg_authid.h"
+#include "nodes/pg_list.h"
+
+/*
+ * The role for commands that evaluate nothing a user wrote.  The owner could
+ * not run them all: it need not have CREATE on its table's schema.
+ */
+#define SCD2_SYSTEM_ROLE BOOTSTRAP_SUPERUSERID
+
+#define scd2_ddl(role, ...) scd2_run_ddl(role, psprintf(__VA_ARGS__))
+
+/* ALTER TABLE, as the table's owner. */
+#define scd2_alter(relid, ...) scd2_run_alter(relid, psprintf(__VA_ARGS__))
+
+extern void scd2_run_ddl(Oid role, const char *sql);
+extern void scd2_run_alter(Oid relid, const char *action);
+
+/* Run the statements that a query of the catalogs returns. */
+extern void scd2_run_generated(Oid role, const char *query);
+
+/* Query the catalogs, or a table as its owner; see scd2_sql_list(). */
+#define scd2_query(role, ...) scd2_run_query(role, psprintf(__VA_ARGS__))
+extern List *scd2_run_query(Oid role, const char *query);
+
+extern bool scd2_in_own_ddl(void);
+
+#endif /* SCD2_COMMAND_H */

@@ -1,0 +1,24 @@
+/*
+ * dependents.h
+ *		What else reads a table.
+ */
+#ifndef SCD2_DEPENDENTS_H
+#define SCD2_DEPENDENTS_H
+
+#include "nodes/pg_list.h"
+
+/*
+ * Descriptions of the views, rules, policies, functions, foreign keys and
+ * publications that read a table, scd2's own left out.
+ */
+extern List *scd2_readers_of(Oid relid);
+
+/*
+ * Make those that can be, read ONLY the table, and warn of the others.
+ * Returns descriptions of those that changed.
+ */
+extern List *scd2_repoint_readers(Oid relid);
+
+extern char *scd2_join_descriptions(const List *descriptions);
+
+#endif /* SCD2_DEPENDENTS_H */

@@ -1,0 +1,205 @@
+/*
+ * fittings.c
+ *		Creating and dropping the triggers, and the archive's BRIN index.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "catalog/pg_trigger.h"
+#include "commands/trigger.h"
+#include "ddl/ddl.h"
+#include "table/parts.h"
+#include "util/names.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+
+/*
+ * Triggers fire in order of name.  The stamp must see a row after users'
+ * triggers have, and their AFTER triggers should find the archive up to date.
+ */
+static const struct
+{
+	const char *name;
+	const char *events;
+	const char *level;
+} definitions[SCD2_NUM_TRIGGER_KINDS] = {
+	[SCD2_STAMP_TRIGGER] = {"~scd2_stamp", "BEFORE INSERT OR UPDATE", "ROW"},
+	[SCD2_RECORD_TRIGGER] = {"_scd2_record", "AFTER INSERT OR UPDATE OR DELETE",
+							 "ROW"},
+	[SCD2_TRUNCATE_TRIGGER] = {"~scd2_truncate", "BEFORE TRUNCATE", "STATEMENT"},
+	[SCD2_GUARD_TRIGGER] = {"scd2_guard", "BEFORE INSERT OR UPDATE OR DELETE",
+							"ROW"},
+	[SCD2_GUARD_TRUNCATE_TRIGGER] = {"scd2_guard_truncate", "BEFORE TRUNCATE",
+									 "STATEMENT"},
+};
+
+/* The trigger's name and firing mode, or NULL. */
+static char *
+trigger_name(Oid relid, Scd2TriggerKind kind, char *mode)
+{
+	Relation rel = table_open(relid, AccessShareLock);
+	Trigger *trigger = scd2_find_trigger(rel, kind);
+	char *name = trigger != NULL ? pstrdup(trigger->tgname) : NULL;
+
+	if (trigger != NULL && mode != NULL)
+		*mode = trigger->tgenabled;
+	table_close(rel, NoLock);
+	return name;
+}
+
+static char *
+trigger_function(Scd2TriggerKind kind)
+{
+	return scd2_extension_object(scd2_trigger_function_name(kind));
+}
+
+static void
+ensure_trigger(Oid relid, Scd2TriggerKind kind, bool always)
+{
+	char mode = TRIGGER_FIRES_ON_ORIGIN;
+	const char *name = trigger_name(relid, kind, &mode);
+
+	if (name == NULL)
+	{
+		name = definitions[kind].name;
+		scd2_ddl(SCD2_SYSTEM_ROLE,
+				 "CREATE TRIGGER %s %s ON %s FOR EACH %s EXECUTE FUNCTION %s()",
+				 quote_identifier(name), definitions[kind].events,
+				 scd2_qualified_name(relid), definitions[kind].level,
+				 trigger_function(kind));
+	}
+	if (mode != (always ? TRIGGER_FIRES_ALWAYS : TRIGGER_FIRES_ON_ORIGIN))
+		scd2_ddl(SCD2_SYSTEM_ROLE, "ALTER TABLE %s ENABLE %sTRIGGER %s",
+				 scd2_qualified_name(relid), always ? "ALWAYS " : "",
+				 quote_identifier(name));
+}
+
+static void
+drop_trigger(Oid relid, Scd2TriggerKind kind)
+{
+	char *name = trigger_name(relid, kind, NULL);
+
+	if (name != NULL)
+		scd2_ddl(SCD2_SYSTEM_ROLE, "DROP TRIGGER %s ON %s",
+				 quote_identifier(name), scd2_qualified_name(relid));
+}
+
+static Oid
+end_index(Oid archive)
+{
+	Relation rel = table_open(archive, AccessShareLock);
+	Oid index = scd2_find_end_index(rel);
+
+	table_close(rel, NoLock);
+	return index;
+}
+
+Scd2Link
+scd2_create_link(Oid live, Oid archive, const Scd2Settings *settings)
+{
+	Scd2Link link;
+
+	scd2_ddl(SCD2_SYSTEM_ROLE,
+			 "CREATE CONSTRAINT TRIGGER %s %s ON %s FROM %s"
+			 " FOR EACH ROW EXECUTE FUNCTION %s()",
+			 definitions[SCD2_RECORD_TRIGGER].name,
+			 definitions[SCD2_RECORD_TRIGGER].events, scd2_qualified_name(live),
+			 scd2_qualified_name(archive), trigger_function(SCD2_RECORD_TRIGGER));
+	if (!scd2_link_of_table(live, &link))
+		elog(ERROR, "could not find the trigger just created");
+	scd2_write_settings(&link, settings);
+	return link;
+}
+
+/* Row triggers are cloned to partitions, but statement triggers are not. */
+void
+scd2_enrol_heap(Oid heap, const Scd2Settings *settings)
+{
+	ensure_trigger(heap, SCD2_STAMP_TRIGGER, settings->on_replica);
+	ensure_trigger(heap, SCD2_RECORD_TRIGGER, settings->on_replica);
+	ensure_trigger(heap, SCD2_TRUNCATE_TRIGGER, settings->on_replica);
+}
+
+void
+scd2_unenrol_heap(Oid heap)
+{
+	drop_trigger(heap, SCD2_TRUNCATE_TRIGGER);
+}
+
+void
+scd2_create_fittings(const Scd2Link *link, const Scd2Settings *settings)
+{
+	List *heaps = scd2_live_heaps(link->live, AccessExclusiveLock);
+	ListCell *cell;
+
+	ensure_trigger(link->live, SCD2_STAMP_TRIGGER, settings->on_replica);
+	ensure_trigger(link->live, SCD2_RECORD_TRIGGER, settings->on_replica);
+	foreach (cell, heaps)
+		scd2_enrol_heap(lfirst_oid(cell), settings);
+	scd2_keep_stamp_last(link->live);
+
+	/* These let logical replication fill a subscriber's archive. */
+	ensure_trigger(link->archive, SCD2_GUARD_TRIGGER, false);
+	ensure_trigger(link->archive, SCD2_GUARD_TRUNCATE_TRIGGER, false);
+
+	if (!OidIsValid(end_index(link->archive)))
+		scd2_ddl(SCD2_SYSTEM_ROLE,
+				 "CREATE INDEX ON %s USING brin (%s)"
+				 " WITH (autosummarize = on, pages_per_range = 32) WHERE %s()",
+				 scd2_qualified_name(link->archive),
+				 scd2_quoted_sys_name(settings, SCD2_END),
+				 scd2_extension_object("scd2_loaded"));
+}
+
+/* Leaves nothing on either table that depends on the extension. */
+void
+scd2_drop_fittings(const Scd2Link *link)
+{
+	List *heaps = scd2_live_heaps(link->live, AccessExclusiveLock);
+	Oid index = end_index(link->archive);
+	ListCell *cell;
+
+	foreach (cell, heaps)
+		scd2_unenrol_heap(lfirst_oid(cell));
+	drop_trigger(link->live, SCD2_STAMP_TRIGGER);
+	drop_trigger(link->live, SCD2_RECORD_TRIGGER);
+	drop_trigger(link->archive, SCD2_GUARD_TRIGGER);
+	drop_trigger(link->archive, SCD2_GUARD_TRUNCATE_TRIGGER);
+	if (OidIsValid(index))
+		scd2_ddl(SCD2_SYSTEM_ROLE, "DROP INDEX %s", scd2_qualified_name(index));
+}
+
+/*
+ * A tilde sorts after every ASCII letter, but not after the letters of other
+ * alphabets.  If the other name is too long to extend, record.c is left to
+ * refuse what that trigger changes.
+ */
+void
+scd2_keep_stamp_last(Oid live)
+{
+	const char *suffix = definitions[SCD2_STAMP_TRIGGER].name;
+	char *name = trigger_name(live, SCD2_STAMP_TRIGGER, NULL);
+	List *later;
+	char *last;
+
+	if (name == NULL)
+		return;
+
+	later = scd2_query(
+		SCD2_SYSTEM_ROLE,
+		"SELECT max(tgname) FROM pg_trigger WHERE tgrelid IN"
+		" (SELECT %u::oid UNION SELECT relid FROM pg_partition_tree(%u))"
+		" AND tgtype & %d = %d AND tgname > %s",
+		live, live, TRIGGER_TYPE_ROW | TRIGGER_TYPE_BEFORE,
+		TRIGGER_TYPE_ROW | TRIGGER_TYPE_BEFORE, quote_literal_cstr(name));
+	if (later == NIL)
+		return;
+
+	last = linitial(later);
+	if (strlen(last) < NAMEDATALEN - 1)
+		scd2_ddl(SCD2_SYSTEM_ROLE, "ALTER TRIGGER %s ON %s RENAME TO %s",
+				 quote_identifier(name), scd2_qualified_name(live),
+				 quote_identifier(
+					 pnstrdup(psprintf("%s%s", last, suffix), NAMEDATALEN - 1)));
+}
