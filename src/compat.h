@@ -35,10 +35,10 @@
 	(AssertMacro((classid) == RelationRelationId),                             \
 	 pg_class_ownercheck(objectid, roleid))
 #define object_aclcheck(classid, objectid, roleid, mode)                       \
-	((classid) == ProcedureRelationId                                          \
-		 ? pg_proc_aclcheck(objectid, roleid, mode)                            \
-		 : (AssertMacro((classid) == NamespaceRelationId),                     \
-			pg_namespace_aclcheck(objectid, roleid, mode)))
+	((classid) == ProcedureRelationId ?                                        \
+		 pg_proc_aclcheck(objectid, roleid, mode) :                            \
+		 (AssertMacro((classid) == NamespaceRelationId),                       \
+		  pg_namespace_aclcheck(objectid, roleid, mode)))
 #endif
 
 #if PG_VERSION_NUM < 160000
@@ -86,8 +86,8 @@ scd2_next_bitmap_block(TBMPrivateIterator *iterator)
 #else
 	TBMIterateResult page;
 
-	return tbm_private_iterate(iterator, &page) ? page.blockno
-												: InvalidBlockNumber;
+	return tbm_private_iterate(iterator, &page) ? page.blockno :
+												  InvalidBlockNumber;
 #endif
 }
 

@@ -73,7 +73,7 @@ FROM pg_trigger t,
 		FROM (
 			SELECT split_part(arg, '=', 1) AS name,
 				jsonb_agg(substr(arg, strpos(arg, '=') + 1) ORDER BY n) AS items
-			FROM regexp_matches(encode(t.tgargs, 'hex'), '((?:[^0].|.[^0])+)00', 'g')
+			FROM regexp_matches(encode(t.tgargs, 'hex'), '((?:..)+?)00', 'g')
 					WITH ORDINALITY m (hex, n),
 				convert_from(decode(hex[1], 'hex'), getdatabaseencoding()) arg
 			GROUP BY 1) settings) s (value)

@@ -36,7 +36,8 @@ touched_columns(Oid relid)
 		" ELSE prosrc COLLATE \"default\" ~* ('\\mnew\\.' || name"
 		" || '\\s*:?=\\s*(old|new)\\.' || name || '\\s*\\+') END)"
 		" ORDER BY attnum",
-		relid, BEFORE_ROW_UPDATE, BEFORE_ROW_UPDATE, TIMESTAMPTZOID, TIMESTAMPOID);
+		relid, BEFORE_ROW_UPDATE, BEFORE_ROW_UPDATE, TIMESTAMPTZOID,
+		TIMESTAMPOID);
 }
 
 void
@@ -56,7 +57,8 @@ scd2_warn_of_touch_columns(const Scd2Table *table)
 					errdetail("Even an update that changes nothing else will "
 							  "make a version."),
 					errhint("Run SELECT scd2_enable(%s, ignore => %s).",
-							quote_literal_cstr(scd2_qualified_name(table->link.live)),
+							quote_literal_cstr(
+								scd2_qualified_name(table->link.live)),
 							quote_literal_cstr(scd2_quoted_names(lappend(
 								list_copy(table->settings.ignore), name)))));
 	}
@@ -81,6 +83,7 @@ scd2_warn_of_other_history(Oid relid)
 				errmsg("another tool seems to keep the history of table \"%s\"",
 					   get_rel_name(relid)),
 				errdetail("It has %s.", scd2_join_descriptions(signs)),
-				errhint("A history should have one owner.  Turn the other off, and "
-						"bring its versions along with scd2_import()."));
+				errhint(
+					"A history should have one owner.  Turn the other off, and "
+					"bring its versions along with scd2_import()."));
 }

@@ -36,8 +36,8 @@ scd2_create_archive(Oid live, const Scd2Settings *settings, const List *key)
 {
 	Oid schema = get_rel_namespace(live);
 	char *name = archive_name(live);
-	char *qualified =
-		quote_qualified_identifier(get_namespace_name(schema), name);
+	char *qualified = quote_qualified_identifier(get_namespace_name(schema),
+												 name);
 	Oid archive;
 
 	scd2_check_name_free(schema, name);
@@ -47,9 +47,9 @@ scd2_create_archive(Oid live, const Scd2Settings *settings, const List *key)
 			 " CHECK (NOT %s))",
 			 qualified, scd2_qualified_name(live),
 			 scd2_quoted_sys_name(settings, SCD2_ACTIVE));
-	scd2_ddl(
-		SCD2_SYSTEM_ROLE, "ALTER TABLE %s OWNER TO %s", qualified,
-		quote_identifier(GetUserNameFromId(scd2_relation_owner(live), false)));
+	scd2_ddl(SCD2_SYSTEM_ROLE, "ALTER TABLE %s OWNER TO %s", qualified,
+			 quote_identifier(
+				 GetUserNameFromId(scd2_relation_owner(live), false)));
 
 	archive = get_relname_relid(name, schema);
 	scd2_add_archive_key(archive, settings, key);
@@ -60,7 +60,8 @@ scd2_create_archive(Oid live, const Scd2Settings *settings, const List *key)
 Oid
 scd2_detached_archive(Oid live)
 {
-	Oid archive = get_relname_relid(archive_name(live), get_rel_namespace(live));
+	Oid archive = get_relname_relid(archive_name(live),
+									get_rel_namespace(live));
 	Scd2Link link;
 
 	if (!OidIsValid(archive) || get_rel_relkind(archive) != RELKIND_RELATION ||
@@ -69,7 +70,8 @@ scd2_detached_archive(Oid live)
 
 	LockRelationOid(archive, AccessExclusiveLock);
 	if (scd2_link_of_archive(archive, &link) ||
-		!OidIsValid(get_relation_constraint_oid(archive, CLOSED_CONSTRAINT, true)))
+		!OidIsValid(
+			get_relation_constraint_oid(archive, CLOSED_CONSTRAINT, true)))
 		return InvalidOid;
 	return archive;
 }

@@ -82,6 +82,6 @@ scd2_run_generated(Oid role, const char *query)
 	List *statements = scd2_run_query(SCD2_SYSTEM_ROLE, query);
 	ListCell *cell;
 
-	foreach (cell, statements)
+	foreach(cell, statements)
 		scd2_run_ddl(role, lfirst(cell));
 }

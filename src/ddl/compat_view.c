@@ -166,8 +166,8 @@ utc_text(const char *time)
 static char *
 key_text(const Scd2Table *table, AttrNumber attnum)
 {
-	char *value =
-		psprintf("v.%s", quote_identifier(scd2_column_name(table, attnum)));
+	char *value = psprintf("v.%s",
+						   quote_identifier(scd2_column_name(table, attnum)));
 
 	switch (getBaseType(TupleDescAttr(table->desc, attnum - 1)->atttypid))
 	{
@@ -177,8 +177,8 @@ key_text(const Scd2Table *table, AttrNumber attnum)
 		case TIMESTAMPTZOID:
 			return psprintf("%s" CONCAT "'+00'", utc_text(value));
 		default:
-			return psprintf("%s::pg_catalog.text COLLATE pg_catalog.\"default\"",
-							value);
+			return psprintf(
+				"%s::pg_catalog.text COLLATE pg_catalog.\"default\"", value);
 	}
 }
 
@@ -252,10 +252,10 @@ scd2_dbt_view_query(const Scd2Table *table)
 	if (strcmp(hard_deletes, "new_record") != 0)
 		return dbt_select(table, id, start, valid_to, NULL);
 
-	return psprintf(
-		"%s UNION ALL %s WHERE NOT %s AND NOT %s",
-		dbt_select(table, id, start, valid_to, "'False'::pg_catalog.text"),
-		dbt_select(table, dbt_hash(id, end), end, next_start(table),
-				   "'True'::pg_catalog.text"),
-		active, is_superseded(table));
+	return psprintf("%s UNION ALL %s WHERE NOT %s AND NOT %s",
+					dbt_select(table, id, start, valid_to,
+							   "'False'::pg_catalog.text"),
+					dbt_select(table, dbt_hash(id, end), end, next_start(table),
+							   "'True'::pg_catalog.text"),
+					active, is_superseded(table));
 }

@@ -38,10 +38,11 @@ set_no_inherit(Oid live, bool no_inherit, const char *condition)
 	Relation catalog = table_open(ConstraintRelationId, RowExclusiveLock);
 	ListCell *cell;
 
-	foreach (cell, oids)
+	foreach(cell, oids)
 	{
 		HeapTuple tuple =
-			SearchSysCacheCopy1(CONSTROID, ObjectIdGetDatum(atooid(lfirst(cell))));
+			SearchSysCacheCopy1(CONSTROID,
+								ObjectIdGetDatum(atooid(lfirst(cell))));
 
 		if (!HeapTupleIsValid(tuple))
 			elog(ERROR, "cache lookup failed for constraint %s",
@@ -107,17 +108,18 @@ exempt_archive(Oid live, const char *column, bool omitted)
 				   quote_identifier(scd2_derived_name(column, STAND_IN_SUFFIX)),
 				   quoted);
 	else
-		ereport(ERROR, errcode(ERRCODE_NOT_NULL_VIOLATION),
-				errmsg("column \"%s\" of table \"%s\" is null in closed versions",
-					   column, get_rel_name(live)),
-				errdetail("In the inline layout, this NOT NULL constraint would "
-						  "have to hold for them too."),
-				fixed ? errhint("Use scd2_enable(%s, layout => 'split').",
-								quote_literal_cstr(scd2_qualified_name(live)))
-					  : errhint("Use CHECK (%s IS NOT NULL) instead, or "
-								"scd2_enable(%s, layout => 'split').",
-								quoted,
-								quote_literal_cstr(scd2_qualified_name(live))));
+		ereport(
+			ERROR, errcode(ERRCODE_NOT_NULL_VIOLATION),
+			errmsg("column \"%s\" of table \"%s\" is null in closed versions",
+				   column, get_rel_name(live)),
+			errdetail("In the inline layout, this NOT NULL constraint would "
+					  "have to hold for them too."),
+			fixed ?
+				errhint("Use scd2_enable(%s, layout => 'split').",
+						quote_literal_cstr(scd2_qualified_name(live))) :
+				errhint("Use CHECK (%s IS NOT NULL) instead, or "
+						"scd2_enable(%s, layout => 'split').",
+						quoted, quote_literal_cstr(scd2_qualified_name(live))));
 }
 
 static bool
@@ -136,7 +138,7 @@ scd2_mirror_constraints(const Scd2Link *link, const Scd2Settings *settings)
 	List *columns = columns_where(link, "a.attnotnull");
 	ListCell *cell;
 
-	foreach (cell, columns)
+	foreach(cell, columns)
 	{
 		const char *name = lfirst(cell);
 
@@ -151,7 +153,7 @@ scd2_mirror_constraints(const Scd2Link *link, const Scd2Settings *settings)
 
 	set_no_inherit(link->live, true, "contype = 'c'");
 	columns = columns_where(link, LIVE_INHERITABLE " AND NOT a.attnotnull");
-	foreach (cell, columns)
+	foreach(cell, columns)
 	{
 		const char *name = lfirst(cell);
 		bool omitted = scd2_has_name(settings->omit, name);

@@ -9,7 +9,9 @@
 #ifndef SCD2_DDL_H
 #define SCD2_DDL_H
 
+#include "catalog/pg_class.h"
 #include "ddl/command.h"
+#include "lib/stringinfo.h"
 #include "nodes/parsenodes.h"
 #include "table/table.h"
 
@@ -31,14 +33,16 @@ extern void scd2_check_name_free(Oid schema, const char *name);
 /* system_columns.c */
 extern void scd2_add_sys_columns(Oid relid, const Scd2Settings *had,
 								 const Scd2Settings *settings, Scd2Start start);
-extern void scd2_add_missing_sys_columns(Oid relid, const Scd2Settings *settings);
+extern void scd2_add_missing_sys_columns(Oid relid,
+										 const Scd2Settings *settings);
 extern void scd2_drop_sys_columns(Oid relid, const Scd2Settings *had,
 								  const Scd2Settings *settings,
 								  DropBehavior behavior);
 extern void scd2_rename_sys_columns(Oid relid, const Scd2Settings *had,
 									const char *prefix);
 extern void scd2_infer_optional_columns(Oid relid, Scd2Settings *settings);
-extern bool scd2_infer_settings(Oid archive, Scd2Settings *settings, List **key);
+extern bool scd2_infer_settings(Oid archive, Scd2Settings *settings,
+								List **key);
 
 /* archive.c */
 extern Oid scd2_create_archive(Oid live, const Scd2Settings *settings,

@@ -131,8 +131,8 @@ examine(const TreeCatalog *catalog, Relation rel, Oid oid, Oid relid)
 	reader->relation = DatumGetObjectId(
 		heap_getattr(tuple, catalog->relation_column, rel->rd_att, &isnull));
 	reader->description = describe_reader(catalog, oid, reader->relation);
-	reader->repointed =
-		heap_modify_tuple_by_cols(tuple, rel->rd_att, 2, columns, trees, nulls);
+	reader->repointed = heap_modify_tuple_by_cols(tuple, rel->rd_att, 2,
+												  columns, trees, nulls);
 	return reader;
 }
 
@@ -152,7 +152,7 @@ stored_readers(Oid relid)
 								RelationRelationId, relid, catalog->classid);
 		ListCell *cell;
 
-		foreach (cell, oids)
+		foreach(cell, oids)
 		{
 			Reader *reader = examine(catalog, rel, atooid(lfirst(cell)), relid);
 
@@ -196,8 +196,9 @@ scd2_readers_of(Oid relid)
 	List *descriptions = NIL;
 	ListCell *cell;
 
-	foreach (cell, readers)
-		descriptions = lappend(descriptions, ((Reader *) lfirst(cell))->description);
+	foreach(cell, readers)
+		descriptions = lappend(descriptions,
+							   ((Reader *) lfirst(cell))->description);
 	return list_concat(descriptions, other_readers(relid));
 }
 
@@ -208,8 +209,9 @@ scd2_join_descriptions(const List *descriptions)
 	ListCell *cell;
 
 	initStringInfo(&buf);
-	foreach (cell, descriptions)
-		appendStringInfo(&buf, "%s%s", buf.len ? ", " : "", (char *) lfirst(cell));
+	foreach(cell, descriptions)
+		appendStringInfo(&buf, "%s%s", buf.len ? ", " : "",
+						 (char *) lfirst(cell));
 	return buf.data;
 }
 
@@ -232,23 +234,25 @@ scd2_repoint_readers(Oid relid)
 	List *left = NIL;
 	ListCell *cell;
 
-	foreach (cell, readers)
+	foreach(cell, readers)
 	{
 		Reader *reader = lfirst(cell);
 
-		if (object_ownercheck(RelationRelationId, reader->relation, GetUserId()))
+		if (object_ownercheck(RelationRelationId, reader->relation,
+							  GetUserId()))
 		{
 			repoint(reader);
 			changed = lappend(changed, reader->description);
 		}
 		else if (reader->catalog->classid == PolicyRelationId)
-			ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
-					errmsg("%s reads table \"%s\" and belongs to another role",
-						   reader->description, get_rel_name(relid)),
-					errdetail("It would see closed versions, and an old row must "
-							  "not grant access."),
-					errhint("Use layout => 'split', or have the policy read ONLY "
-							"the table."));
+			ereport(
+				ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+				errmsg("%s reads table \"%s\" and belongs to another role",
+					   reader->description, get_rel_name(relid)),
+				errdetail("It would see closed versions, and an old row must "
+						  "not grant access."),
+				errhint("Use layout => 'split', or have the policy read ONLY "
+						"the table."));
 		else
 			left = lappend(left, reader->description);
 	}
@@ -262,6 +266,7 @@ scd2_repoint_readers(Oid relid)
 				errdetail("Check the queries behind: %s.",
 						  scd2_join_descriptions(left)),
 				errhint("Read %s instead, or use layout => 'split'.",
-						scd2_derived_name(get_rel_name(relid), SCD2_CURRENT_SUFFIX)));
+						scd2_derived_name(get_rel_name(relid),
+										  SCD2_CURRENT_SUFFIX)));
 	return changed;
 }

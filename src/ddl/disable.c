@@ -19,12 +19,13 @@ void
 scd2_refuse_if_protected(const Scd2Link *link)
 {
 	if (scd2_read_settings(link).protect)
-		ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
-				errmsg("the history of table \"%s\" is protected",
-					   get_rel_name(link->live)),
-				errhint("To let it go, first run SELECT scd2_enable(%s, protect => "
-						"false).",
-						quote_literal_cstr(scd2_qualified_name(link->live))));
+		ereport(
+			ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+			errmsg("the history of table \"%s\" is protected",
+				   get_rel_name(link->live)),
+			errhint("To let it go, first run SELECT scd2_enable(%s, protect => "
+					"false).",
+					quote_literal_cstr(scd2_qualified_name(link->live))));
 }
 
 static void
@@ -33,7 +34,7 @@ close_every_version(const Scd2Table *table)
 	List *heaps = scd2_live_heaps(table->link.live, NoLock);
 	ListCell *cell;
 
-	foreach (cell, heaps)
+	foreach(cell, heaps)
 		scd2_close_all(lfirst_oid(cell), false);
 	scd2_settle_now(table);
 }
@@ -61,8 +62,10 @@ scd2_disable_table(Oid relid, bool drop_history, DropBehavior behavior)
 	if (drop_history)
 		scd2_drop_archive(link.archive, behavior);
 	else
-		ereport(NOTICE, errmsg("table \"%s\" has left history mode", table->name),
-				errdetail("Its versions stay in \"%s\".", get_rel_name(link.archive)));
+		ereport(NOTICE,
+				errmsg("table \"%s\" has left history mode", table->name),
+				errdetail("Its versions stay in \"%s\".",
+						  get_rel_name(link.archive)));
 }
 
 PG_FUNCTION_INFO_V1(scd2_disable);

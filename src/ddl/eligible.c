@@ -102,17 +102,18 @@ scd2_check_eligible(Oid relid)
 	table_close(rel, NoLock);
 
 	heaps = scd2_live_heaps(relid, AccessExclusiveLock);
-	foreach (cell, heaps)
+	foreach(cell, heaps)
 		scd2_check_heap(lfirst_oid(cell));
 
 	if (object_aclcheck(NamespaceRelationId, schema, GetUserId(), ACL_CREATE) !=
 		ACLCHECK_OK)
-		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-				errmsg("permission denied for schema %s",
-					   get_namespace_name(schema)),
-				errdetail("The archive and the views of \"%s\" go in its schema.",
-						  get_rel_name(relid)),
-				errhint("Ask for CREATE on the schema."));
+		ereport(
+			ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+			errmsg("permission denied for schema %s",
+				   get_namespace_name(schema)),
+			errdetail("The archive and the views of \"%s\" go in its schema.",
+					  get_rel_name(relid)),
+			errhint("Ask for CREATE on the schema."));
 }
 
 void
@@ -131,8 +132,8 @@ static void
 check_key_column(Relation rel, const char *name)
 {
 	Oid relid = RelationGetRelid(rel);
-	Form_pg_attribute attr =
-		TupleDescAttr(RelationGetDescr(rel), get_attnum(relid, name) - 1);
+	Form_pg_attribute attr = TupleDescAttr(RelationGetDescr(rel),
+										   get_attnum(relid, name) - 1);
 
 	if (!OidIsValid(
 			lookup_type_cache(attr->atttypid, TYPECACHE_LT_OPR)->lt_opr))
@@ -159,9 +160,10 @@ scd2_check_key(Oid relid, const List *key)
 
 	if (list_length(key) >= INDEX_MAX_KEYS)
 		refuse(relid, ERRCODE_TOO_MANY_COLUMNS,
-			   psprintf("A key can have at most %d columns.", INDEX_MAX_KEYS - 1),
+			   psprintf("A key can have at most %d columns.",
+						INDEX_MAX_KEYS - 1),
 			   "Choose a shorter key.");
-	foreach (cell, key)
+	foreach(cell, key)
 		check_key_column(rel, lfirst(cell));
 
 	if (!OidIsValid(scd2_find_key_index(rel, key)))
@@ -202,7 +204,7 @@ check_list(Oid relid, const Scd2Settings *settings, const List *columns,
 {
 	ListCell *cell;
 
-	foreach (cell, columns)
+	foreach(cell, columns)
 	{
 		const char *name = lfirst(cell);
 
@@ -220,7 +222,8 @@ check_list(Oid relid, const Scd2Settings *settings, const List *columns,
  * archive holds.
  */
 static void
-check_generated(Relation rel, const Scd2Settings *settings, Form_pg_attribute attr)
+check_generated(Relation rel, const Scd2Settings *settings,
+				Form_pg_attribute attr)
 {
 	Oid relid = RelationGetRelid(rel);
 	const char *name = NameStr(attr->attname);
@@ -252,10 +255,9 @@ check_generated(Relation rel, const Scd2Settings *settings, Form_pg_attribute at
 				   "Compute it in a view.");
 		if (scd2_has_name(settings->omit, input) &&
 			!scd2_has_name(settings->omit, name))
-			refuse_column(
-				relid, input, "omit",
-				psprintf("Column \"%s\" is generated from it.", name),
-				"Omit both, or neither.");
+			refuse_column(relid, input, "omit",
+						  psprintf("Column \"%s\" is generated from it.", name),
+						  "Omit both, or neither.");
 	}
 }
 
@@ -287,7 +289,8 @@ scd2_check_settings(Oid relid, const Scd2Settings *settings, const List *key)
 
 	if (length == 0 || length > MAX_PREFIX_LENGTH)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("invalid value for \"prefix\": \"%s\"", settings->prefix),
+				errmsg("invalid value for \"prefix\": \"%s\"",
+					   settings->prefix),
 				errhint("Use a prefix of 1 to %d bytes.", MAX_PREFIX_LENGTH));
 
 	if (rel->rd_rel->relkind == RELKIND_PARTITIONED_TABLE && !settings->split)
@@ -312,7 +315,8 @@ scd2_check_settings(Oid relid, const Scd2Settings *settings, const List *key)
 	for (int i = 0; i < RelationGetNumberOfAttributes(rel); i++)
 	{
 		if (!TupleDescAttr(RelationGetDescr(rel), i)->attisdropped)
-			check_column(rel, settings, TupleDescAttr(RelationGetDescr(rel), i));
+			check_column(rel, settings,
+						 TupleDescAttr(RelationGetDescr(rel), i));
 	}
 	table_close(rel, NoLock);
 }

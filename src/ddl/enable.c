@@ -1,6 +1,7 @@
 /*
  * enable.c
- *		scd2_enable(): putting a table in history mode, or changing its settings.
+ *		scd2_enable(): putting a table in history mode, or changing its
+ *settings.
  *
  * It holds AccessExclusiveLock on the table until the transaction ends.
  */
@@ -20,10 +21,12 @@
 
 /* An aggregate of a column over a table's own rows; "none" if it is NULL. */
 static TimestampTz
-time_of(Oid relid, const char *aggregate, const char *expression, TimestampTz none)
+time_of(Oid relid, const char *aggregate, const char *expression,
+		TimestampTz none)
 {
-	List *value = scd2_query(scd2_relation_owner(relid), "SELECT %s(%s) FROM %s",
-							 aggregate, expression, scd2_qualified_name(relid));
+	List *value = scd2_query(scd2_relation_owner(relid),
+							 "SELECT %s(%s) FROM %s", aggregate, expression,
+							 scd2_qualified_name(relid));
 
 	if (value == NIL)
 		return none;
@@ -72,17 +75,21 @@ open_rows(Oid live, Oid archive, Scd2Options *options)
 	TimestampTz first;
 
 	if (OidIsValid(archive))
-		last = time_of(archive, "max", scd2_quoted_sys_name(settings, SCD2_END), last);
+		last = time_of(archive, "max", scd2_quoted_sys_name(settings, SCD2_END),
+					   last);
 	if (!options->start_given)
 		start->time = scd2_current_time_after(live, last);
 	scd2_add_sys_columns(live, NULL, settings, *start);
 
 	if (start->column != NULL)
 	{
-		first = time_of(live, "min", scd2_quoted_sys_name(settings, SCD2_START), DT_NOEND);
-		scd2_check_time(time_of(
-			live, "max",
-			psprintf("greatest(%s, 'epoch')", scd2_quoted_sys_name(settings, SCD2_START)), 0));
+		first = time_of(live, "min", scd2_quoted_sys_name(settings, SCD2_START),
+						DT_NOEND);
+		scd2_check_time(
+			time_of(live, "max",
+					psprintf("greatest(%s, 'epoch')",
+							 scd2_quoted_sys_name(settings, SCD2_START)),
+					0));
 	}
 	else if (scd2_query(scd2_relation_owner(live), "SELECT 1 FROM %s LIMIT 1",
 						scd2_qualified_name(live)) != NIL)
@@ -97,7 +104,8 @@ open_rows(Oid live, Oid archive, Scd2Options *options)
 					   get_rel_name(live), timestamptz_to_str(last)),
 				errhint("Choose a later start, or add drop_history => true."));
 	if (OidIsValid(archive))
-		first = time_of(archive, "min", scd2_quoted_sys_name(settings, SCD2_START), first);
+		first = time_of(archive, "min",
+						scd2_quoted_sys_name(settings, SCD2_START), first);
 	settings->beginning = TIMESTAMP_IS_NOEND(first) ? DT_NOBEGIN : first;
 }
 
@@ -110,20 +118,21 @@ announce(const Scd2Table *table, const List *repointed, bool resumed)
 
 	initStringInfo(&detail);
 	if (table->settings.split)
-		appendStringInfo(&detail,
-						 "It shows active rows only; every version is in \"%s\".",
-						 scd2_derived_name(name, SCD2_HISTORY_SUFFIX));
+		appendStringInfo(
+			&detail, "It shows active rows only; every version is in \"%s\".",
+			scd2_derived_name(name, SCD2_HISTORY_SUFFIX));
 	else
-		appendStringInfo(&detail,
-						 "It now shows every version; current rows are in \"%s\".",
-						 current);
+		appendStringInfo(
+			&detail, "It now shows every version; current rows are in \"%s\".",
+			current);
 	appendStringInfo(&detail, "  Its system columns are named %s_*.",
 					 table->settings.prefix);
 	if (table->settings.keyless)
 		appendStringInfo(&detail, "  It has no key, so %s identifies each row.",
 						 scd2_sys_name(&table->settings, SCD2_ID));
 	if (resumed)
-		appendStringInfoString(&detail, "  Its earlier history resumes, after a gap.");
+		appendStringInfoString(&detail,
+							   "  Its earlier history resumes, after a gap.");
 	if (repointed != NIL)
 		appendStringInfo(&detail, "  These still read active rows only: %s.",
 						 scd2_join_descriptions(repointed));
@@ -188,8 +197,9 @@ enable_again(const Scd2Table *table, Scd2Options *options)
 	scd2_lock_both(&table->link);
 	if (changes_key(table, options))
 	{
-		scd2_require_drop_history(table->name, options->drop_history,
-								  "Versions cannot be carried over to another key.");
+		scd2_require_drop_history(
+			table->name, options->drop_history,
+			"Versions cannot be carried over to another key.");
 		scd2_disable_table(live, true, DROP_RESTRICT);
 		settings->horizon = DT_NOBEGIN;
 		enable(live, options);

@@ -27,7 +27,8 @@ static const struct
 	[SCD2_STAMP_TRIGGER] = {"~scd2_stamp", "BEFORE INSERT OR UPDATE", "ROW"},
 	[SCD2_RECORD_TRIGGER] = {"_scd2_record", "AFTER INSERT OR UPDATE OR DELETE",
 							 "ROW"},
-	[SCD2_TRUNCATE_TRIGGER] = {"~scd2_truncate", "BEFORE TRUNCATE", "STATEMENT"},
+	[SCD2_TRUNCATE_TRIGGER] = {"~scd2_truncate", "BEFORE TRUNCATE",
+							   "STATEMENT"},
 	[SCD2_GUARD_TRIGGER] = {"scd2_guard", "BEFORE INSERT OR UPDATE OR DELETE",
 							"ROW"},
 	[SCD2_GUARD_TRUNCATE_TRIGGER] = {"scd2_guard_truncate", "BEFORE TRUNCATE",
@@ -105,7 +106,8 @@ scd2_create_link(Oid live, Oid archive, const Scd2Settings *settings)
 			 " FOR EACH ROW EXECUTE FUNCTION %s()",
 			 definitions[SCD2_RECORD_TRIGGER].name,
 			 definitions[SCD2_RECORD_TRIGGER].events, scd2_qualified_name(live),
-			 scd2_qualified_name(archive), trigger_function(SCD2_RECORD_TRIGGER));
+			 scd2_qualified_name(archive),
+			 trigger_function(SCD2_RECORD_TRIGGER));
 	if (!scd2_link_of_table(live, &link))
 		elog(ERROR, "could not find the trigger just created");
 	scd2_write_settings(&link, settings);
@@ -135,7 +137,7 @@ scd2_create_fittings(const Scd2Link *link, const Scd2Settings *settings)
 
 	ensure_trigger(link->live, SCD2_STAMP_TRIGGER, settings->on_replica);
 	ensure_trigger(link->live, SCD2_RECORD_TRIGGER, settings->on_replica);
-	foreach (cell, heaps)
+	foreach(cell, heaps)
 		scd2_enrol_heap(lfirst_oid(cell), settings);
 	scd2_keep_stamp_last(link->live);
 
@@ -160,7 +162,7 @@ scd2_drop_fittings(const Scd2Link *link)
 	Oid index = end_index(link->archive);
 	ListCell *cell;
 
-	foreach (cell, heaps)
+	foreach(cell, heaps)
 		scd2_unenrol_heap(lfirst_oid(cell));
 	drop_trigger(link->live, SCD2_STAMP_TRIGGER);
 	drop_trigger(link->live, SCD2_RECORD_TRIGGER);
@@ -200,6 +202,6 @@ scd2_keep_stamp_last(Oid live)
 	if (strlen(last) < NAMEDATALEN - 1)
 		scd2_ddl(SCD2_SYSTEM_ROLE, "ALTER TRIGGER %s ON %s RENAME TO %s",
 				 quote_identifier(name), scd2_qualified_name(live),
-				 quote_identifier(
-					 pnstrdup(psprintf("%s%s", last, suffix), NAMEDATALEN - 1)));
+				 quote_identifier(pnstrdup(psprintf("%s%s", last, suffix),
+										   NAMEDATALEN - 1)));
 }

@@ -52,8 +52,8 @@ open_to_all(const ObjectAddress *object)
 
 	if (!is_view)
 	{
-		if (object_aclcheck(ProcedureRelationId, object->objectId, ACL_ID_PUBLIC,
-							ACL_EXECUTE) != ACLCHECK_OK)
+		if (object_aclcheck(ProcedureRelationId, object->objectId,
+							ACL_ID_PUBLIC, ACL_EXECUTE) != ACLCHECK_OK)
 			scd2_ddl(SCD2_SYSTEM_ROLE, "GRANT EXECUTE ON FUNCTION %s TO PUBLIC",
 					 name);
 		return;
@@ -61,8 +61,8 @@ open_to_all(const ObjectAddress *object)
 
 	if (strcmp(scd2_suffix_of(object), SCD2_CURRENT_SUFFIX) == 0)
 		wanted |= ACL_INSERT | ACL_UPDATE | ACL_DELETE;
-	if (pg_class_aclmask(object->objectId, ACL_ID_PUBLIC, wanted, ACLMASK_ALL) !=
-		wanted)
+	if (pg_class_aclmask(object->objectId, ACL_ID_PUBLIC, wanted,
+						 ACLMASK_ALL) != wanted)
 		scd2_ddl(SCD2_SYSTEM_ROLE, "GRANT SELECT%s ON %s TO PUBLIC",
 				 wanted == ACL_SELECT ? "" : ", INSERT, UPDATE, DELETE", name);
 }
@@ -92,6 +92,6 @@ scd2_mirror_grants(const Scd2Link *link)
 				 archive, wanted, grants_on(link->archive)));
 
 	objects = scd2_generated_objects(link->live);
-	foreach (cell, objects)
+	foreach(cell, objects)
 		open_to_all(lfirst(cell));
 }

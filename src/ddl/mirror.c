@@ -43,10 +43,11 @@ find_column(Oid relid, TupleDesc desc, const char *name)
 static char *
 expression_of(Form_pg_attribute attr)
 {
-	List *found = scd2_query(SCD2_SYSTEM_ROLE,
-							 "SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef"
-							 " WHERE adrelid = %u AND adnum = %d",
-							 attr->attrelid, attr->attnum);
+	List *found =
+		scd2_query(SCD2_SYSTEM_ROLE,
+				   "SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef"
+				   " WHERE adrelid = %u AND adnum = %d",
+				   attr->attrelid, attr->attnum);
 
 	return found != NIL ? linitial(found) : NULL;
 }
@@ -194,11 +195,12 @@ value_in_the_past(Form_pg_attribute attr)
 		return "NULL";
 
 	/* The command may have changed the default since it added the column. */
-	missing = scd2_query(SCD2_SYSTEM_ROLE,
-						 "SELECT quote_literal(array_to_string(attmissingval, ''))"
-						 " FROM pg_attribute WHERE attrelid = %u AND attnum = %d"
-						 " AND atthasmissing",
-						 attr->attrelid, attr->attnum);
+	missing =
+		scd2_query(SCD2_SYSTEM_ROLE,
+				   "SELECT quote_literal(array_to_string(attmissingval, ''))"
+				   " FROM pg_attribute WHERE attrelid = %u AND attnum = %d"
+				   " AND atthasmissing",
+				   attr->attrelid, attr->attnum);
 	return missing != NIL ? linitial(missing) : expression_of(attr);
 }
 
@@ -216,8 +218,9 @@ add_column(Oid archive, Form_pg_attribute attr)
 	{
 		scd2_alter(archive, "ADD COLUMN %s GENERATED ALWAYS AS (%s) %s",
 				   definition, expression_of(attr),
-				   attr->attgenerated == ATTRIBUTE_GENERATED_STORED ? "STORED"
-																	: "VIRTUAL");
+				   attr->attgenerated == ATTRIBUTE_GENERATED_STORED ?
+					   "STORED" :
+					   "VIRTUAL");
 		return;
 	}
 

@@ -44,7 +44,8 @@ read_choice(FunctionCallInfo fcinfo, Argument arg, const char *option,
 	const char *const choices[] = {no, yes, NULL};
 
 	if (!PG_ARGISNULL(arg))
-		*value = scd2_option_word(option, text_to_cstring(PG_GETARG_TEXT_PP(arg)),
+		*value = scd2_option_word(option,
+								  text_to_cstring(PG_GETARG_TEXT_PP(arg)),
 								  choices) == 1;
 }
 
@@ -58,8 +59,8 @@ read_list(FunctionCallInfo fcinfo, Argument arg, Oid relid, const char *option,
 
 /* The empty name stands for none. */
 static void
-read_column(FunctionCallInfo fcinfo, Argument arg, Oid relid, const char *option,
-			char **value)
+read_column(FunctionCallInfo fcinfo, Argument arg, Oid relid,
+			const char *option, char **value)
 {
 	const char *name;
 
@@ -85,8 +86,9 @@ read_compared(FunctionCallInfo fcinfo, Oid relid, Scd2Settings *settings)
 	else
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("\"ignore\" and \"track\" cannot both be given"),
-				errhint("List the columns that make a version, or those that do "
-						"not."));
+				errhint(
+					"List the columns that make a version, or those that do "
+					"not."));
 }
 
 static void
@@ -103,8 +105,10 @@ read_retention(FunctionCallInfo fcinfo, Scd2Settings *settings)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("\"retention\" must be a finite, positive interval"),
 				errhint("Use '0' to keep every version."));
-	settings->retention =
-		retention->month || retention->day || retention->time ? retention : NULL;
+	settings->retention = retention->month || retention->day ||
+								  retention->time ?
+							  retention :
+							  NULL;
 }
 
 static void
@@ -134,9 +138,11 @@ scd2_read_options(FunctionCallInfo fcinfo, Oid relid, Scd2Settings settings)
 	read_list(fcinfo, ARG_KEY, relid, "key", &options.key);
 	read_compared(fcinfo, relid, &settings);
 	read_list(fcinfo, ARG_OMIT, relid, "omit", &settings.omit);
-	read_column(fcinfo, ARG_UPDATED_AT, relid, "updated_at", &settings.updated_at);
+	read_column(fcinfo, ARG_UPDATED_AT, relid, "updated_at",
+				&settings.updated_at);
 	read_start(fcinfo, relid, &options);
-	read_choice(fcinfo, ARG_LAYOUT, "layout", "inline", "split", &settings.split);
+	read_choice(fcinfo, ARG_LAYOUT, "layout", "inline", "split",
+				&settings.split);
 	read_choice(fcinfo, ARG_MODE, "mode", "history", "soft_delete",
 				&settings.soft_delete);
 	if (!PG_ARGISNULL(ARG_PREFIX))

@@ -37,12 +37,13 @@ translate_var(Var *var, replace_rte_variables_context *context)
 	if (var->varattno > 0 &&
 		scd2_has_name(t->omit,
 					  NameStr(TupleDescAttr(desc, var->varattno - 1)->attname)))
-		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("policy \"%s\" on table \"%s\" reads an omitted column",
-					   t->policy, RelationGetRelationName(t->live)),
-				errdetail("It could not be applied to closed versions."),
-				errhint("Take column \"%s\" out of \"omit\", or out of the policy.",
-						NameStr(TupleDescAttr(desc, var->varattno - 1)->attname)));
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("policy \"%s\" on table \"%s\" reads an omitted column",
+				   t->policy, RelationGetRelationName(t->live)),
+			errdetail("It could not be applied to closed versions."),
+			errhint("Take column \"%s\" out of \"omit\", or out of the policy.",
+					NameStr(TupleDescAttr(desc, var->varattno - 1)->attname)));
 	if (var->varattno != InvalidAttrNumber)
 		return (Node *) copyObject(var);
 
@@ -53,14 +54,15 @@ translate_var(Var *var, replace_rte_variables_context *context)
 	{
 		Form_pg_attribute attr = TupleDescAttr(desc, i);
 
-		row->args = lappend(
-			row->args,
-			attr->attisdropped
-				? (Node *) makeNullConst(INT4OID, -1, InvalidOid)
-				: translate_var(makeVar(1, attr->attnum, attr->atttypid,
-										attr->atttypmod, attr->attcollation,
-										var->varlevelsup),
-								context));
+		row->args =
+			lappend(row->args,
+					attr->attisdropped ?
+						(Node *) makeNullConst(INT4OID, -1, InvalidOid) :
+						translate_var(makeVar(1, attr->attnum, attr->atttypid,
+											  attr->atttypmod,
+											  attr->attcollation,
+											  var->varlevelsup),
+									  context));
 	}
 	return (Node *) row;
 }
@@ -86,9 +88,10 @@ condition_sql(const Scd2Link *link, Oid relid, const char *policy,
 	}
 
 	scd2_enter_role(SCD2_SYSTEM_ROLE, &saved);
-	sql = deparse_expression(
-		condition, deparse_context_for(get_rel_name(link->archive), relid), false,
-		false);
+	sql = deparse_expression(condition,
+							 deparse_context_for(get_rel_name(link->archive),
+												 relid),
+							 false, false);
 	scd2_leave_role(&saved);
 	return sql;
 }
@@ -113,12 +116,13 @@ policy_commands(const Scd2Link *link, Oid relid)
 	{
 		const char *name = list_nth(fields, i);
 
-		commands = lappend(
-			commands,
-			psprintf("CREATE POLICY %s ON %s %s USING (%s)",
-					 quote_identifier(name), scd2_qualified_name(link->archive),
-					 (char *) list_nth(fields, i + 2),
-					 condition_sql(link, relid, name, list_nth(fields, i + 1))));
+		commands = lappend(commands,
+						   psprintf("CREATE POLICY %s ON %s %s USING (%s)",
+									quote_identifier(name),
+									scd2_qualified_name(link->archive),
+									(char *) list_nth(fields, i + 2),
+									condition_sql(link, relid, name,
+												  list_nth(fields, i + 1))));
 	}
 	return commands;
 }
@@ -127,11 +131,12 @@ policy_commands(const Scd2Link *link, Oid relid)
 void
 scd2_drop_policies(const Scd2Link *link)
 {
-	scd2_run_generated(SCD2_SYSTEM_ROLE,
-					   psprintf("SELECT format('DROP POLICY %%I ON %%s', polname,"
-								" polrelid::regclass) FROM pg_policy"
-								" WHERE polrelid = %u",
-								link->archive));
+	scd2_run_generated(
+		SCD2_SYSTEM_ROLE,
+		psprintf("SELECT format('DROP POLICY %%I ON %%s', polname,"
+				 " polrelid::regclass) FROM pg_policy"
+				 " WHERE polrelid = %u",
+				 link->archive));
 }
 
 void
@@ -143,7 +148,7 @@ scd2_mirror_policies(const Scd2Link *link)
 	if (!scd2_same_names(wanted, policy_commands(link, link->archive)))
 	{
 		scd2_drop_policies(link);
-		foreach (cell, wanted)
+		foreach(cell, wanted)
 			scd2_run_ddl(scd2_relation_owner(link->archive), lfirst(cell));
 	}
 

@@ -13,7 +13,8 @@
 #include "write/write.h"
 
 void
-scd2_require_drop_history(const char *table, bool drop_history, const char *detail)
+scd2_require_drop_history(const char *table, bool drop_history,
+						  const char *detail)
 {
 	if (!drop_history)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
@@ -45,9 +46,9 @@ scd2_fill_deleted_column(const Scd2Table *table)
 void
 scd2_drop_superseded(const Scd2Table *table, bool drop_history)
 {
-	char *superseded =
-		psprintf("FROM ONLY %s a WHERE %s",
-				 scd2_qualified_name(table->link.archive), has_successor(table, ">="));
+	char *superseded = psprintf("FROM ONLY %s a WHERE %s",
+								scd2_qualified_name(table->link.archive),
+								has_successor(table, ">="));
 
 	if (scd2_query(table->owner, "SELECT 1 %s LIMIT 1", superseded) == NIL)
 		return;
@@ -64,7 +65,7 @@ forget_omitted(const Scd2Table *table, const List *omitted_before,
 	char *archive = scd2_qualified_name(table->link.archive);
 	ListCell *cell;
 
-	foreach (cell, table->settings.omit)
+	foreach(cell, table->settings.omit)
 	{
 		const char *name = lfirst(cell);
 		const char *quoted = quote_identifier(name);
@@ -79,11 +80,13 @@ forget_omitted(const Scd2Table *table, const List *omitted_before,
 					 "UPDATE ONLY %s SET %s = DEFAULT WHERE num_nulls(%s) = 0",
 					 archive, quoted, quoted);
 		else
-			ereport(WARNING, errcode(ERRCODE_WARNING),
-					errmsg("versions of table \"%s\" that are already closed "
-						   "keep their values of \"%s\"",
-						   table->name, name),
-					errhint("Call again with drop_history => true to remove them."));
+			ereport(
+				WARNING, errcode(ERRCODE_WARNING),
+				errmsg("versions of table \"%s\" that are already closed "
+					   "keep their values of \"%s\"",
+					   table->name, name),
+				errhint(
+					"Call again with drop_history => true to remove them."));
 	}
 }
 
@@ -132,7 +135,8 @@ change_columns(const Scd2Table *table, Scd2Settings *had,
 
 /* Returns the readers that were repointed. */
 List *
-scd2_reconfigure(const Scd2Table *old, Scd2Settings *settings, bool drop_history)
+scd2_reconfigure(const Scd2Table *old, Scd2Settings *settings,
+				 bool drop_history)
 {
 	Scd2Link link = old->link;
 	Scd2Settings had = old->settings;

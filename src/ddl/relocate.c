@@ -29,7 +29,8 @@ follow(Oid live, const ObjectAddress *object, const char *suffix)
 	Oid schema = get_rel_namespace(live);
 	Oid owner = scd2_relation_owner(live);
 	char *name = is_function ? get_func_name(id) : get_rel_name(id);
-	char *wanted = suffix ? scd2_derived_name(get_rel_name(live), suffix) : name;
+	char *wanted = suffix ? scd2_derived_name(get_rel_name(live), suffix) :
+							name;
 	bool rename = strcmp(name, wanted) != 0;
 	bool move = get_object_namespace(object) != schema;
 
@@ -54,11 +55,12 @@ scd2_relocate(const Scd2Link *link, const List *objects, const char *old_name)
 	ObjectAddress archive;
 	bool derived = old_name != NULL &&
 				   strcmp(get_rel_name(link->archive),
-						  scd2_derived_name(old_name, SCD2_ARCHIVE_SUFFIX)) == 0;
+						  scd2_derived_name(old_name, SCD2_ARCHIVE_SUFFIX)) ==
+					   0;
 	ListCell *cell;
 
 	ObjectAddressSet(archive, RelationRelationId, link->archive);
 	follow(link->live, &archive, derived ? SCD2_ARCHIVE_SUFFIX : NULL);
-	foreach (cell, objects)
+	foreach(cell, objects)
 		follow(link->live, lfirst(cell), scd2_suffix_of(lfirst(cell)));
 }

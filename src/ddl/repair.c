@@ -57,15 +57,17 @@ scd2_follow_table(const Scd2Link *link)
 static List *
 presumed_key(Oid live, const Scd2Settings *settings)
 {
-	List *key = settings->keyless ? list_make1(scd2_sys_name(settings, SCD2_ID))
-								  : scd2_primary_key_of(live);
+	List *key = settings->keyless ?
+					list_make1(scd2_sys_name(settings, SCD2_ID)) :
+					scd2_primary_key_of(live);
 
 	if (key == NIL)
-		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("cannot tell the key of table \"%s\"", get_rel_name(live)),
-				errhint("Give the table a primary key, or give its archive one: "
-						"the key's columns and then %s.",
-						scd2_sys_name(settings, SCD2_START)));
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("cannot tell the key of table \"%s\"", get_rel_name(live)),
+			errhint("Give the table a primary key, or give its archive one: "
+					"the key's columns and then %s.",
+					scd2_sys_name(settings, SCD2_START)));
 	return key;
 }
 
@@ -153,8 +155,8 @@ relink(Oid live)
 		if (!infer_from_live(live, &settings))
 			return;
 		scd2_check_eligible(live);
-		archive =
-			scd2_create_archive(live, &settings, presumed_key(live, &settings));
+		archive = scd2_create_archive(live, &settings,
+									  presumed_key(live, &settings));
 	}
 	settings.split = !has_superclass(archive);
 	scd2_create_link(live, archive, &settings);

@@ -31,6 +31,7 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
+#include "utils/resowner.h"
 #include "utils/ruleutils.h"
 #include "write/scan.h"
 
@@ -71,7 +72,8 @@ parse_expression(const Scd2Link *link, Relation archive, const Conversion *c)
 						 pstate, archive, AccessShareLock,
 						 makeAlias(get_rel_name(link->live), NIL), false, true),
 					 false, true, true);
-	expr = transformExpr(pstate, c->retype->using, EXPR_KIND_ALTER_COL_TRANSFORM);
+	expr = transformExpr(pstate, c->retype->using,
+						 EXPR_KIND_ALTER_COL_TRANSFORM);
 	assign_expr_collations(pstate, expr);
 	return expr;
 }
@@ -189,12 +191,13 @@ rehearse(Relation archive, Conversion *c)
 static void
 refuse_key(const Scd2Link *link, const Conversion *c, const char *detail)
 {
-	ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-			errmsg("cannot change the type of key column \"%s\" of table \"%s\"",
-				   c->retype->column, get_rel_name(link->live)),
-			errdetail_internal("%s", detail),
-			errhint("Write a USING clause that gives every old key one new "
-					"key, from that column alone."));
+	ereport(
+		ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+		errmsg("cannot change the type of key column \"%s\" of table \"%s\"",
+			   c->retype->column, get_rel_name(link->live)),
+		errdetail_internal("%s", detail),
+		errhint("Write a USING clause that gives every old key one new "
+				"key, from that column alone."));
 }
 
 /* A conversion that gives another answer each time says nothing of the past. */
@@ -206,10 +209,11 @@ check_repeatable(const Scd2Link *link, Conversion *c)
 	pull_varattnos(c->expr, 1, &inputs);
 	if (c->retype->is_key &&
 		(contain_volatile_functions(c->expr) ||
-		 !bms_equal(inputs, bms_make_singleton(
-								c->from.attnum -
-								FirstLowInvalidHeapAttributeNumber))))
-		refuse_key(link, c, "Closed versions would no longer match their rows.");
+		 !bms_equal(inputs,
+					bms_make_singleton(c->from.attnum -
+									   FirstLowInvalidHeapAttributeNumber))))
+		refuse_key(link, c,
+				   "Closed versions would no longer match their rows.");
 	if (contain_volatile_functions(c->expr))
 		c->expr = (Node *) makeNullConst(c->type, c->typmod, c->collation);
 }
@@ -230,7 +234,8 @@ keep_old_values(const Scd2Link *link, const Conversion *c, char **using)
 	if (c->failed.len > 0)
 	{
 		if (c->retype->is_key)
-			refuse_key(link, c, "The key of a closed version cannot be converted.");
+			refuse_key(link, c,
+					   "The key of a closed version cannot be converted.");
 		scd2_alter(link->archive, "ALTER %s DROP NOT NULL", column);
 		scd2_ddl(scd2_relation_owner(link->archive),
 				 "UPDATE ONLY %s SET %s = %s WHERE ctid = ANY ('{%s}'::tid[])",
@@ -271,9 +276,11 @@ plan_conversion(const Scd2Link *link, const Scd2Retype *retype)
 
 	scd2_enter_role(archive->rd_rel->relowner, &saved);
 	rehearse(archive, &c);
-	using = deparse_expression(
-		c.expr, deparse_context_for(RelationGetRelationName(archive), link->archive),
-		false, false);
+	using =
+		deparse_expression(c.expr,
+						   deparse_context_for(RelationGetRelationName(archive),
+											   link->archive),
+						   false, false);
 	scd2_leave_role(&saved);
 	table_close(archive, NoLock);
 
@@ -293,7 +300,7 @@ scd2_retype_columns(const Scd2Link *link, const List *retypes)
 	ListCell *cell;
 
 	initStringInfo(&actions);
-	foreach (cell, retypes)
+	foreach(cell, retypes)
 	{
 		char *action = plan_conversion(link, lfirst(cell));
 

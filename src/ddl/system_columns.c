@@ -52,9 +52,11 @@ default_value(Scd2SysColumn column)
 }
 
 static char *
-add_clause(const Scd2Settings *settings, Scd2SysColumn column, const char *value)
+add_clause(const Scd2Settings *settings, Scd2SysColumn column,
+		   const char *value)
 {
-	return psprintf("ADD COLUMN %s %s%s%s", scd2_quoted_sys_name(settings, column),
+	return psprintf("ADD COLUMN %s %s%s%s",
+					scd2_quoted_sys_name(settings, column),
 					format_type_be(scd2_sys_type(column)),
 					value ? " NOT NULL DEFAULT " : "", value ? value : "");
 }
@@ -93,12 +95,14 @@ set_start(Oid relid, const Scd2Settings *settings, Scd2Start start)
 {
 	const char *name = scd2_quoted_sys_name(settings, SCD2_START);
 
-	scd2_alter(relid, "ALTER %s SET DEFAULT %s", name, default_value(SCD2_START));
+	scd2_alter(relid, "ALTER %s SET DEFAULT %s", name,
+			   default_value(SCD2_START));
 	if (start.column != NULL)
-		scd2_alter(relid,
-				   "ALTER %s TYPE timestamptz USING coalesce(%s::timestamptz, %s)",
-				   name, quote_identifier(start.column),
-				   scd2_time_literal(start.time));
+		scd2_alter(
+			relid,
+			"ALTER %s TYPE timestamptz USING coalesce(%s::timestamptz, %s)",
+			name, quote_identifier(start.column),
+			scd2_time_literal(start.time));
 }
 
 /* Rewrites the table only for a start column, or to number keyless rows. */
@@ -117,9 +121,9 @@ scd2_add_sys_columns(Oid relid, const Scd2Settings *had,
 		check_column_free(relid, scd2_sys_name(settings, column));
 		appendStringInfo(&actions, "%s%s", count++ > 0 ? ", " : "",
 						 add_clause(settings, column,
-									column == SCD2_START
-										? scd2_time_literal(start.time)
-										: default_value(column)));
+									column == SCD2_START ?
+										scd2_time_literal(start.time) :
+										default_value(column)));
 	}
 	if (count == 0)
 		return;
@@ -130,7 +134,8 @@ scd2_add_sys_columns(Oid relid, const Scd2Settings *had,
 		set_start(relid, settings, start);
 	if (wants(settings, SCD2_ID) && !wants(had, SCD2_ID))
 		scd2_ddl(SCD2_SYSTEM_ROLE, "CREATE UNIQUE INDEX ON %s (%s)",
-				 scd2_qualified_name(relid), scd2_quoted_sys_name(settings, SCD2_ID));
+				 scd2_qualified_name(relid),
+				 scd2_quoted_sys_name(settings, SCD2_ID));
 }
 
 /* For a table that is about to become a partition. */
@@ -154,7 +159,8 @@ scd2_drop_sys_columns(Oid relid, const Scd2Settings *had,
 	for (int column = 0; column < SCD2_NUM_SYS_COLUMNS; column++)
 	{
 		if (wants(had, column) && !wants(settings, column))
-			scd2_alter(relid, "DROP COLUMN IF EXISTS %s%s", scd2_quoted_sys_name(had, column),
+			scd2_alter(relid, "DROP COLUMN IF EXISTS %s%s",
+					   scd2_quoted_sys_name(had, column),
 					   behavior == DROP_CASCADE ? " CASCADE" : "");
 	}
 }

@@ -23,9 +23,10 @@
 #define MARKER "scd2_generated"
 #define HAS_MARKER(tree) "strpos(" tree "::text, ':aliasname " MARKER " ') > 0"
 
-static const char *const view_suffixes[] = {
-	SCD2_CURRENT_SUFFIX, SCD2_HISTORY_SUFFIX, SCD2_FIVETRAN_SUFFIX,
-	SCD2_DBT_SUFFIX};
+static const char *const view_suffixes[] = {SCD2_CURRENT_SUFFIX,
+											SCD2_HISTORY_SUFFIX,
+											SCD2_FIVETRAN_SUFFIX,
+											SCD2_DBT_SUFFIX};
 
 static char *
 object_name(Oid relid, const char *suffix)
@@ -36,15 +37,16 @@ object_name(Oid relid, const char *suffix)
 static char *
 qualified_object_name(Oid relid, const char *suffix)
 {
-	return quote_qualified_identifier(
-		get_namespace_name(get_rel_namespace(relid)), object_name(relid, suffix));
+	return quote_qualified_identifier(get_namespace_name(
+										  get_rel_namespace(relid)),
+									  object_name(relid, suffix));
 }
 
 Oid
 scd2_generated_view(Oid relid, const char *suffix)
 {
-	Oid view =
-		get_relname_relid(object_name(relid, suffix), get_rel_namespace(relid));
+	Oid view = get_relname_relid(object_name(relid, suffix),
+								 get_rel_namespace(relid));
 
 	if (!OidIsValid(view) || get_rel_relkind(view) != RELKIND_VIEW ||
 		scd2_relation_owner(view) != scd2_relation_owner(relid) ||
@@ -63,8 +65,9 @@ functions_where(Oid relid, const char *condition)
 	return scd2_query(
 		SCD2_SYSTEM_ROLE,
 		"SELECT oid FROM (SELECT oid, pronargs, proargtypes, proowner = %u"
-		" AND coalesce(" HAS_MARKER("prosqlbody") ", false) AS ours FROM pg_proc"
-		" WHERE proname = %s AND pronamespace = %u) p WHERE %s ORDER BY pronargs",
+		" AND coalesce(" HAS_MARKER(
+			"prosqlbody") ", false) AS ours FROM pg_proc"
+						  " WHERE proname = %s AND pronamespace = %u) p WHERE %s ORDER BY pronargs",
 		scd2_relation_owner(relid),
 		quote_literal_cstr(object_name(relid, SCD2_AS_OF_SUFFIX)),
 		get_rel_namespace(relid), condition);
@@ -93,8 +96,9 @@ scd2_generated_objects(Oid relid)
 		if (OidIsValid(view))
 			objects = add_object(objects, RelationRelationId, view);
 	}
-	foreach (cell, functions)
-		objects = add_object(objects, ProcedureRelationId, atooid(lfirst(cell)));
+	foreach(cell, functions)
+		objects = add_object(objects, ProcedureRelationId,
+							 atooid(lfirst(cell)));
 	return objects;
 }
 
@@ -124,7 +128,8 @@ generate_view(const Scd2Table *table, const char *suffix, const char *query,
 	bool is_new = !OidIsValid(scd2_generated_view(live, suffix));
 
 	if (is_new)
-		scd2_check_name_free(get_rel_namespace(live), object_name(live, suffix));
+		scd2_check_name_free(get_rel_namespace(live),
+							 object_name(live, suffix));
 	scd2_ddl(SCD2_SYSTEM_ROLE,
 			 "CREATE OR REPLACE VIEW %s WITH (security_invoker = true) AS %s",
 			 name, query);
@@ -141,8 +146,9 @@ marked(const char *query)
 static void
 check_function_free(Oid live, const char *types)
 {
-	List *taken = functions_where(
-		live, psprintf("NOT ours AND proargtypes = '%s'", types));
+	List *taken =
+		functions_where(live,
+						psprintf("NOT ours AND proargtypes = '%s'", types));
 
 	if (taken != NIL)
 		ereport(ERROR, errcode(ERRCODE_DUPLICATE_FUNCTION),
@@ -160,8 +166,8 @@ generate_function(const Scd2Table *table, int nkeys, const char *source,
 	Oid live = table->link.live;
 	StringInfoData signature;
 	StringInfoData types;
-	bool is_new =
-		functions_where(live, psprintf("ours AND pronargs = %d", nkeys + 1)) == NIL;
+	bool is_new = functions_where(live, psprintf("ours AND pronargs = %d",
+												 nkeys + 1)) == NIL;
 
 	initStringInfo(&signature);
 	initStringInfo(&types);
@@ -170,7 +176,8 @@ generate_function(const Scd2Table *table, int nkeys, const char *source,
 	appendStringInfo(&types, "%u", TIMESTAMPTZOID);
 	for (int i = 0; i < nkeys; i++)
 	{
-		Oid type = TupleDescAttr(table->desc, table->keys[i].attnum - 1)->atttypid;
+		Oid type =
+			TupleDescAttr(table->desc, table->keys[i].attnum - 1)->atttypid;
 
 		appendStringInfo(&signature, ", %s", scd2_qualified_type(type, -1));
 		appendStringInfo(&types, " %u", type);
@@ -219,10 +226,11 @@ one_key_source(const Scd2Table *table)
 	}
 	appendStringInfo(&where, "%s <= $1", start);
 
-	return psprintf("SELECT %s FROM %s WHERE %s UNION ALL"
-					" (SELECT %s FROM ONLY %s WHERE %s ORDER BY %s DESC LIMIT 1)",
-					columns, scd2_live_sql(table), where.data, columns,
-					scd2_qualified_name(table->link.archive), where.data, start);
+	return psprintf(
+		"SELECT %s FROM %s WHERE %s UNION ALL"
+		" (SELECT %s FROM ONLY %s WHERE %s ORDER BY %s DESC LIMIT 1)",
+		columns, scd2_live_sql(table), where.data, columns,
+		scd2_qualified_name(table->link.archive), where.data, start);
 }
 
 void
@@ -240,7 +248,8 @@ scd2_generate_objects(const Scd2Table *table)
 					  marked(scd2_fivetran_view_query(table)),
 					  "every version, as Fivetran's history mode shows it");
 	if (table->settings.dbt_view != NULL)
-		generate_view(table, SCD2_DBT_SUFFIX, marked(scd2_dbt_view_query(table)),
+		generate_view(table, SCD2_DBT_SUFFIX,
+					  marked(scd2_dbt_view_query(table)),
 					  "every version, as a dbt snapshot shows it");
 
 	generate_function(table, 0, scd2_history_sql(table),
@@ -257,12 +266,12 @@ later_identity(const ObjectAddress *object)
 	if (object->classId == RelationRelationId)
 		return quote_literal_cstr(
 			psprintf("TABLE %s", scd2_qualified_name(object->objectId)));
-	return psprintf("(SELECT 'FUNCTION ' || oid::regprocedure FROM pg_proc"
-					" WHERE proname = %s AND pronamespace = %u AND pronargs = %d"
-					" AND " HAS_MARKER("prosqlbody") ")",
-					quote_literal_cstr(get_func_name(object->objectId)),
-					get_func_namespace(object->objectId),
-					get_func_nargs(object->objectId));
+	return psprintf(
+		"(SELECT 'FUNCTION ' || oid::regprocedure FROM pg_proc"
+		" WHERE proname = %s AND pronamespace = %u AND pronargs = %d"
+		" AND " HAS_MARKER("prosqlbody") ")",
+		quote_literal_cstr(get_func_name(object->objectId)),
+		get_func_namespace(object->objectId), get_func_nargs(object->objectId));
 }
 
 /* Queries which, once the object is made again, return its GRANT commands. */
@@ -299,7 +308,7 @@ scd2_drop_objects(Oid relid, DropBehavior behavior)
 	List *grants = NIL;
 	ListCell *cell;
 
-	foreach (cell, objects)
+	foreach(cell, objects)
 	{
 		grants = list_concat(grants, save_grants(lfirst(cell)));
 		add_exact_object_address(lfirst(cell), doomed);
@@ -316,7 +325,7 @@ scd2_restore_grants(const List *grants)
 {
 	ListCell *cell;
 
-	foreach (cell, grants)
+	foreach(cell, grants)
 		scd2_run_generated(SCD2_SYSTEM_ROLE, lfirst(cell));
 }
 

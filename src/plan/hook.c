@@ -25,7 +25,7 @@ range_table_locks(const List *rtable, Oid relid)
 {
 	ListCell *cell;
 
-	foreach (cell, rtable)
+	foreach(cell, rtable)
 	{
 		const RangeTblEntry *rte = lfirst(cell);
 
@@ -61,7 +61,7 @@ level_locks(const PlannerInfo *root, Oid relid)
 		query_locks((Node *) root->parse->cteList, &relid))
 		return true;
 
-	foreach (cell, root->parse->rtable)
+	foreach(cell, root->parse->rtable)
 	{
 		const RangeTblEntry *rte = lfirst(cell);
 
@@ -77,7 +77,7 @@ statement_locks(const PlannerInfo *root, Oid relid)
 {
 	ListCell *cell;
 
-	foreach (cell, root->glob->subroots)
+	foreach(cell, root->glob->subroots)
 	{
 		if (lfirst(cell) != NULL && level_locks(lfirst(cell), relid))
 			return true;

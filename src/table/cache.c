@@ -143,7 +143,8 @@ map_archive_columns(Scd2Table *table)
 			continue;
 		attnum = get_attnum(table->link.archive, name);
 		if (attnum <= 0 ||
-			!columns_match(attr, TupleDescAttr(table->archive_desc, attnum - 1)))
+			!columns_match(attr,
+						   TupleDescAttr(table->archive_desc, attnum - 1)))
 			return psprintf("The archive is out of step in column \"%s\".",
 							name);
 		table->archive_attnum[i] = attnum;
@@ -166,7 +167,7 @@ map_key(Scd2Table *table, Relation live, Relation archive)
 		return psprintf("The unique index on its key (%s) is missing.",
 						scd2_quoted_names(key));
 
-	foreach (cell, key)
+	foreach(cell, key)
 	{
 		Scd2KeyColumn *column = &table->keys[table->nkeys++];
 		Form_pg_attribute attr;
@@ -216,7 +217,7 @@ map_compared_columns(Scd2Table *table)
 		named = lappend(named, settings->updated_at);
 		table->updated_at = get_attnum(table->relid, settings->updated_at);
 	}
-	foreach (cell, named)
+	foreach(cell, named)
 	{
 		if (get_attnum(table->relid, lfirst(cell)) <= 0)
 			return psprintf("Its settings name column \"%s\", which does not "
@@ -238,8 +239,8 @@ describe_table(Scd2Table *table, Relation live, Relation archive)
 {
 	table->owner = scd2_relation_owner(table->link.live);
 	table->name = get_rel_name(table->link.live);
-	table->partitioned =
-		get_rel_relkind(table->link.live) == RELKIND_PARTITIONED_TABLE;
+	table->partitioned = get_rel_relkind(table->link.live) ==
+						 RELKIND_PARTITIONED_TABLE;
 	table->settings = scd2_read_settings(&table->link);
 	table->desc = CreateTupleDescCopyConstr(RelationGetDescr(live));
 	table->archive_desc = CreateTupleDescCopyConstr(RelationGetDescr(archive));

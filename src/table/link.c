@@ -99,7 +99,7 @@ oldest_link(List *links, Oid archive, Scd2Link *result)
 	const Scd2Link *oldest = NULL;
 	ListCell *cell;
 
-	foreach (cell, links)
+	foreach(cell, links)
 	{
 		const Scd2Link *link = lfirst(cell);
 
@@ -115,9 +115,9 @@ oldest_link(List *links, Oid archive, Scd2Link *result)
 bool
 scd2_link_of_table(Oid relid, Scd2Link *link)
 {
-	return oldest_link(
-		add_links(NIL, TriggerRelidNameIndexId, Anum_pg_trigger_tgrelid, relid),
-		InvalidOid, link);
+	return oldest_link(add_links(NIL, TriggerRelidNameIndexId,
+								 Anum_pg_trigger_tgrelid, relid),
+					   InvalidOid, link);
 }
 
 bool

@@ -30,10 +30,9 @@ static const struct
 	const char *function;
 	int16 type;
 } trigger_kinds[SCD2_NUM_TRIGGER_KINDS] = {
-	[SCD2_STAMP_TRIGGER] = {"scd2_stamp", TRIGGER_TYPE_ROW |
-											  TRIGGER_TYPE_BEFORE |
-											  TRIGGER_TYPE_INSERT |
-											  TRIGGER_TYPE_UPDATE},
+	[SCD2_STAMP_TRIGGER] = {"scd2_stamp",
+							TRIGGER_TYPE_ROW | TRIGGER_TYPE_BEFORE |
+								TRIGGER_TYPE_INSERT | TRIGGER_TYPE_UPDATE},
 	[SCD2_RECORD_TRIGGER] = {"scd2_record", TRIGGER_TYPE_ROW | EVERY_WRITE},
 	[SCD2_TRUNCATE_TRIGGER] = {"scd2_truncate",
 							   TRIGGER_TYPE_BEFORE | TRIGGER_TYPE_TRUNCATE},
@@ -80,7 +79,8 @@ scd2_find_trigger(Relation rel, Scd2TriggerKind kind)
 	{
 		Trigger *trigger = &rel->trigdesc->triggers[i];
 
-		if (trigger->tgfoid == function && scd2_trigger_has_shape(trigger, kind))
+		if (trigger->tgfoid == function &&
+			scd2_trigger_has_shape(trigger, kind))
 			return trigger;
 	}
 	return NULL;
@@ -110,8 +110,8 @@ static bool
 has_default_equality(HeapTuple tuple, int position, Form_pg_attribute attr)
 {
 	Oid opclass = index_vector_item(tuple, Anum_pg_index_indclass, position);
-	Oid collation =
-		index_vector_item(tuple, Anum_pg_index_indcollation, position);
+	Oid collation = index_vector_item(tuple, Anum_pg_index_indcollation,
+									  position);
 	Oid equality = lookup_type_cache(attr->atttypid, TYPECACHE_EQ_OPR)->eq_opr;
 
 	if (get_op_opfamily_strategy(equality, get_opclass_family(opclass)) !=
@@ -154,7 +154,7 @@ scd2_find_key_index(Relation rel, const List *key)
 	List *indexes = RelationGetIndexList(rel);
 	ListCell *cell;
 
-	foreach (cell, indexes)
+	foreach(cell, indexes)
 	{
 		HeapTuple tuple = index_tuple(lfirst_oid(cell));
 
@@ -170,7 +170,7 @@ scd2_primary_key(Relation rel, Oid *index)
 	List *indexes = RelationGetIndexList(rel);
 	ListCell *cell;
 
-	foreach (cell, indexes)
+	foreach(cell, indexes)
 	{
 		HeapTuple tuple = index_tuple(lfirst_oid(cell));
 		Form_pg_index form;
@@ -206,8 +206,8 @@ static bool
 has_loader_predicate(HeapTuple tuple)
 {
 	bool isnull;
-	Datum stored =
-		SysCacheGetAttr(INDEXRELID, tuple, Anum_pg_index_indpred, &isnull);
+	Datum stored = SysCacheGetAttr(INDEXRELID, tuple, Anum_pg_index_indpred,
+								   &isnull);
 	Node *predicate;
 
 	if (isnull)
@@ -224,7 +224,7 @@ scd2_find_end_index(Relation archive)
 	List *indexes = RelationGetIndexList(archive);
 	ListCell *cell;
 
-	foreach (cell, indexes)
+	foreach(cell, indexes)
 	{
 		HeapTuple tuple = index_tuple(lfirst_oid(cell));
 
@@ -245,7 +245,7 @@ scd2_live_heaps(Oid relid, LOCKMODE lockmode)
 		return list_make1_oid(relid);
 
 	members = find_all_inheritors(relid, lockmode, NULL);
-	foreach (cell, members)
+	foreach(cell, members)
 	{
 		if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_RELATION)
 			heaps = lappend_oid(heaps, lfirst_oid(cell));

@@ -25,7 +25,8 @@ typedef enum Scd2TriggerKind
 
 extern const char *scd2_trigger_function_name(Scd2TriggerKind kind);
 extern Oid scd2_trigger_function(Scd2TriggerKind kind);
-extern bool scd2_trigger_has_shape(const Trigger *trigger, Scd2TriggerKind kind);
+extern bool scd2_trigger_has_shape(const Trigger *trigger,
+								   Scd2TriggerKind kind);
 
 /* NULL if absent.  Points into the relcache: use it before the next lock. */
 extern Trigger *scd2_find_trigger(Relation rel, Scd2TriggerKind kind);

@@ -58,7 +58,8 @@ scd2_same_key(Scd2Table *table, TupleTableSlot *a, TupleTableSlot *b)
 			continue;
 		if (a->tts_isnull[i] || b->tts_isnull[i] ||
 			!DatumGetBool(FunctionCall2Coll(&key->eq_function, key->collation,
-											a->tts_values[i], b->tts_values[i])))
+											a->tts_values[i],
+											b->tts_values[i])))
 			return false;
 	}
 	return true;

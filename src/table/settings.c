@@ -46,22 +46,14 @@ typedef struct Field
 #define FIELD(member, type) #member, type, offsetof(Scd2Settings, member)
 
 static const Field fields[] = {
-	{FIELD(prefix, FIELD_STRING)},
-	{FIELD(split, FIELD_BOOL)},
-	{FIELD(soft_delete, FIELD_BOOL)},
-	{FIELD(keyless, FIELD_BOOL)},
-	{FIELD(ignore, FIELD_LIST)},
-	{FIELD(track, FIELD_LIST)},
-	{FIELD(omit, FIELD_LIST)},
-	{FIELD(updated_at, FIELD_STRING)},
-	{FIELD(deleted_column, FIELD_BOOL)},
-	{FIELD(actor, FIELD_BOOL)},
-	{FIELD(protect, FIELD_BOOL)},
-	{FIELD(on_replica, FIELD_BOOL)},
-	{FIELD(retention, FIELD_INTERVAL)},
-	{FIELD(beginning, FIELD_TIME)},
-	{FIELD(horizon, FIELD_TIME)},
-	{FIELD(fivetran_view, FIELD_BOOL)},
+	{FIELD(prefix, FIELD_STRING)},		 {FIELD(split, FIELD_BOOL)},
+	{FIELD(soft_delete, FIELD_BOOL)},	 {FIELD(keyless, FIELD_BOOL)},
+	{FIELD(ignore, FIELD_LIST)},		 {FIELD(track, FIELD_LIST)},
+	{FIELD(omit, FIELD_LIST)},			 {FIELD(updated_at, FIELD_STRING)},
+	{FIELD(deleted_column, FIELD_BOOL)}, {FIELD(actor, FIELD_BOOL)},
+	{FIELD(protect, FIELD_BOOL)},		 {FIELD(on_replica, FIELD_BOOL)},
+	{FIELD(retention, FIELD_INTERVAL)},	 {FIELD(beginning, FIELD_TIME)},
+	{FIELD(horizon, FIELD_TIME)},		 {FIELD(fivetran_view, FIELD_BOOL)},
 	{FIELD(dbt_view, FIELD_STRING)},
 };
 
@@ -114,14 +106,16 @@ parse_value(const Field *field, const char *value, Scd2Settings *settings)
 			*(List **) member = lappend(*(List **) member, pstrdup(value));
 			break;
 		case FIELD_TIME:
-			*(TimestampTz *) member = DatumGetTimestampTz(DirectFunctionCall3(
-				timestamptz_in, CStringGetDatum(value),
-				ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1)));
+			*(TimestampTz *) member = DatumGetTimestampTz(
+				DirectFunctionCall3(timestamptz_in, CStringGetDatum(value),
+									ObjectIdGetDatum(InvalidOid),
+									Int32GetDatum(-1)));
 			break;
 		case FIELD_INTERVAL:
-			*(Interval **) member = DatumGetIntervalP(DirectFunctionCall3(
-				interval_in, CStringGetDatum(value),
-				ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1)));
+			*(Interval **) member = DatumGetIntervalP(
+				DirectFunctionCall3(interval_in, CStringGetDatum(value),
+									ObjectIdGetDatum(InvalidOid),
+									Int32GetDatum(-1)));
 			break;
 	}
 }
@@ -166,7 +160,8 @@ scd2_read_settings(const Scd2Link *link)
 	bool isnull;
 	Datum stored = heap_getattr(tuple, Anum_pg_trigger_tgargs,
 								RelationGetDescr(catalog), &isnull);
-	const char *argument = count > 0 ? VARDATA_ANY(DatumGetByteaPP(stored)) : "";
+	const char *argument = count > 0 ? VARDATA_ANY(DatumGetByteaPP(stored)) :
+									   "";
 
 	if (strcmp(argument, FORMAT_ARGUMENT) != 0)
 		unreadable_settings(link, argument);
@@ -202,8 +197,9 @@ field_values(const Field *field, const Scd2Settings *settings)
 		case FIELD_BOOL:
 			return *(const bool *) member ? list_make1("true") : NIL;
 		case FIELD_STRING:
-			return *(char *const *) member ? list_make1(*(char *const *) member)
-										   : NIL;
+			return *(char *const *) member ?
+					   list_make1(*(char *const *) member) :
+					   NIL;
 		case FIELD_LIST:
 			return *(List *const *) member;
 		case FIELD_TIME:
@@ -232,7 +228,7 @@ encode_settings(const Scd2Settings *settings, int *count)
 		List *values = field_values(&fields[i], settings);
 		ListCell *cell;
 
-		foreach (cell, values)
+		foreach(cell, values)
 		{
 			appendStringInfo(&buf, "%s=%s", fields[i].name,
 							 (char *) lfirst(cell));
@@ -260,7 +256,8 @@ scd2_write_settings(const Scd2Link *link, const Scd2Settings *settings)
 	catalog = table_open(TriggerRelationId, RowExclusiveLock);
 	tuple = heap_modify_tuple_by_cols(fetch_trigger(catalog, link),
 									  RelationGetDescr(catalog),
-									  lengthof(columns), columns, values, nulls);
+									  lengthof(columns), columns, values,
+									  nulls);
 	CatalogTupleUpdate(catalog, &tuple->t_self, tuple);
 	table_close(catalog, RowExclusiveLock);
 

@@ -102,7 +102,8 @@ extern Oid scd2_relation_owner(Oid relid);
 
 /* System columns. */
 extern char *scd2_sys_name(const Scd2Settings *settings, Scd2SysColumn column);
-extern const char *scd2_quoted_sys_name(const Scd2Settings *settings, Scd2SysColumn column);
+extern const char *scd2_quoted_sys_name(const Scd2Settings *settings,
+										Scd2SysColumn column);
 extern Oid scd2_sys_type(Scd2SysColumn column);
 extern bool scd2_sys_wanted(const Scd2Settings *settings, Scd2SysColumn column);
 extern bool scd2_is_sys_name(const Scd2Settings *settings, const char *name);

@@ -159,8 +159,8 @@ array_names(ArrayType *array, const char *option)
 	{
 		if (isnull)
 			malformed_list(option, "A name is null.");
-		names =
-			lappend(names, value_as_string(value, ARR_ELEMTYPE(array), option));
+		names = lappend(names,
+						value_as_string(value, ARR_ELEMTYPE(array), option));
 	}
 	return names;
 }
@@ -178,8 +178,8 @@ written_names(FunctionCallInfo fcinfo, int argno, Oid relid, const char *option)
 
 	/* A column may have a comma in its name. */
 	string = value_as_string(PG_GETARG_DATUM(argno), type, option);
-	return has_column(relid, string) ? list_make1(string)
-									 : split_names(string, option);
+	return has_column(relid, string) ? list_make1(string) :
+									   split_names(string, option);
 }
 
 List *
@@ -190,7 +190,7 @@ scd2_column_list_arg(FunctionCallInfo fcinfo, int argno, Oid relid,
 	List *names = NIL;
 	ListCell *cell;
 
-	foreach (cell, written)
+	foreach(cell, written)
 	{
 		char *name = scd2_resolve_column(relid, lfirst(cell), option);
 

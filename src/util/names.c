@@ -26,15 +26,17 @@ scd2_qualified_name(Oid relid)
 	if (name == NULL)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
 				errmsg("relation with OID %u does not exist", relid));
-	return quote_qualified_identifier(
-		get_namespace_name_or_temp(get_rel_namespace(relid)), name);
+	return quote_qualified_identifier(get_namespace_name_or_temp(
+										  get_rel_namespace(relid)),
+									  name);
 }
 
 char *
 scd2_qualified_type(Oid type, int32 typmod)
 {
-	return format_type_extended(
-		type, typmod, FORMAT_TYPE_TYPEMOD_GIVEN | FORMAT_TYPE_FORCE_QUALIFY);
+	return format_type_extended(type, typmod,
+								FORMAT_TYPE_TYPEMOD_GIVEN |
+									FORMAT_TYPE_FORCE_QUALIFY);
 }
 
 char *
@@ -69,10 +71,10 @@ scd2_collate_clause(Oid collation)
 	if (!HeapTupleIsValid(tuple))
 		elog(ERROR, "cache lookup failed for collation %u", collation);
 	form = (Form_pg_collation) GETSTRUCT(tuple);
-	result = psprintf(
-		" COLLATE %s",
-		quote_qualified_identifier(get_namespace_name(form->collnamespace),
-								   NameStr(form->collname)));
+	result = psprintf(" COLLATE %s",
+					  quote_qualified_identifier(get_namespace_name(
+													 form->collnamespace),
+												 NameStr(form->collname)));
 	ReleaseSysCache(tuple);
 	return result;
 }
@@ -104,7 +106,7 @@ scd2_has_name(const List *names, const char *name)
 {
 	ListCell *cell;
 
-	foreach (cell, names)
+	foreach(cell, names)
 	{
 		if (strcmp(lfirst(cell), name) == 0)
 			return true;
@@ -118,7 +120,7 @@ scd2_same_names(const List *a, const List *b)
 {
 	ListCell *cell;
 
-	foreach (cell, a)
+	foreach(cell, a)
 	{
 		if (!scd2_has_name(b, lfirst(cell)))
 			return false;
@@ -133,7 +135,7 @@ scd2_quoted_names(const List *names)
 	ListCell *cell;
 
 	initStringInfo(&buf);
-	foreach (cell, names)
+	foreach(cell, names)
 		appendStringInfo(&buf, "%s%s", buf.len > 0 ? ", " : "",
 						 quote_identifier(lfirst(cell)));
 	return buf.data;

@@ -34,8 +34,8 @@ extern char *scd2_quoted_names(const List *names);
  * scd2_resolve_column(), which takes the name as written, else unquoted or
  * folded as SQL would, and raises an error that mentions the option.
  */
-extern List *scd2_column_list_arg(FunctionCallInfo fcinfo, int argno,
-								  Oid relid, const char *option);
+extern List *scd2_column_list_arg(FunctionCallInfo fcinfo, int argno, Oid relid,
+								  const char *option);
 extern char *scd2_resolve_column(Oid relid, const char *name,
 								 const char *option);
 

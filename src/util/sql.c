@@ -42,8 +42,8 @@ first_column(MemoryContext context)
 
 	for (uint64 i = 0; SPI_tuptable != NULL && i < SPI_processed; i++)
 	{
-		char *value =
-			SPI_getvalue(SPI_tuptable->vals[i], SPI_tuptable->tupdesc, 1);
+		char *value = SPI_getvalue(SPI_tuptable->vals[i], SPI_tuptable->tupdesc,
+								   1);
 
 		if (value != NULL)
 		{

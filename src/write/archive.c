@@ -59,7 +59,8 @@ scd2_archive_row(Scd2Writer *writer, TupleTableSlot *row, TimestampTz start,
 
 	scd2_assign(copy, scd2_archive_sys(table, SCD2_START),
 				TimestampTzGetDatum(start));
-	scd2_assign(copy, scd2_archive_sys(table, SCD2_ACTIVE), BoolGetDatum(false));
+	scd2_assign(copy, scd2_archive_sys(table, SCD2_ACTIVE),
+				BoolGetDatum(false));
 	scd2_assign_actor(copy, scd2_archive_sys(table, SCD2_CLOSED_BY));
 	assign_end(writer, copy, end, deleted);
 
@@ -84,14 +85,14 @@ void
 scd2_read_closed(Scd2Writer *writer, TupleTableSlot *stored, Scd2Closed *closed)
 {
 	const Scd2Table *table = writer->table;
-	TupleTableSlot *copy =
-		MakeSingleTupleTableSlot(table->archive_desc, &TTSOpsHeapTuple);
+	TupleTableSlot *copy = MakeSingleTupleTableSlot(table->archive_desc,
+													&TTSOpsHeapTuple);
 
-	closed->stored =
-		ExecStoreHeapTuple(ExecCopySlotHeapTuple(stored), copy, true);
-	closed->end =
-		scd2_boundary_of(writer->journal, copy, scd2_archive_sys(table, SCD2_END),
-						 scd2_archive_sys(table, SCD2_SYNCED));
+	closed->stored = ExecStoreHeapTuple(ExecCopySlotHeapTuple(stored), copy,
+										true);
+	closed->end = scd2_boundary_of(writer->journal, copy,
+								   scd2_archive_sys(table, SCD2_END),
+								   scd2_archive_sys(table, SCD2_SYNCED));
 	closed->start = DatumGetTimestampTz(
 		copy->tts_values[scd2_archive_sys(table, SCD2_START) - 1]);
 
@@ -121,7 +122,8 @@ make_scan_keys(Scd2Table *table, TupleTableSlot *row, TimestampTz latest_start,
 			return false;
 		ScanKeyEntryInitializeWithInfo(&keys[i], 0, (AttrNumber) (i + 1),
 									   BTEqualStrategyNumber, InvalidOid,
-									   key->collation, &key->eq_function, value);
+									   key->collation, &key->eq_function,
+									   value);
 	}
 	ScanKeyInit(&keys[table->nkeys], (AttrNumber) (table->nkeys + 1),
 				BTLessEqualStrategyNumber, F_TIMESTAMPTZ_LE,
@@ -147,10 +149,10 @@ scd2_find_closed(Scd2Writer *writer, TupleTableSlot *key,
 
 	archive = table_open(table->link.archive, NoLock);
 	index = index_open(table->archive_key_index, NoLock);
-	stored =
-		MakeSingleTupleTableSlot(table->archive_desc, &TTSOpsBufferHeapTuple);
-	scan =
-		index_beginscan(archive, index, SnapshotSelf, NULL, table->nkeys + 1, 0);
+	stored = MakeSingleTupleTableSlot(table->archive_desc,
+									  &TTSOpsBufferHeapTuple);
+	scan = index_beginscan(archive, index, SnapshotSelf, NULL, table->nkeys + 1,
+						   0);
 	index_rescan(scan, keys, table->nkeys + 1, NULL, 0);
 	found = index_getnext_slot(scan, BackwardScanDirection, stored);
 	if (found)

@@ -93,8 +93,8 @@ static void
 unmark_foreign_row(TupleTableSlot *stored, void *arg)
 {
 	Bulk *bulk = arg;
-	Scd2Boundary synced =
-		scd2_boundary_of(bulk->journal, stored, bulk->synced, bulk->synced);
+	Scd2Boundary synced = scd2_boundary_of(bulk->journal, stored, bulk->synced,
+										   bulk->synced);
 	Scd2Mark apparent = scd2_mark_in(bulk->journal, synced.time);
 	TupleTableSlot *row;
 
@@ -123,7 +123,7 @@ scd2_prepare_rewrite(const Scd2Table *table)
 
 	heaps = lappend_oid(scd2_live_heaps(table->link.live, AccessExclusiveLock),
 						table->link.archive);
-	foreach (cell, heaps)
+	foreach(cell, heaps)
 	{
 		bulk.heap = table_open(lfirst_oid(cell), AccessExclusiveLock);
 		bulk.synced = get_attnum(lfirst_oid(cell), synced);

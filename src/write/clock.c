@@ -31,7 +31,7 @@ instant_for(Oid live, Oid owner)
 	TimestampTz instant = state->instant;
 	ListCell *cell;
 
-	foreach (cell, state->leads)
+	foreach(cell, state->leads)
 	{
 		const Scd2Lead *lead = lfirst(cell);
 
@@ -63,7 +63,7 @@ set_lead(Scd2State *state, Oid scope, TimestampTz instant)
 	Scd2Lead *lead;
 	ListCell *cell;
 
-	foreach (cell, state->leads)
+	foreach(cell, state->leads)
 	{
 		lead = lfirst(cell);
 		if (lead->scope == scope)
@@ -223,7 +223,8 @@ scd2_require_time_column(Oid relid, const char *column)
 		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
 				errmsg("column \"%s\" of table \"%s\" cannot date versions",
 					   column, get_rel_name(relid)),
-				errhint("Use a column of type timestamptz, timestamp or date."));
+				errhint(
+					"Use a column of type timestamptz, timestamp or date."));
 }
 
 static TimestampTz
@@ -256,9 +257,9 @@ scd2_time_of_change(const Scd2Table *table, TupleTableSlot *row)
 	Scd2Boundary change;
 
 	if (attnum > 0 && !slot_attisnull(row, attnum))
-		return (Scd2Boundary){
-			column_time(table, attnum, row->tts_values[attnum - 1]),
-			SCD2_AT_SUPPLIED};
+		return (Scd2Boundary){column_time(table, attnum,
+										  row->tts_values[attnum - 1]),
+							  SCD2_AT_SUPPLIED};
 
 	change = undated_time(table->link.live, table->owner);
 	if (attnum > 0 && change.mark == SCD2_AT_INSTANT &&
@@ -275,8 +276,8 @@ void
 scd2_begin_override(const Scd2Table *table, const char *column, TimestampTz at)
 {
 	Scd2State *state = scd2_state_to_change();
-	Scd2Override *override =
-		MemoryContextAllocZero(TopTransactionContext, sizeof(Scd2Override));
+	Scd2Override *override = MemoryContextAllocZero(TopTransactionContext,
+													sizeof(Scd2Override));
 
 	if (!TIMESTAMP_IS_NOBEGIN(at))
 		scd2_check_time(at);

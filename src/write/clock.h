@@ -49,8 +49,8 @@ extern void scd2_too_early(const Scd2Table *table, TupleTableSlot *row,
 static inline TimestampTz
 scd2_effective_time(const Scd2Table *table, Scd2Boundary boundary)
 {
-	return boundary.mark == SCD2_AT_INSTANT ? scd2_instant(table)
-											: boundary.time;
+	return boundary.mark == SCD2_AT_INSTANT ? scd2_instant(table) :
+											  boundary.time;
 }
 
 #endif /* SCD2_CLOCK_H */

@@ -24,7 +24,8 @@ void
 scd2_begin_edit(const Scd2Table *table, bool live)
 {
 	Scd2State *state = scd2_state_to_change();
-	Scd2Edit *edit = MemoryContextAlloc(TopTransactionContext, sizeof(Scd2Edit));
+	Scd2Edit *edit = MemoryContextAlloc(TopTransactionContext,
+										sizeof(Scd2Edit));
 
 	edit->link = table->link;
 	edit->includes_live = live;
@@ -47,8 +48,8 @@ edit_in_force(void)
 {
 	const Scd2Edit *edit = scd2_state()->edit;
 
-	return edit != NULL && trigger_depth() == edit->trigger_depth + 1 ? edit
-																	  : NULL;
+	return edit != NULL && trigger_depth() == edit->trigger_depth + 1 ? edit :
+																		NULL;
 }
 
 bool

@@ -24,7 +24,7 @@ scd2_describe_indexes(Relation heap)
 	List *indexes = NIL;
 	ListCell *cell;
 
-	foreach (cell, oids)
+	foreach(cell, oids)
 	{
 		Relation rel = index_open(lfirst_oid(cell), RowExclusiveLock);
 		Scd2Index *index = palloc(sizeof(Scd2Index));
@@ -42,7 +42,7 @@ scd2_lock_indexes(const List *indexes)
 {
 	ListCell *cell;
 
-	foreach (cell, indexes)
+	foreach(cell, indexes)
 		LockRelationOid(((Scd2Index *) lfirst(cell))->oid, RowExclusiveLock);
 }
 
@@ -114,7 +114,7 @@ scd2_insert_row(Relation heap, const List *indexes, TupleTableSlot *row)
 	ListCell *cell;
 
 	simple_table_tuple_insert(heap, row);
-	foreach (cell, indexes)
+	foreach(cell, indexes)
 		scd2_index_row(heap, lfirst(cell), row);
 }
 
@@ -122,7 +122,8 @@ scd2_insert_row(Relation heap, const List *indexes, TupleTableSlot *row)
 static void
 make_changeable(TupleTableSlot *stored)
 {
-	HeapTupleHeader header = ExecFetchSlotHeapTuple(stored, false, NULL)->t_data;
+	HeapTupleHeader header =
+		ExecFetchSlotHeapTuple(stored, false, NULL)->t_data;
 
 	if (TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetXmin(header)) &&
 		HeapTupleHeaderGetCmin(header) >= GetCurrentCommandId(false))
@@ -145,7 +146,7 @@ scd2_replace_row(Relation heap, const List *indexes, TupleTableSlot *stored,
 	if (work == SCD2_INDEX_NONE)
 		return;
 
-	foreach (cell, indexes)
+	foreach(cell, indexes)
 	{
 		const Scd2Index *index = lfirst(cell);
 		Relation rel = index_open(index->oid, NoLock);
@@ -164,9 +165,9 @@ scd2_delete_row(Relation heap, TupleTableSlot *stored)
 	TM_Result result;
 
 	make_changeable(stored);
-	result = table_tuple_delete(heap, &stored->tts_tid, GetCurrentCommandId(true),
-								InvalidSnapshot, InvalidSnapshot, true, &failure,
-								false);
+	result = table_tuple_delete(heap, &stored->tts_tid,
+								GetCurrentCommandId(true), InvalidSnapshot,
+								InvalidSnapshot, true, &failure, false);
 	if (result != TM_Ok && result != TM_Deleted && result != TM_Updated)
 		elog(ERROR, "could not delete a version from \"%s\": result %d",
 			 RelationGetRelationName(heap), result);

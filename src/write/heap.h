@@ -38,8 +38,8 @@ static inline void
 scd2_copy_value(TupleTableSlot *to, TupleTableSlot *from, AttrNumber attnum)
 {
 	if (attnum != InvalidAttrNumber)
-		to->tts_values[attnum - 1] =
-			slot_getattr(from, attnum, &to->tts_isnull[attnum - 1]);
+		to->tts_values[attnum - 1] = slot_getattr(from, attnum,
+												  &to->tts_isnull[attnum - 1]);
 }
 
 /* These two leave the new TID in row->tts_tid. */

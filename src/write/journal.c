@@ -43,7 +43,7 @@ scd2_journal(const Scd2Table *table, bool create)
 	ListCell *cell;
 
 	/* A table that is disabled and enabled again starts a new one. */
-	foreach (cell, scd2_journals)
+	foreach(cell, scd2_journals)
 	{
 		journal = lfirst(cell);
 		if (journal->link.trigger == table->link.trigger)
@@ -87,8 +87,8 @@ scd2_sign(Scd2Journal *journal, Scd2Boundary boundary)
 Scd2Mark
 scd2_mark_in(const Scd2Journal *journal, TimestampTz synced)
 {
-	return synced < journal->began ? SCD2_CARRIED
-								   : (Scd2Mark) (synced & MARK_MASK);
+	return synced < journal->began ? SCD2_CARRIED :
+									 (Scd2Mark) (synced & MARK_MASK);
 }
 
 Scd2Boundary
@@ -116,7 +116,7 @@ scd2_pages_of(Scd2Journal *journal, Relation heap)
 	MemoryContext old;
 	ListCell *cell;
 
-	foreach (cell, journal->pages)
+	foreach(cell, journal->pages)
 	{
 		pages = lfirst(cell);
 		if (pages->heap == RelationGetRelid(heap))

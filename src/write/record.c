@@ -38,8 +38,8 @@ is_current(Relation live, TupleTableSlot *row)
 		return true;
 
 	slot = table_slot_create(live, NULL);
-	current =
-		table_tuple_fetch_row_version(live, &row->tts_tid, SnapshotSelf, slot);
+	current = table_tuple_fetch_row_version(live, &row->tts_tid, SnapshotSelf,
+											slot);
 	ExecDropSingleTupleTableSlot(slot);
 	return current;
 }
@@ -93,7 +93,8 @@ scd2_close_version(Scd2Writer *writer, TupleTableSlot *old, Scd2Boundary end,
 	end = scd2_pass_boundary(writer->table, old, end, start.time);
 
 	/* The event that resumed this version may not have arrived yet. */
-	if (start.mark == SCD2_RESUMED && find_version(writer, old, start.time, &copy))
+	if (start.mark == SCD2_RESUMED &&
+		find_version(writer, old, start.time, &copy))
 	{
 		if (copy.end.time > end.time && copy.end.mark == end.mark)
 			return;
@@ -136,7 +137,8 @@ follow_on(Scd2Writer *writer, const Scd2Closed *previous, TupleTableSlot *row,
 		scd2_set_end(writer, previous, previous->end, false);
 	else
 		scd2_set_end(writer, previous,
-					 scd2_pass_boundary(writer->table, row, start, previous->start),
+					 scd2_pass_boundary(writer->table, row, start,
+										previous->start),
 					 false);
 }
 
@@ -166,7 +168,8 @@ open_key(Scd2Writer *writer, Relation live, TupleTableSlot *row,
 	{
 		case SCD2_TOO_EARLY:
 			scd2_pass_boundary(writer->table, row, start,
-							   scd2_effective_time(writer->table, previous.end));
+							   scd2_effective_time(writer->table,
+												   previous.end));
 			break;
 		case SCD2_FOLLOWS_ON:
 			follow_on(writer, &previous, row, start);
@@ -247,8 +250,8 @@ scd2_record_update(Scd2Writer *writer, Relation live, TupleTableSlot *old,
 	}
 
 	/* The stamp says that there is no new version.  Do not take its word. */
-	if (start.time == old_start.time ? !scd2_same_version(table, old, row)
-									 : start.mark == SCD2_CARRIED)
+	if (start.time == old_start.time ? !scd2_same_version(table, old, row) :
+									   start.mark == SCD2_CARRIED)
 		not_stamped(writer);
 	if (start.mark == SCD2_RESUMED)
 		resume_version(writer, live, row, start);

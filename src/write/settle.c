@@ -234,10 +234,11 @@ settle_table(Scd2Writer *writer, bool with_live)
 	for (s.changed = s.join; s.changed;)
 	{
 		s.changed = false;
-		scd2_visit_own_rows(archive, writer->archive_pages, join_closed_row, &s);
+		scd2_visit_own_rows(archive, writer->archive_pages, join_closed_row,
+							&s);
 	}
 
-	foreach (cell, journal->pages)
+	foreach(cell, journal->pages)
 	{
 		Oid heap = ((Scd2Pages *) lfirst(cell))->heap;
 
@@ -289,13 +290,14 @@ scd2_settle_all(void)
 {
 	ListCell *cell;
 
-	foreach (cell, scd2_journals)
+	foreach(cell, scd2_journals)
 	{
 		Scd2Journal *journal = lfirst(cell);
 		Scd2Link link;
 
 		if (is_unsettled(journal) &&
-			ConditionalLockRelationOid(journal->link.archive, RowExclusiveLock) &&
+			ConditionalLockRelationOid(journal->link.archive,
+									   RowExclusiveLock) &&
 			scd2_link_of_table(journal->link.live, &link) &&
 			link.trigger == journal->link.trigger)
 			settle_as_owner(link.live, true);

@@ -113,8 +113,9 @@ scd2_stamp_update(Scd2Writer *writer, TupleTableSlot *old, TupleTableSlot *row)
 	Scd2Table *table = writer->table;
 	Scd2Boundary start = scd2_start_of(writer, old);
 	AttrNumber index_column = table->sys[SCD2_INDEX];
-	int64 index =
-		index_column ? DatumGetInt64(old->tts_values[index_column - 1]) : 0;
+	int64 index = index_column ?
+					  DatumGetInt64(old->tts_values[index_column - 1]) :
+					  0;
 	Scd2Boundary change;
 	bool same_key;
 
@@ -136,8 +137,8 @@ scd2_stamp_update(Scd2Writer *writer, TupleTableSlot *old, TupleTableSlot *row)
 		return;
 	}
 
-	change =
-		scd2_pass_boundary(table, old, change, scd2_effective_time(table, start));
+	change = scd2_pass_boundary(table, old, change,
+								scd2_effective_time(table, start));
 	if (same_key)
 		stamp_new_version(writer, row, change, index + 1);
 	else

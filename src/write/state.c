@@ -45,7 +45,7 @@ scd2_state_to_change(void)
 	copy->subxact = subxact;
 	copy->outer = top;
 	copy->leads = NIL;
-	foreach (cell, top->leads)
+	foreach(cell, top->leads)
 	{
 		Scd2Lead *lead = palloc(sizeof(Scd2Lead));
 

@@ -60,8 +60,8 @@ new_row(TriggerData *data)
 {
 	if (TRIGGER_FIRED_BY_DELETE(data->tg_event))
 		return NULL;
-	return TRIGGER_FIRED_BY_INSERT(data->tg_event) ? data->tg_trigslot
-												   : data->tg_newslot;
+	return TRIGGER_FIRED_BY_INSERT(data->tg_event) ? data->tg_trigslot :
+													 data->tg_newslot;
 }
 
 static Datum
@@ -86,10 +86,12 @@ compute_generated(FmgrInfo *flinfo, Relation live, TupleTableSlot *row)
 		exprs = palloc0(desc->natts * sizeof(ExprState *));
 		for (int i = 0; i < desc->natts; i++)
 		{
-			if (TupleDescAttr(desc, i)->attgenerated == ATTRIBUTE_GENERATED_STORED)
-				exprs[i] = ExecInitExpr(
-					expression_planner((Expr *) build_column_default(live, i + 1)),
-					NULL);
+			if (TupleDescAttr(desc, i)->attgenerated ==
+				ATTRIBUTE_GENERATED_STORED)
+				exprs[i] =
+					ExecInitExpr(expression_planner((
+									 Expr *) build_column_default(live, i + 1)),
+								 NULL);
 		}
 		flinfo->fn_extra = exprs;
 		MemoryContextSwitchTo(old);
@@ -99,8 +101,8 @@ compute_generated(FmgrInfo *flinfo, Relation live, TupleTableSlot *row)
 	for (int i = 0; i < desc->natts; i++)
 	{
 		if (exprs[i] != NULL)
-			row->tts_values[i] =
-				ExecEvalExpr(exprs[i], econtext, &row->tts_isnull[i]);
+			row->tts_values[i] = ExecEvalExpr(exprs[i], econtext,
+											  &row->tts_isnull[i]);
 	}
 }
 
@@ -147,8 +149,9 @@ is_edit(const Scd2Table *table, TupleTableSlot *old, TupleTableSlot *row)
 	if (!scd2_editing_live(table))
 		return false;
 	header = ExecFetchSlotHeapTuple(row ? row : old, false, NULL)->t_data;
-	return (row ? HeapTupleHeaderGetCmin(header)
-				: HeapTupleHeaderGetCmax(header)) <= GetActiveSnapshot()->curcid;
+	return (row ?
+				HeapTupleHeaderGetCmin(header) :
+				HeapTupleHeaderGetCmax(header)) <= GetActiveSnapshot()->curcid;
 }
 
 /* A second trigger like this one would record everything twice. */
@@ -220,8 +223,9 @@ refuse_change(TriggerData *data)
 					   get_rel_name(link.live)),
 				errhint("Use TRUNCATE %s%s to close every active version, or "
 						"scd2_prune() to remove old ones.",
-						get_rel_relkind(link.live) == RELKIND_RELATION ? "ONLY "
-																	   : "",
+						get_rel_relkind(link.live) == RELKIND_RELATION ?
+							"ONLY " :
+							"",
 						scd2_qualified_name(link.live)));
 	ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 			errmsg("cannot change the closed versions of table \"%s\"",
@@ -241,7 +245,8 @@ edit_archive_row(TriggerData *data, const Scd2Link *link)
 
 	/* There is no telling from here which page it will land on. */
 	scd2_pages_of(journal, data->tg_relation)->all = true;
-	scd2_stamp_edit(journal, old_row(data), row, scd2_archive_sys(table, SCD2_END),
+	scd2_stamp_edit(journal, old_row(data), row,
+					scd2_archive_sys(table, SCD2_END),
 					scd2_archive_sys(table, SCD2_SYNCED));
 	return as_result(row);
 }
@@ -251,11 +256,12 @@ PG_FUNCTION_INFO_V1(scd2_guard);
 Datum
 scd2_guard(PG_FUNCTION_ARGS)
 {
-	bool truncate = CALLED_AS_TRIGGER(fcinfo) &&
-					TRIGGER_FIRED_BY_TRUNCATE(
-						((TriggerData *) fcinfo->context)->tg_event);
-	TriggerData *data = check_call(
-		fcinfo, truncate ? SCD2_GUARD_TRUNCATE_TRIGGER : SCD2_GUARD_TRIGGER);
+	bool truncate =
+		CALLED_AS_TRIGGER(fcinfo) &&
+		TRIGGER_FIRED_BY_TRUNCATE(((TriggerData *) fcinfo->context)->tg_event);
+	TriggerData *data = check_call(fcinfo, truncate ?
+											   SCD2_GUARD_TRUNCATE_TRIGGER :
+											   SCD2_GUARD_TRIGGER);
 	const Scd2Link *link =
 		scd2_editing_archive(RelationGetRelid(data->tg_relation));
 

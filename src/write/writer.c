@@ -40,7 +40,8 @@ sound_table(Relation live)
 	Scd2Table *table = scd2_table_lookup(RelationGetRelid(live));
 
 	if (table == NULL)
-		not_recording(live, "The trigger that links it to its archive is missing.");
+		not_recording(live,
+					  "The trigger that links it to its archive is missing.");
 	scd2_require_sound(table);
 	return table;
 }
@@ -60,7 +61,8 @@ check_triggers(Relation live)
 	char mode = trigger_mode(live, SCD2_RECORD_TRIGGER);
 
 	if (mode == '\0' || mode != trigger_mode(live, SCD2_STAMP_TRIGGER))
-		not_recording(live, "One of its two row triggers is missing or disabled.");
+		not_recording(live,
+					  "One of its two row triggers is missing or disabled.");
 }
 
 static bool
@@ -92,7 +94,7 @@ build_writer(Scd2Table *table, Relation archive)
 	writer->table = table;
 	writer->computes_generated = needs_generated_values(table);
 	writer->archive_indexes = scd2_describe_indexes(archive);
-	foreach (cell, writer->archive_indexes)
+	foreach(cell, writer->archive_indexes)
 	{
 		Scd2Index *index = lfirst(cell);
 
@@ -146,9 +148,9 @@ scd2_assign_actor(TupleTableSlot *row, AttrNumber attnum)
 		return;
 	scd2_assign(row, attnum,
 				CStringGetTextDatum(
-					scd2_actor != NULL && scd2_actor[0] != '\0'
-						? scd2_actor
-						: GetUserNameFromId(GetSessionUserId(), false)));
+					scd2_actor != NULL && scd2_actor[0] != '\0' ?
+						scd2_actor :
+						GetUserNameFromId(GetSessionUserId(), false)));
 }
 
 /*
@@ -156,7 +158,8 @@ scd2_assign_actor(TupleTableSlot *row, AttrNumber attnum)
  * change amends it.
  */
 bool
-scd2_opened_at(const Scd2Writer *writer, Scd2Boundary start, Scd2Boundary change)
+scd2_opened_at(const Scd2Writer *writer, Scd2Boundary start,
+			   Scd2Boundary change)
 {
 	if (start.mark != SCD2_AT_INSTANT && start.mark != SCD2_AT_SUPPLIED)
 		return false;

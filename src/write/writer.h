@@ -78,7 +78,8 @@ extern void scd2_replace_closed(Scd2Writer *writer, const Scd2Closed *closed,
 								TupleTableSlot *row);
 extern bool scd2_set_end(Scd2Writer *writer, const Scd2Closed *closed,
 						 Scd2Boundary end, bool deleted);
-extern bool scd2_was_deleted(const Scd2Writer *writer, const Scd2Closed *closed);
+extern bool scd2_was_deleted(const Scd2Writer *writer,
+							 const Scd2Closed *closed);
 extern void scd2_remove_closed(Scd2Writer *writer, const Scd2Closed *closed);
 
 /* stamp.c: these assign the system columns of a row from scd2_copy_row(). */
