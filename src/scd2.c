@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "fmgr.h"
+#include "load/audit.h"
 #include "plan/hook.h"
 #include "table/table.h"
 #include "utils/guc.h"
@@ -23,5 +24,6 @@ _PG_init(void)
 	scd2_table_init();
 	scd2_write_init();
 	scd2_plan_init();
+	scd2_audit_init();
 	MarkGUCPrefixReserved("scd2");
 }

@@ -44,9 +44,8 @@ has_column(Oid relid, const char *name)
 	return strlen(name) < NAMEDATALEN && get_attnum(relid, name) > 0;
 }
 
-/* The name that SQL would make of this spelling. */
-static char *
-fold_name(const char *name)
+char *
+scd2_fold_name(const char *name)
 {
 	int length = (int) strlen(name);
 	StringInfoData buf;
@@ -67,7 +66,7 @@ fold_name(const char *name)
 char *
 scd2_resolve_column(Oid relid, const char *name, const char *option)
 {
-	char *folded = fold_name(name);
+	char *folded = scd2_fold_name(name);
 
 	if (has_column(relid, name))
 		return pstrdup(name);
@@ -165,8 +164,9 @@ array_names(ArrayType *array, const char *option)
 	return names;
 }
 
-static List *
-written_names(FunctionCallInfo fcinfo, int argno, Oid relid, const char *option)
+List *
+scd2_written_names(FunctionCallInfo fcinfo, int argno, Oid relid,
+				   const char *option)
 {
 	Oid type = get_fn_expr_argtype(fcinfo->flinfo, argno);
 	char *string;
@@ -186,7 +186,7 @@ List *
 scd2_column_list_arg(FunctionCallInfo fcinfo, int argno, Oid relid,
 					 const char *option)
 {
-	List *written = written_names(fcinfo, argno, relid, option);
+	List *written = scd2_written_names(fcinfo, argno, relid, option);
 	List *names = NIL;
 	ListCell *cell;
 

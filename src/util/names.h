@@ -39,6 +39,11 @@ extern List *scd2_column_list_arg(FunctionCallInfo fcinfo, int argno, Oid relid,
 extern char *scd2_resolve_column(Oid relid, const char *name,
 								 const char *option);
 
+/* The same list as written, and the name that SQL would make of a spelling. */
+extern List *scd2_written_names(FunctionCallInfo fcinfo, int argno, Oid relid,
+								const char *option);
+extern char *scd2_fold_name(const char *name);
+
 /* The position of a word, in any case, among NULL-terminated choices. */
 extern int scd2_option_word(const char *option, const char *word,
 							const char *const *choices);
