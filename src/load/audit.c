@@ -242,14 +242,20 @@ scd2_load_claim(Scd2Load *load, bool wait)
 	return false;
 }
 
+void
+scd2_load_clear_warnings(Scd2Load *load)
+{
+	load->warnings = NIL;
+	load->unlisted_warnings = 0;
+}
+
 /* Nothing of a failed load remains, so neither do its warnings. */
 static void
 record_failure(Scd2Load *load, const ErrorData *error)
 {
 	load->status = SCD2_LOAD_FAILED;
 	load->rows = 0;
-	load->warnings = NIL;
-	load->unlisted_warnings = 0;
+	scd2_load_clear_warnings(load);
 	load->message = error->detail ?
 						psprintf("%s: %s", error->message, error->detail) :
 						error->message;

@@ -95,6 +95,9 @@ extern void scd2_load_progress(Scd2Load *load, const char *phase, int64 rows);
 extern void scd2_load_warn(Scd2Load *load, Scd2WarningKind kind,
 						   const char *key, const char *message);
 
+/* Take back the warnings so far, for work that starts again. */
+extern void scd2_load_clear_warnings(Scd2Load *load);
+
 /* Write the log entry.  A dry run leaves this out. */
 extern void scd2_load_finish(Scd2Load *load);
 
