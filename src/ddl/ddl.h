@@ -90,10 +90,12 @@ extern void scd2_keep_stamp_last(Oid live);
 /* grants.c; these need no lock */
 extern void scd2_lock_grants(const Scd2Link *link);
 extern void scd2_mirror_grants(const Scd2Link *link);
+extern bool scd2_grants_in_step(const Scd2Link *link);
 
 /* policies.c */
 extern void scd2_mirror_policies(const Scd2Link *link);
 extern void scd2_drop_policies(const Scd2Link *link);
+extern bool scd2_policies_in_step(const Scd2Link *link); /* needs any lock */
 
 /* advice.c */
 extern void scd2_warn_of_touch_columns(const Scd2Table *table);

@@ -43,6 +43,25 @@ grants_on(Oid relid)
 		relid, relid, scd2_relation_owner(relid));
 }
 
+static char *
+wanted_grants(const Scd2Link *link)
+{
+	return psprintf("SELECT columns, grantee, privilege, false"
+					" FROM (%s) l WHERE privilege = 'SELECT'",
+					grants_on(link->live));
+}
+
+bool
+scd2_grants_in_step(const Scd2Link *link)
+{
+	char *has = grants_on(link->archive);
+	char *wanted = wanted_grants(link);
+
+	return scd2_query(SCD2_SYSTEM_ROLE,
+					  "(%s EXCEPT %s) UNION ALL (%s EXCEPT %s)", has, wanted,
+					  wanted, has) == NIL;
+}
+
 static void
 open_to_all(const ObjectAddress *object)
 {
@@ -71,9 +90,7 @@ void
 scd2_mirror_grants(const Scd2Link *link)
 {
 	char *archive = quote_literal_cstr(scd2_qualified_name(link->archive));
-	char *wanted = psprintf("SELECT columns, grantee, privilege, false"
-							" FROM (%s) l WHERE privilege = 'SELECT'",
-							grants_on(link->live));
+	char *wanted = wanted_grants(link);
 	List *objects;
 	ListCell *cell;
 

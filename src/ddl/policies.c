@@ -127,6 +127,18 @@ policy_commands(const Scd2Link *link, Oid relid)
 	return commands;
 }
 
+bool
+scd2_policies_in_step(const Scd2Link *link)
+{
+	return scd2_same_names(policy_commands(link, link->live),
+						   policy_commands(link, link->archive)) &&
+		   list_length(scd2_query(
+			   SCD2_SYSTEM_ROLE,
+			   "SELECT DISTINCT (relrowsecurity, relforcerowsecurity)"
+			   " FROM pg_class WHERE oid IN (%u, %u)",
+			   link->live, link->archive)) == 1;
+}
+
 /* They would stand in the way of changing the columns that they read. */
 void
 scd2_drop_policies(const Scd2Link *link)
