@@ -8,6 +8,16 @@ CREATE FUNCTION scd2_restore(tbl regclass, at timestamptz,
 COMMENT ON FUNCTION scd2_restore(regclass, timestamptz, jsonb, "any", boolean) IS
 	'make the active rows what they were at an instant, as new versions';
 
+CREATE FUNCTION scd2_estimate(tbl regclass, since timestamptz DEFAULT NULL,
+	OUT rows bigint, OUT row_bytes integer, OUT stats_since timestamptz,
+	OUT inserts_per_day numeric, OUT updates_per_day numeric,
+	OUT deletes_per_day numeric, OUT versions_per_month bigint,
+	OUT bytes_per_month bigint, OUT growth_per_month numeric,
+	OUT advice text, OUT readers text[])
+	AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION scd2_estimate(regclass, timestamptz) IS
+	'what history would cost a table, from the server''s statistics';
+
 CREATE FUNCTION scd2_usage(tbl regclass)
 	RETURNS TABLE (month date, active_rows bigint, versions bigint,
 		inserts bigint, updates bigint, deletes bigint)

@@ -20,6 +20,7 @@
 
 #include "admin/query.h"
 #include "compat.h"
+#include "ddl/ddl.h"
 #include "ddl/views.h"
 #include "table/parts.h"
 #include "util/names.h"
@@ -127,6 +128,17 @@ check_archive(const Check *check)
 			   "The archive's BRIN index is missing or invalid.");
 	table_close(archive, NoLock);
 	check_inheritance(check);
+}
+
+/* An archive that lags here shows closed versions to the wrong roles. */
+static void
+check_rights(const Check *check)
+{
+	if (!scd2_grants_in_step(&check->table->link))
+		report(check, OUT_OF_STEP, "The archive's grants are not the table's.");
+	if (!scd2_policies_in_step(&check->table->link))
+		report(check, OUT_OF_STEP,
+			   "The archive's row security is not the table's.");
 }
 
 static void
@@ -287,6 +299,7 @@ check_table(FunctionCallInfo fcinfo, Oid relid)
 
 	if (check.table->damage != NULL)
 		return;
+	check_rights(&check);
 	if (scd2_may_read_all(relid))
 		check_versions(&check);
 	else

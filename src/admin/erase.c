@@ -206,8 +206,6 @@ erase_archive(const Erasure *erasure)
 
 	scd2_begin_edit(erasure->table, false);
 	rows = edit(erasure, archive, erasure->plan.archive_set);
-	if (erasure->plan.derived_set != NIL)
-		edit(erasure, archive, erasure->plan.derived_set);
 	scd2_end_edit();
 	return rows;
 }

@@ -19,10 +19,9 @@ typedef struct Scd2ErasePlan
 	List *replaced; /* names of the columns that are overwritten */
 	List *live_set; /* assignments */
 	List *archive_set;
-	List *derived_set; /* for the archive, once archive_set is done */
 } Scd2ErasePlan;
 
-/* "replace" may be NULL.  Call it with search_path pinned. */
+/* "replace" may be NULL. */
 extern Scd2ErasePlan scd2_plan_erasure(const Scd2Table *table, Jsonb *match,
 									   Jsonb *replace);
 

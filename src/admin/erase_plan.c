@@ -7,19 +7,13 @@
  */
 #include "postgres.h"
 
-#include "access/sysattr.h"
-#include "access/table.h"
-#include "optimizer/optimizer.h"
-#include "rewrite/rewriteHandler.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
-#include "utils/ruleutils.h"
 
 #include "admin/erase.h"
 #include "admin/match.h"
 #include "admin/query.h"
 #include "admin/retired.h"
-#include "compat.h"
 #include "util/names.h"
 
 /* What one name stands for. */
@@ -158,51 +152,6 @@ replace_retired(Scd2ErasePlan *plan, const List *fields,
 	plan->archive_set = lappend(plan->archive_set, set);
 }
 
-static bool
-reads_any(const Scd2Table *table, Node *expression, const List *names)
-{
-	Bitmapset *read = NULL;
-	int member = -1;
-
-	pull_varattnos(expression, 1, &read);
-	while ((member = bms_next_member(read, member)) >= 0)
-	{
-		AttrNumber attnum = member + FirstLowInvalidHeapAttributeNumber;
-
-		if (attnum > 0 && scd2_has_name(names, scd2_column_name(table, attnum)))
-			return true;
-	}
-	return false;
-}
-
-/* A generated column may be an ordinary one in the archive. */
-static void
-plan_derived(Scd2ErasePlan *plan, const Scd2Table *table)
-{
-	Relation live = table_open(table->relid, NoLock);
-	List *context = deparse_context_for(table->name, table->relid);
-
-	for (int i = 0; i < table->desc->natts; i++)
-	{
-		Form_pg_attribute column = TupleDescAttr(table->desc, i);
-		Node *expression;
-
-		if (column->attisdropped || !column->attgenerated ||
-			table->omitted[i] ||
-			TupleDescAttr(table->archive_desc, table->archive_attnum[i] - 1)
-				->attgenerated)
-			continue;
-		expression = build_column_default(live, i + 1);
-		if (reads_any(table, expression, plan->replaced))
-			plan->derived_set =
-				lappend(plan->derived_set,
-						assignment(column,
-								   deparse_expression(expression, context,
-													  false, false)));
-	}
-	table_close(live, NoLock);
-}
-
 static void
 plan_replace(Scd2ErasePlan *plan, const Scd2Table *table, Jsonb *replace)
 {
@@ -220,7 +169,6 @@ plan_replace(Scd2ErasePlan *plan, const Scd2Table *table, Jsonb *replace)
 		foreach(retired, target.retired)
 			replace_retired(plan, fields, lfirst(retired));
 	}
-	plan_derived(plan, table);
 }
 
 Scd2ErasePlan

@@ -1,0 +1,379 @@
+/*
+ * estimate.c
+ *		scd2_estimate(): what history would cost a table.
+ *
+ * Rows and widths come from a sample, read as the table's owner for a caller
+ * who may read it all.  Rates come from the server's cumulative statistics.
+ * Nothing is locked beyond AccessShareLock.
+ */
+#include "postgres.h"
+
+#include <math.h>
+#include <sys/stat.h>
+
+#include "access/table.h"
+#include "catalog/pg_type.h"
+#include "common/relpath.h"
+#include "miscadmin.h"
+#include "pgstat.h"
+#include "storage/bufmgr.h"
+#include "storage/lmgr.h"
+#include "utils/array.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/timestamp.h"
+
+#include "admin/query.h"
+#include "compat.h"
+#include "ddl/dependents.h"
+#include "table/parts.h"
+#include "util/names.h"
+#include "util/sql.h"
+
+#define SAMPLE_PAGES 2000
+
+/* Statistics younger than this miss the day's batch jobs. */
+#define MIN_DAYS 1.0
+
+/* Three times and a flag, with their alignment; a key in place of none. */
+#define SYSTEM_COLUMN_BYTES 32
+#define GENERATED_KEY_BYTES 40
+
+/* Entries arrive all over the archive's index, which leaves pages this full. */
+#define INDEX_DENSITY 0.7
+
+/* Shares of all writes, and multiples of the table, that call for advice. */
+#define APPEND_ONLY_SHARE 0.01
+#define RELOAD_MULTIPLE 3.0
+#define HEAVY_GROWTH 3.0
+
+typedef struct Estimate
+{
+	Oid relid;
+	List *heaps;
+	List *key;
+	bool enabled; /* in history mode already */
+
+	double rows;
+	double row_bytes;
+	double key_bytes;
+
+	TimestampTz since;
+	double days;
+	double inserts; /* these three are totals since then */
+	double updates;
+	double deletes;
+} Estimate;
+
+enum
+{
+	COL_ROWS,
+	COL_ROW_BYTES,
+	COL_STATS_SINCE,
+	COL_INSERTS, /* from here to COL_GROWTH, NULL without statistics */
+	COL_UPDATES,
+	COL_DELETES,
+	COL_VERSIONS,
+	COL_BYTES,
+	COL_GROWTH,
+	COL_ADVICE,
+	COL_READERS,
+	NUM_COLUMNS,
+};
+
+PG_FUNCTION_INFO_V1(scd2_estimate);
+
+static void
+describe(Estimate *estimate)
+{
+	Oid relid = estimate->relid;
+	Scd2Table *table;
+	Relation rel;
+
+	scd2_require_read_all(relid);
+	LockRelationOid(relid, AccessShareLock);
+	scd2_require_read_all(relid);
+	if (get_rel_relkind(relid) != RELKIND_RELATION &&
+		get_rel_relkind(relid) != RELKIND_PARTITIONED_TABLE)
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("\"%s\" is not a table", get_rel_name(relid)));
+	scd2_refuse_part(relid);
+
+	rel = table_open(relid, NoLock);
+	if (rel->rd_rel->relpersistence == RELPERSISTENCE_TEMP)
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("temporary table \"%s\" cannot keep history",
+					   RelationGetRelationName(rel)));
+	table = scd2_table_lookup(relid);
+	estimate->enabled = table != NULL;
+	estimate->key = table != NULL && table->damage == NULL ?
+						scd2_key_columns(table) :
+						scd2_primary_key(rel, NULL);
+	estimate->heaps = scd2_live_heaps(relid, AccessShareLock);
+	table_close(rel, NoLock);
+}
+
+static double
+number(const List *texts, int position)
+{
+	return strtod(list_nth(texts, position), NULL);
+}
+
+static double
+count_pages(const List *heaps)
+{
+	double pages = 0;
+	ListCell *cell;
+
+	foreach(cell, heaps)
+	{
+		Relation heap = table_open(lfirst_oid(cell), NoLock);
+
+		pages += RelationGetNumberOfBlocks(heap);
+		table_close(heap, NoLock);
+	}
+	return pages;
+}
+
+/* The planner's row count is stale until ANALYZE, so count for ourselves. */
+static void
+sample_rows(Estimate *estimate)
+{
+	double share = SAMPLE_PAGES /
+				   Max(count_pages(estimate->heaps), SAMPLE_PAGES);
+	List *found = scd2_sql_list(
+		"SELECT unnest(ARRAY[count(*),"
+		" coalesce(avg(pg_column_size(t.*)), 0),"
+		" coalesce(avg(pg_column_size(ROW(%s)) - pg_column_size(ROW())), 0)])"
+		" FROM %s%s t TABLESAMPLE SYSTEM (%.9f) REPEATABLE (0)",
+		scd2_columns_sql("t", estimate->key),
+		get_rel_relkind(estimate->relid) == RELKIND_RELATION ? "ONLY " : "",
+		scd2_qualified_name(estimate->relid), 100 * share);
+
+	estimate->rows = rint(number(found, 0) / share);
+	estimate->row_bytes = number(found, 1);
+	estimate->key_bytes = number(found, 2);
+}
+
+static void
+count_writes(Estimate *estimate)
+{
+	ListCell *cell;
+
+	foreach(cell, estimate->heaps)
+	{
+		Datum heap = ObjectIdGetDatum(lfirst_oid(cell));
+
+		estimate->inserts += DatumGetInt64(
+			DirectFunctionCall1(pg_stat_get_tuples_inserted, heap));
+		estimate->updates += DatumGetInt64(
+			DirectFunctionCall1(pg_stat_get_tuples_updated, heap));
+		estimate->deletes += DatumGetInt64(
+			DirectFunctionCall1(pg_stat_get_tuples_deleted, heap));
+	}
+}
+
+/*
+ * The server does not record when a table's counters began.  It was no earlier
+ * than the database's creation, its last reset, or the last loss of all
+ * statistics, as after a crash, which resets the cluster's own counters too.
+ */
+static TimestampTz
+statistics_start(void)
+{
+	PgStat_StatDBEntry *database = pgstat_fetch_stat_dbentry(MyDatabaseId);
+	TimestampTz start = database != NULL ? database->stat_reset_timestamp : 0;
+	TimestampTz archiver = pgstat_fetch_stat_archiver()->stat_reset_timestamp;
+	TimestampTz bgwriter = pgstat_fetch_stat_bgwriter()->stat_reset_timestamp;
+	struct stat file;
+
+	start = Max(start, Min(archiver, bgwriter));
+	if (stat(psprintf("%s/PG_VERSION",
+					  GetDatabasePath(MyDatabaseId, MyDatabaseTableSpace)),
+			 &file) == 0)
+		start = Max(start, time_t_to_timestamptz(file.st_mtime));
+	return start;
+}
+
+static bool
+has_rates(const Estimate *estimate)
+{
+	return pgstat_track_counts && !RecoveryInProgress() &&
+		   estimate->days >= MIN_DAYS;
+}
+
+/* Each update or delete puts one version in the archive. */
+static double
+versions_per_month(const Estimate *estimate)
+{
+	return (estimate->updates + estimate->deletes) / estimate->days *
+		   DAYS_PER_MONTH;
+}
+
+/* In the archive's heap and its primary key. */
+static double
+bytes_per_version(const Estimate *estimate)
+{
+	double row = estimate->row_bytes;
+	double key = estimate->key ? estimate->key_bytes : GENERATED_KEY_BYTES;
+
+	if (!estimate->enabled)
+		row += SYSTEM_COLUMN_BYTES +
+			   (estimate->key ? 0 : GENERATED_KEY_BYTES + sizeof(int64));
+	return MAXALIGN((Size) row) + sizeof(ItemIdData) +
+		   (sizeof(IndexTupleData) + MAXALIGN((Size) key) +
+			sizeof(TimestampTz) + sizeof(ItemIdData)) /
+			   INDEX_DENSITY;
+}
+
+static char *
+advice_on_statistics(const Estimate *estimate)
+{
+	if (!pgstat_track_counts)
+		return "The server does not count writes, because track_counts is "
+			   "off, so it cannot tell how often rows change.";
+	if (RecoveryInProgress())
+		return "A standby does not count writes. Ask on the primary.";
+	return "The statistics are too young to tell how often rows change: they "
+		   "cover less than a day. Ask again after a typical day or week.";
+}
+
+static char *
+advice_on_writes(const Estimate *estimate)
+{
+	double changes = estimate->updates + estimate->deletes;
+	double growth = versions_per_month(estimate) / Max(estimate->rows, 1);
+
+	if (changes + estimate->inserts == 0)
+		return "No writes have been counted. History would cost almost "
+			   "nothing.";
+	if (estimate->inserts > RELOAD_MULTIPLE * estimate->rows &&
+		estimate->inserts > estimate->updates)
+		return "Far more rows have been inserted than remain. If the table is "
+			   "reloaded, each time in one transaction, only the differences "
+			   "make versions, which the statistics cannot show. If it is a "
+			   "queue or a rolling log, it is a poor candidate: history would "
+			   "keep every deleted row.";
+	if (changes <= APPEND_ONLY_SHARE * estimate->inserts)
+		return "Rows are added but hardly ever changed. An append-only log is "
+			   "a poor candidate: it is its own history.";
+	if (growth > HEAVY_GROWTH)
+		return psprintf("Rows change often: history would grow by %.1f times "
+						"the table a month. Ignore the columns that change "
+						"most, or set a retention.",
+						growth);
+	return psprintf("A good candidate: history would grow by %.2f times the "
+					"table a month.",
+					growth);
+}
+
+static char *
+advise(const Estimate *estimate, const List *readers)
+{
+	List *lines = list_make1(has_rates(estimate) ?
+								 advice_on_writes(estimate) :
+								 advice_on_statistics(estimate));
+
+	if (estimate->enabled)
+		lines = lappend(lines, "The table is in history mode already; "
+							   "scd2_usage() has its real figures.");
+	else if (estimate->key == NIL)
+		lines = lappend(lines, "The table has no primary key. Give "
+							   "scd2_enable() a key if it has a unique one.");
+	if (!estimate->enabled && readers != NIL &&
+		get_rel_relkind(estimate->relid) == RELKIND_RELATION)
+		lines = lappend(lines, "Other objects read the table. With layout => "
+							   "'split' they all go on seeing active rows "
+							   "only.");
+	return scd2_join(lines, "\n");
+}
+
+static Datum
+text_array(const List *strings)
+{
+	ArrayBuildState *array = initArrayResult(TEXTOID, CurrentMemoryContext,
+											 false);
+	ListCell *cell;
+
+	foreach(cell, strings)
+		accumArrayResult(array, CStringGetTextDatum(lfirst(cell)), false,
+						 TEXTOID, CurrentMemoryContext);
+	return makeArrayResult(array, CurrentMemoryContext);
+}
+
+static Datum
+rounded(double value, int digits)
+{
+	return DirectFunctionCall2(numeric_round,
+							   DirectFunctionCall1(float8_numeric,
+												   Float8GetDatum(value)),
+							   Int32GetDatum(digits));
+}
+
+static void
+fill_rates(const Estimate *estimate, Datum *values)
+{
+	double versions = versions_per_month(estimate);
+
+	values[COL_INSERTS] = rounded(estimate->inserts / estimate->days, 1);
+	values[COL_UPDATES] = rounded(estimate->updates / estimate->days, 1);
+	values[COL_DELETES] = rounded(estimate->deletes / estimate->days, 1);
+	values[COL_VERSIONS] = Int64GetDatum((int64) rint(versions));
+	values[COL_BYTES] =
+		Int64GetDatum((int64) rint(versions * bytes_per_version(estimate)));
+	values[COL_GROWTH] = rounded(versions / Max(estimate->rows, 1), 2);
+}
+
+static Datum
+result_row(FunctionCallInfo fcinfo, const Estimate *estimate)
+{
+	List *readers = scd2_readers_of(estimate->relid);
+	Datum values[NUM_COLUMNS] = {0};
+	bool nulls[NUM_COLUMNS] = {0};
+	TupleDesc desc;
+
+	values[COL_ROWS] = Int64GetDatum((int64) estimate->rows);
+	values[COL_ROW_BYTES] = Int32GetDatum((int32) rint(estimate->row_bytes));
+	values[COL_STATS_SINCE] = TimestampTzGetDatum(estimate->since);
+	values[COL_ADVICE] = CStringGetTextDatum(advise(estimate, readers));
+	values[COL_READERS] = text_array(readers);
+
+	if (has_rates(estimate))
+		fill_rates(estimate, values);
+	for (int column = COL_INSERTS; column <= COL_GROWTH; column++)
+		nulls[column] = !has_rates(estimate);
+
+	/* An empty table has no width to measure, and no size to grow by. */
+	if (estimate->rows == 0)
+		nulls[COL_ROW_BYTES] = nulls[COL_BYTES] = nulls[COL_GROWTH] = true;
+
+	if (get_call_result_type(fcinfo, NULL, &desc) != TYPEFUNC_COMPOSITE)
+		elog(ERROR, "return type must be a row type");
+	return HeapTupleGetDatum(
+		heap_form_tuple(BlessTupleDesc(desc), values, nulls));
+}
+
+Datum
+scd2_estimate(PG_FUNCTION_ARGS)
+{
+	Estimate estimate = {0};
+	Scd2SavedRole saved;
+
+	scd2_require_arg(fcinfo, 0, "tbl");
+	estimate.relid = PG_GETARG_OID(0);
+	estimate.since = PG_ARGISNULL(1) ? statistics_start() :
+									   PG_GETARG_TIMESTAMPTZ(1);
+	if (TIMESTAMP_NOT_FINITE(estimate.since))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("since must be a finite time"));
+	estimate.days = ((double) GetCurrentTransactionStartTimestamp() -
+					 (double) estimate.since) /
+					USECS_PER_DAY;
+
+	describe(&estimate);
+	count_writes(&estimate);
+	scd2_enter_role(scd2_relation_owner(estimate.relid), &saved);
+	sample_rows(&estimate);
+	scd2_leave_role(&saved);
+	PG_RETURN_DATUM(result_row(fcinfo, &estimate));
+}
