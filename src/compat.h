@@ -8,8 +8,8 @@
 #ifndef SCD2_COMPAT_H
 #define SCD2_COMPAT_H
 
-#if PG_VERSION_NUM < 150000 || PG_VERSION_NUM >= 190000
-#error "scd2 supports PostgreSQL 15 to 18; set PG_CONFIG to one of them"
+#if PG_VERSION_NUM < 150001 || PG_VERSION_NUM >= 190000
+#error "scd2 supports PostgreSQL 15.1 to 18; set PG_CONFIG to one of them"
 #endif
 
 #include "access/amapi.h"
