@@ -179,7 +179,13 @@ generate_function(const Scd2Table *table, int nkeys, const char *source,
 		Oid type =
 			TupleDescAttr(table->desc, table->keys[i].attnum - 1)->atttypid;
 
-		appendStringInfo(&signature, ", %s", scd2_qualified_type(type, -1));
+		/*
+		 * Beside a named argument, the server deparses an unnamed one as "",
+		 * and the dump does not restore.  The column's name will not do, since
+		 * an argument cannot follow a rename.
+		 */
+		appendStringInfo(&signature, ", key%d %s", i + 1,
+						 scd2_qualified_type(type, -1));
 		appendStringInfo(&types, " %u", type);
 	}
 	appendStringInfoChar(&signature, ')');
