@@ -20,6 +20,7 @@
 #include "catalog/pg_proc.h"
 #include "funcapi.h"
 #include "nodes/nodeFuncs.h"
+#include "storage/proc.h"
 #include "utils/acl.h"
 #include "utils/rel.h"
 
@@ -45,6 +46,16 @@
 #define scd2_index_summarizes(index) false
 #else
 #define scd2_index_summarizes(index) ((index)->rd_indam->amsummarizing)
+#endif
+
+#if PG_VERSION_NUM < 160000
+#define pgstat_get_local_beentry_by_index pgstat_fetch_stat_local_beentry
+#endif
+
+#if PG_VERSION_NUM < 170000
+#define scd2_local_xid_of(proc) ((proc)->lxid)
+#else
+#define scd2_local_xid_of(proc) ((proc)->vxid.lxid)
 #endif
 
 #if PG_VERSION_NUM < 170000
