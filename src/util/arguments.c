@@ -4,7 +4,9 @@
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
 #include "catalog/pg_type.h"
+#include "funcapi.h"
 #include "lib/stringinfo.h"
 #include "parser/scansup.h"
 #include "util/names.h"
@@ -202,4 +204,22 @@ scd2_column_list_arg(FunctionCallInfo fcinfo, int argno, Oid relid,
 		names = lappend(names, name);
 	}
 	return names;
+}
+
+char *
+scd2_name_arg(FunctionCallInfo fcinfo, int argno)
+{
+	return PG_ARGISNULL(argno) ? NULL : NameStr(*PG_GETARG_NAME(argno));
+}
+
+Datum
+scd2_result_row(FunctionCallInfo fcinfo, Datum *values, bool *nulls, int count)
+{
+	TupleDesc desc;
+
+	if (get_call_result_type(fcinfo, NULL, &desc) != TYPEFUNC_COMPOSITE ||
+		desc->natts != count)
+		elog(ERROR, "function is declared with the wrong result type");
+	return HeapTupleGetDatum(
+		heap_form_tuple(BlessTupleDesc(desc), values, nulls));
 }

@@ -52,4 +52,11 @@ extern int scd2_option_word(const char *option, const char *word,
 extern void scd2_require_arg(FunctionCallInfo fcinfo, int argno,
 							 const char *name);
 
+/* An argument of type name, or NULL. */
+extern char *scd2_name_arg(FunctionCallInfo fcinfo, int argno);
+
+/* The result of a function that has OUT parameters. */
+extern Datum scd2_result_row(FunctionCallInfo fcinfo, Datum *values,
+							 bool *nulls, int count);
+
 #endif /* SCD2_NAMES_H */

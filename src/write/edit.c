@@ -7,8 +7,11 @@
  */
 #include "postgres.h"
 
+#include "access/table.h"
+#include "access/tableam.h"
 #include "utils/fmgroids.h"
 #include "utils/memutils.h"
+#include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 #include "write/state.h"
 #include "write/write.h"
@@ -88,4 +91,35 @@ scd2_stamp_edit(Scd2Journal *journal, TupleTableSlot *old, TupleTableSlot *row,
 			edited = before;
 	}
 	scd2_assign(row, synced, TimestampTzGetDatum(scd2_sign(journal, edited)));
+}
+
+void
+scd2_move_start(const Scd2Table *table, Oid heap, ItemPointer tid,
+				TupleTableSlot *from)
+{
+	static const Scd2SysColumn moved[] = {SCD2_START, SCD2_INDEX,
+										  SCD2_OPENED_BY};
+	Relation live = table_open(heap, RowExclusiveLock);
+	Scd2Writer *writer = scd2_writer(live);
+	const AttrNumber *sys = writer->table->sys;
+	TupleTableSlot *stored = table_slot_create(live, NULL);
+	TupleTableSlot *row;
+
+	if (!table_tuple_fetch_row_version(live, tid, SnapshotSelf, stored))
+		elog(ERROR, "an active row of table \"%s\" has gone", table->name);
+
+	row = scd2_copy_row(writer->table->desc, stored);
+	for (size_t i = 0; i < lengthof(moved); i++)
+		if (sys[moved[i]] != 0)
+			row->tts_values[sys[moved[i]] - 1] =
+				slot_getattr(from, table->sys[moved[i]],
+							 &row->tts_isnull[sys[moved[i]] - 1]);
+	scd2_stamp_edit(writer->journal, stored, row, sys[SCD2_START],
+					sys[SCD2_SYNCED]);
+	scd2_replace_row(live, scd2_describe_indexes(live), stored, row);
+	scd2_note_page(writer->live_pages,
+				   ItemPointerGetBlockNumber(&row->tts_tid));
+
+	ExecDropSingleTupleTableSlot(stored);
+	table_close(live, NoLock);
 }

@@ -5,6 +5,7 @@
 #ifndef SCD2_WRITE_H
 #define SCD2_WRITE_H
 
+#include "executor/tuptable.h"
 #include "table/table.h"
 
 extern void scd2_write_init(void);
@@ -45,6 +46,17 @@ extern void scd2_end_override(void);
  */
 extern void scd2_begin_edit(const Scd2Table *table, bool live);
 extern void scd2_end_edit(void);
+
+/*
+ * Give the active row at this place the start, index and opener that "from",
+ * which begins with the table's columns, has.  No trigger fires.  The caller
+ * has locked other writers out, and is in a short-lived memory context.
+ */
+extern void scd2_move_start(const Scd2Table *table, Oid heap, ItemPointer tid,
+							TupleTableSlot *from);
+
+/* Who is recorded as opening and closing versions now. */
+extern const char *scd2_current_actor(void);
 
 /*
  * Close or open the window of every row in one heap of a table, which the

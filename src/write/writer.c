@@ -18,6 +18,7 @@
 #include "utils/builtins.h"
 #include "utils/rel.h"
 #include "write/state.h"
+#include "write/write.h"
 #include "write/writer.h"
 
 char *scd2_actor = NULL;
@@ -140,17 +141,20 @@ scd2_writer(Relation live)
 	return writer;
 }
 
+const char *
+scd2_current_actor(void)
+{
+	if (scd2_actor != NULL && scd2_actor[0] != '\0')
+		return scd2_actor;
+	return GetUserNameFromId(GetSessionUserId(), false);
+}
+
 /* Does nothing for a table that has no such column. */
 void
 scd2_assign_actor(TupleTableSlot *row, AttrNumber attnum)
 {
-	if (attnum == InvalidAttrNumber)
-		return;
-	scd2_assign(row, attnum,
-				CStringGetTextDatum(
-					scd2_actor != NULL && scd2_actor[0] != '\0' ?
-						scd2_actor :
-						GetUserNameFromId(GetSessionUserId(), false)));
+	if (attnum != InvalidAttrNumber)
+		scd2_assign(row, attnum, CStringGetTextDatum(scd2_current_actor()));
 }
 
 /*
