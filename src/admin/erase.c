@@ -28,6 +28,7 @@
 #include "admin/match.h"
 #include "admin/query.h"
 #include "admin/retired.h"
+#include "ddl/marks.h"
 #include "load/audit.h"
 #include "load/erased.h"
 #include "util/names.h"
@@ -276,6 +277,19 @@ forget_warnings(const Erasure *erasure)
 	scd2_audit_forget(erasure->table->relid, keys);
 }
 
+/* A feed may have delivered nothing of a key but its delete. */
+static void
+forget_marks(const Erasure *erasure)
+{
+	char *sql = scd2_erase_marks_sql(erasure->table, has_erased_key(erasure));
+
+	if (sql != NULL)
+		query(erasure, sql);
+	if (sql != NULL && erasure->plan.match_is_key)
+		query(erasure,
+			  scd2_erase_marks_sql(erasure->table, erasure->plan.live_match));
+}
+
 static int64
 erase(Erasure *erasure)
 {
@@ -299,6 +313,7 @@ erase(Erasure *erasure)
 		if (erasure->replace != NULL)
 			warn_of_retired(erasure);
 	}
+	forget_marks(erasure);
 	forget_warnings(erasure);
 	scd2_leave_role(&saved);
 	return versions;

@@ -25,6 +25,7 @@
 #include "admin/query.h"
 #include "admin/ranges.h"
 #include "compat.h"
+#include "ddl/marks.h"
 #include "util/names.h"
 #include "util/sql.h"
 #include "write/write.h"
@@ -57,6 +58,7 @@ raise_horizon(const Scd2Table *table, TimestampTz before)
 	{
 		settings.horizon = before;
 		scd2_write_settings(&table->link, &settings);
+		scd2_prune_marks(table, before);
 	}
 }
 

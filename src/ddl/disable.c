@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "ddl/ddl.h"
+#include "ddl/marks.h"
 #include "ddl/views.h"
 #include "table/parts.h"
 #include "util/names.h"
@@ -53,6 +54,7 @@ scd2_disable_table(Oid relid, bool drop_history, DropBehavior behavior)
 		close_every_version(table);
 
 	scd2_drop_objects(relid, behavior);
+	scd2_drop_marks(relid);
 	scd2_drop_fittings(&link);
 	scd2_detach_archive(&link);
 	scd2_drop_sys_columns(relid, &table->settings, NULL, behavior);

@@ -6,6 +6,7 @@
 
 #include "ddl/ddl.h"
 #include "ddl/dependents.h"
+#include "ddl/marks.h"
 #include "ddl/views.h"
 #include "util/names.h"
 #include "utils/builtins.h"
@@ -93,12 +94,14 @@ forget_omitted(const Scd2Table *table, const List *omitted_before,
 static void
 change_prefix(const Scd2Link *link, Scd2Settings *had, char *prefix)
 {
-	Oid view = scd2_generated_view(link->live, SCD2_HISTORY_SUFFIX);
+	Oid relations[] = {link->live, link->archive,
+					   scd2_generated_view(link->live, SCD2_HISTORY_SUFFIX),
+					   scd2_generated_view(link->live, SCD2_DBT_SUFFIX),
+					   scd2_marks_table(link->live)};
 
-	scd2_rename_sys_columns(link->live, had, prefix);
-	scd2_rename_sys_columns(link->archive, had, prefix);
-	if (OidIsValid(view))
-		scd2_rename_sys_columns(view, had, prefix);
+	for (size_t i = 0; i < lengthof(relations); i++)
+		if (OidIsValid(relations[i]))
+			scd2_rename_sys_columns(relations[i], had, prefix);
 	had->prefix = prefix;
 }
 
@@ -147,6 +150,11 @@ scd2_reconfigure(const Scd2Table *old, Scd2Settings *settings,
 	/* Values changed in place until now, so the starts say nothing of them. */
 	if (had.soft_delete && !settings->soft_delete)
 		settings->beginning = scd2_current_time(link.live);
+
+	/* A mark is read by the history around it, which each mode keeps its way.
+	 */
+	if (had.soft_delete != settings->soft_delete)
+		scd2_drop_marks(link.live);
 
 	scd2_prepare_rewrite(old);
 	scd2_detach_archive(&link);

@@ -17,6 +17,7 @@
 #include "access/xact.h"
 #include "catalog/pg_type.h"
 #include "ddl/ddl.h"
+#include "ddl/marks.h"
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
@@ -252,6 +253,15 @@ keep_old_values(const Scd2Link *link, const Conversion *c, char **using)
 	return psprintf(", ALTER %s TYPE %s USING %s", retired, type, column);
 }
 
+static char *
+retype_action(const Conversion *c, const char *using)
+{
+	return psprintf("ALTER %s TYPE %s%s USING %s",
+					quote_identifier(c->retype->column),
+					scd2_qualified_type(c->type, c->typmod),
+					scd2_collate_clause(c->collation), using);
+}
+
 /* The actions for one column, or NULL if scd2_mirror_columns() must do. */
 static char *
 plan_conversion(const Scd2Link *link, const Scd2Retype *retype)
@@ -284,12 +294,11 @@ plan_conversion(const Scd2Link *link, const Scd2Retype *retype)
 	scd2_leave_role(&saved);
 	table_close(archive, NoLock);
 
+	if (retype->is_key)
+		scd2_retype_marks(link->live, retype_action(&c, using));
 	if (c.lossy)
 		keep = keep_old_values(link, &c, &using);
-	return psprintf("ALTER %s TYPE %s%s USING %s%s",
-					quote_identifier(retype->column),
-					scd2_qualified_type(c.type, c.typmod),
-					scd2_collate_clause(c.collation), using, keep);
+	return psprintf("%s%s", retype_action(&c, using), keep);
 }
 
 /* In one command, since each expression may read the others' old values. */

@@ -8,10 +8,12 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "catalog/dependency.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "ddl/ddl.h"
+#include "ddl/marks.h"
 #include "ddl/views.h"
 #include "miscadmin.h"
 #include "util/names.h"
@@ -263,6 +265,7 @@ scd2_generate_objects(const Scd2Table *table)
 	generate_function(table, table->nkeys, one_key_source(table),
 					  "the row of one key that was true at an instant");
 	scd2_mirror_grants(&table->link);
+	scd2_follow_marks(table);
 }
 
 /* A function is named by its arity, since its key's type may change. */
@@ -326,6 +329,22 @@ scd2_drop_objects(Oid relid, DropBehavior behavior)
 	return grants;
 }
 
+List *
+scd2_drop_view(Oid relid, const char *suffix)
+{
+	ObjectAddress view;
+	List *grants;
+
+	ObjectAddressSet(view, RelationRelationId,
+					 scd2_generated_view(relid, suffix));
+	if (!OidIsValid(view.objectId))
+		return NIL;
+	grants = save_grants(&view);
+	performDeletion(&view, DROP_RESTRICT, PERFORM_DELETION_INTERNAL);
+	CommandCounterIncrement();
+	return grants;
+}
+
 void
 scd2_restore_grants(const List *grants)
 {
@@ -345,4 +364,5 @@ scd2_rename_in_views(Oid relid, const char *from, const char *to)
 		if (OidIsValid(view))
 			scd2_rename_column(view, from, to);
 	}
+	scd2_rename_in_marks(relid, from, to);
 }

@@ -34,6 +34,7 @@ extern const char *scd2_suffix_of(const ObjectAddress *object);
 
 /* Drop them all; return their grants, to be restored once they are back. */
 extern List *scd2_drop_objects(Oid relid, DropBehavior behavior);
+extern List *scd2_drop_view(Oid relid, const char *suffix);
 extern void scd2_restore_grants(const List *grants);
 
 /* Rename a column in each of the views that has it. */
