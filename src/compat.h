@@ -32,9 +32,9 @@
 #define SCD2_HAVE_NOT_NULL_NO_INHERIT (PG_VERSION_NUM >= 180000)
 
 #if PG_VERSION_NUM < 160000
-#define object_ownercheck(classid, objectid, roleid)                           \
-	(AssertMacro((classid) == RelationRelationId),                             \
-	 pg_class_ownercheck(objectid, roleid))
+#define object_ownercheck(classid, objectid, roleid) \
+	((classid) == NamespaceRelationId ? pg_namespace_ownercheck(objectid, roleid) \
+	 : (AssertMacro((classid) == RelationRelationId), pg_class_ownercheck(objectid, roleid)))
 #define object_aclcheck(classid, objectid, roleid, mode)                       \
 	((classid) == ProcedureRelationId ?                                        \
 		 pg_proc_aclcheck(objectid, roleid, mode) :                            \
@@ -56,6 +56,12 @@
 #define scd2_local_xid_of(proc) ((proc)->lxid)
 #else
 #define scd2_local_xid_of(proc) ((proc)->vxid.lxid)
+#endif
+
+#if PG_VERSION_NUM < 170000
+#define scd2_sets_expression(cmd) false
+#else
+#define scd2_sets_expression(cmd) ((cmd)->subtype == AT_SetExpression)
 #endif
 
 #if PG_VERSION_NUM < 170000

@@ -14,9 +14,6 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
-/* Also what tells a detached archive from a table that merely has its name. */
-#define CLOSED_CONSTRAINT "scd2_closed"
-
 static char *
 archive_name(Oid live)
 {
@@ -43,7 +40,7 @@ scd2_create_archive(Oid live, const Scd2Settings *settings, const List *key)
 	scd2_check_name_free(schema, name);
 	scd2_ddl(SCD2_SYSTEM_ROLE,
 			 "CREATE TABLE %s (LIKE %s INCLUDING GENERATED INCLUDING STORAGE"
-			 " INCLUDING COMPRESSION, CONSTRAINT " CLOSED_CONSTRAINT
+			 " INCLUDING COMPRESSION, CONSTRAINT " SCD2_CLOSED_CONSTRAINT
 			 " CHECK (NOT %s))",
 			 qualified, scd2_qualified_name(live),
 			 scd2_quoted_sys_name(settings, SCD2_ACTIVE));
@@ -71,9 +68,17 @@ scd2_detached_archive(Oid live)
 	LockRelationOid(archive, AccessExclusiveLock);
 	if (scd2_link_of_archive(archive, &link) ||
 		!OidIsValid(
-			get_relation_constraint_oid(archive, CLOSED_CONSTRAINT, true)))
+			get_relation_constraint_oid(archive, SCD2_CLOSED_CONSTRAINT, true)))
 		return InvalidOid;
 	return archive;
+}
+
+/* Whoever may alter the table is about to have its archive altered too. */
+void
+scd2_require_same_owner(const Scd2Link *link)
+{
+	if (scd2_relation_owner(link->live) != scd2_relation_owner(link->archive))
+		scd2_require_owner(link->archive);
 }
 
 void

@@ -15,6 +15,9 @@
 #include "nodes/parsenodes.h"
 #include "table/table.h"
 
+/* Also what tells a detached archive from a table that merely has its name. */
+#define SCD2_CLOSED_CONSTRAINT "scd2_closed"
+
 /* Where the rows of a table begin when it is enabled. */
 typedef struct Scd2Start
 {
@@ -50,6 +53,7 @@ extern Oid scd2_create_archive(Oid live, const Scd2Settings *settings,
 extern Oid scd2_detached_archive(Oid live);
 extern void scd2_add_archive_key(Oid archive, const Scd2Settings *settings,
 								 const List *key);
+extern void scd2_require_same_owner(const Scd2Link *link);
 extern void scd2_detach_archive(const Scd2Link *link);
 extern void scd2_attach_archive(const Scd2Link *link);
 extern void scd2_drop_archive(Oid archive, DropBehavior behavior);
@@ -85,6 +89,8 @@ extern void scd2_create_fittings(const Scd2Link *link,
 extern void scd2_enrol_heap(Oid heap, const Scd2Settings *settings);
 extern void scd2_unenrol_heap(Oid heap);
 extern void scd2_drop_fittings(const Scd2Link *link);
+extern void scd2_warn_of_disabled_triggers(Oid relid);
+extern void scd2_keep_replica_triggers(Oid relid, const Scd2Link *link);
 extern void scd2_keep_stamp_last(Oid live);
 
 /* grants.c; these need no lock */

@@ -16,6 +16,7 @@
 #include "catalog/pg_language.h"
 #include "catalog/pg_policy.h"
 #include "catalog/pg_rewrite.h"
+#include "commands/policy.h"
 #include "compat.h"
 #include "ddl/ddl.h"
 #include "ddl/dependents.h"
@@ -269,4 +270,34 @@ scd2_repoint_readers(Oid relid)
 						scd2_derived_name(get_rel_name(relid),
 										  SCD2_CURRENT_SUFFIX)));
 	return changed;
+}
+
+/* A new view may mean to read every version.  A new policy hardly will. */
+void
+scd2_warn_of_policy(Oid relid, const char *name)
+{
+	const TreeCatalog *catalog = &tree_catalogs[1];
+	Oid policy = get_relation_policy_oid(relid, name, false);
+	Relation rel = table_open(PolicyRelationId, AccessShareLock);
+	List *tables = scd2_query(SCD2_SYSTEM_ROLE,
+							  "SELECT DISTINCT refobjid FROM pg_depend"
+							  " WHERE classid = %u AND objid = %u AND refclassid = %u",
+							  PolicyRelationId, policy, RelationRelationId);
+	ListCell *cell;
+
+	foreach (cell, tables)
+	{
+		Oid table = atooid(lfirst(cell));
+		Scd2Link link;
+
+		if (scd2_link_of_table(table, &link) && !scd2_read_settings(&link).split &&
+			examine(catalog, rel, policy, table) != NULL)
+			ereport(WARNING, errcode(ERRCODE_WARNING),
+					errmsg("policy \"%s\" reads every version of table \"%s\"", name,
+						   get_rel_name(table)),
+					errdetail("A row that was changed or deleted may still grant "
+							  "access."),
+					errhint("Read ONLY %s instead.", scd2_qualified_name(table)));
+	}
+	table_close(rel, AccessShareLock);
 }

@@ -46,7 +46,7 @@ scd2_disable_table(Oid relid, bool drop_history, DropBehavior behavior)
 	Scd2Table *table = scd2_table_open_damaged(relid, NoLock);
 	Scd2Link link = table->link;
 
-	scd2_require_owner(link.archive);
+	scd2_require_same_owner(&link);
 	scd2_lock_both(&link);
 	if (drop_history)
 		scd2_refuse_if_protected(&link);

@@ -129,16 +129,22 @@ scd2_unenrol_heap(Oid heap)
 	drop_trigger(heap, SCD2_TRUNCATE_TRIGGER);
 }
 
+static void
+enrol_tree(Oid relid, const Scd2Settings *settings)
+{
+	List *heaps = scd2_live_heaps(relid, ShareRowExclusiveLock);
+	ListCell *cell;
+
+	ensure_trigger(relid, SCD2_STAMP_TRIGGER, settings->on_replica);
+	ensure_trigger(relid, SCD2_RECORD_TRIGGER, settings->on_replica);
+	foreach (cell, heaps)
+		scd2_enrol_heap(lfirst_oid(cell), settings);
+}
+
 void
 scd2_create_fittings(const Scd2Link *link, const Scd2Settings *settings)
 {
-	List *heaps = scd2_live_heaps(link->live, AccessExclusiveLock);
-	ListCell *cell;
-
-	ensure_trigger(link->live, SCD2_STAMP_TRIGGER, settings->on_replica);
-	ensure_trigger(link->live, SCD2_RECORD_TRIGGER, settings->on_replica);
-	foreach(cell, heaps)
-		scd2_enrol_heap(lfirst_oid(cell), settings);
+	enrol_tree(link->live, settings);
 	scd2_keep_stamp_last(link->live);
 
 	/* These let logical replication fill a subscriber's archive. */
@@ -170,6 +176,35 @@ scd2_drop_fittings(const Scd2Link *link)
 	drop_trigger(link->archive, SCD2_GUARD_TRUNCATE_TRIGGER);
 	if (OidIsValid(index))
 		scd2_ddl(SCD2_SYSTEM_ROLE, "DROP INDEX %s", scd2_qualified_name(index));
+}
+
+/* It is allowed, since a data-only restore needs it. */
+void
+scd2_warn_of_disabled_triggers(Oid relid)
+{
+	for (int kind = 0; kind <= SCD2_TRUNCATE_TRIGGER; kind++)
+	{
+		char mode;
+
+		if (trigger_name(relid, kind, &mode) != NULL && mode == TRIGGER_DISABLED)
+		{
+			ereport(WARNING, errcode(ERRCODE_WARNING),
+					errmsg("the history of table \"%s\" is not being recorded",
+						   get_rel_name(relid)),
+					errhint("Enable its triggers again, or run scd2_repair()."));
+			return;
+		}
+	}
+}
+
+/* ENABLE TRIGGER ALL would otherwise stop replicated changes being recorded. */
+void
+scd2_keep_replica_triggers(Oid relid, const Scd2Link *link)
+{
+	Scd2Settings settings = scd2_read_settings(link);
+
+	if (settings.on_replica)
+		enrol_tree(relid, &settings);
 }
 
 /*

@@ -198,7 +198,7 @@ scd2_repair(PG_FUNCTION_ARGS)
 		relink(relid);
 
 	link = scd2_table_open_damaged(relid, NoLock)->link;
-	scd2_require_owner(link.archive);
+	scd2_require_same_owner(&link);
 	scd2_lock_both(&link);
 	scd2_relocate(&link, NIL, NULL);
 

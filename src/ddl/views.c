@@ -14,6 +14,7 @@
 #include "catalog/pg_type.h"
 #include "ddl/ddl.h"
 #include "ddl/marks.h"
+#include "ddl/dependents.h"
 #include "ddl/views.h"
 #include "miscadmin.h"
 #include "util/names.h"
@@ -302,30 +303,40 @@ save_grants(const ObjectAddress *object)
 }
 
 static void
-explain_drop(void *relid)
+check_unused(Oid relid, const ObjectAddress *object)
 {
-	errcontext("dropping the generated views and functions of table \"%s\"",
-			   get_rel_name(*(Oid *) relid));
+	List *users = scd2_query(
+		SCD2_SYSTEM_ROLE,
+		"SELECT DISTINCT coalesce('view ' || ev_class::regclass,"
+		" pg_describe_object(classid, objid, 0)) FROM pg_depend"
+		" LEFT JOIN pg_rewrite r ON classid = r.tableoid AND objid = r.oid"
+		" WHERE refclassid = %u AND refobjid = %u AND deptype = 'n'"
+		" AND ev_class IS DISTINCT FROM refobjid ORDER BY 1",
+		object->classId, object->objectId);
+
+	if (users != NIL)
+		ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+				errmsg("cannot change table \"%s\" while other objects depend on %s",
+					   get_rel_name(relid), getObjectDescription(object, false)),
+				errdetail("It has to be dropped, and is used by: %s.",
+						  scd2_join_descriptions(users)),
+				errhint("Drop those first, and create them again afterwards."));
 }
 
 List *
 scd2_drop_objects(Oid relid, DropBehavior behavior)
 {
 	List *objects = scd2_generated_objects(relid);
-	ErrorContextCallback callback = {error_context_stack, explain_drop, &relid};
-	ObjectAddresses *doomed = new_object_addresses();
 	List *grants = NIL;
 	ListCell *cell;
 
-	foreach(cell, objects)
+	foreach (cell, objects)
 	{
+		if (behavior == DROP_RESTRICT)
+			check_unused(relid, lfirst(cell));
 		grants = list_concat(grants, save_grants(lfirst(cell)));
-		add_exact_object_address(lfirst(cell), doomed);
+		performDeletion(lfirst(cell), behavior, PERFORM_DELETION_INTERNAL);
 	}
-
-	error_context_stack = &callback;
-	performMultipleDeletions(doomed, behavior, PERFORM_DELETION_INTERNAL);
-	error_context_stack = callback.previous;
 	return grants;
 }
 

@@ -1,0 +1,149 @@
+/*
+ * access.c
+ *		Commands that change who may do what: grants, policies and triggers.
+ */
+#include "postgres.h"
+
+#include "catalog/namespace.h"
+#include "catalog/pg_constraint.h"
+#include "commands/trigger.h"
+#include "ddl/change.h"
+#include "util/names.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+static bool
+link_of_either(Oid relid, Scd2Link *link)
+{
+	return OidIsValid(relid) &&
+		   (scd2_link_of_table(relid, link) || scd2_link_of_archive(relid, link));
+}
+
+/* Rights are copied as a superuser, so only to an archive that is the table's. */
+static bool
+is_genuine(const Scd2Link *link)
+{
+	return scd2_relation_owner(link->live) == scd2_relation_owner(link->archive);
+}
+
+static List *
+add_grant_change(List *changes, const Scd2Link *link)
+{
+	Scd2Change *change = scd2_new_change(link);
+
+	scd2_lock_grants(link);
+	if (!is_genuine(link))
+		return changes;
+	change->changes_grants = true;
+	return lappend(changes, change);
+}
+
+static List *
+grants_in_schemas(const List *schemas)
+{
+	List *links = scd2_all_links();
+	List *changes = NIL;
+	ListCell *cell;
+
+	foreach (cell, links)
+	{
+		const Scd2Link *link = lfirst(cell);
+		char *live = get_namespace_name(get_rel_namespace(link->live));
+		char *archive = get_namespace_name(get_rel_namespace(link->archive));
+
+		if (live != NULL && archive != NULL &&
+			(list_member(schemas, makeString(live)) ||
+			 list_member(schemas, makeString(archive))))
+			changes = add_grant_change(changes, link);
+	}
+	return changes;
+}
+
+List *
+scd2_begin_grant(const GrantStmt *stmt)
+{
+	List *changes = NIL;
+	ListCell *cell;
+
+	if (stmt->objtype != OBJECT_TABLE)
+		return NIL;
+	if (stmt->targtype == ACL_TARGET_ALL_IN_SCHEMA)
+		return grants_in_schemas(stmt->objects);
+
+	foreach (cell, stmt->objects)
+	{
+		Scd2Link link;
+
+		if (link_of_either(RangeVarGetRelid(lfirst(cell), NoLock, true), &link))
+			changes = add_grant_change(changes, &link);
+	}
+	return changes;
+}
+
+/* "created" names the policy if the command is CREATE POLICY. */
+List *
+scd2_begin_policy(const RangeVar *target, const char *created)
+{
+	Oid relid = scd2_lock_target(target, AccessExclusiveLock);
+	Scd2Change *change;
+	Scd2Link link;
+
+	if (!link_of_either(relid, &link))
+		return NIL;
+	scd2_lock_both(&link);
+	scd2_require_same_owner(&link);
+
+	/* A restore creates the archive's policy after we have mirrored it. */
+	if (relid == link.archive && created != NULL)
+		scd2_ddl(SCD2_SYSTEM_ROLE, "DROP POLICY IF EXISTS %s ON %s",
+				 quote_identifier(created), scd2_qualified_name(relid));
+
+	change = scd2_new_change(&link);
+	change->changes_policies = true;
+	return list_make1(change);
+}
+
+List *
+scd2_begin_drop_policies(const DropStmt *stmt)
+{
+	List *changes = NIL;
+	ListCell *cell;
+
+	foreach (cell, stmt->objects)
+	{
+		List *table = list_delete_last(list_copy(lfirst(cell)));
+
+		changes = list_concat(
+			changes, scd2_begin_policy(makeRangeVarFromNameList(table), NULL));
+	}
+	return changes;
+}
+
+/*
+ * After a trigger is created or renamed.  The TRIGGER privilege is enough to
+ * create one, so a link is accepted only from the owner of both its tables.
+ */
+void
+scd2_finish_trigger(const RangeVar *target, const char *name)
+{
+	Oid relid = RangeVarGetRelid(target, NoLock, true);
+	Scd2Link link;
+
+	if (!OidIsValid(relid) || !scd2_link_of_table(scd2_root_of(relid), &link))
+		return;
+
+	if (get_trigger_oid(relid, name, true) == link.trigger)
+	{
+		scd2_require_owner(link.live);
+		scd2_require_owner(link.archive);
+		(void) scd2_read_settings(&link);
+		if (link.archive == link.live ||
+			get_rel_relkind(link.archive) != RELKIND_RELATION ||
+			!OidIsValid(get_relation_constraint_oid(link.archive,
+													SCD2_CLOSED_CONSTRAINT, true)))
+			ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+					errmsg("\"%s\" is not an archive", get_rel_name(link.archive)),
+					errhint("Use scd2_enable() to put a table in history mode."));
+	}
+	scd2_keep_stamp_last(link.live);
+}

@@ -1,0 +1,315 @@
+/*
+ * alter.c
+ *		The start of ALTER TABLE, in all its forms.
+ *
+ * The target is locked before we ask whether it is in history mode, or it
+ * could be enabled while the command waited.  The lock is the one that the
+ * command is about to take, so an unrelated table loses nothing by it.
+ */
+#include "postgres.h"
+
+#include "catalog/namespace.h"
+#include "commands/tablecmds.h"
+#include "compat.h"
+#include "ddl/change.h"
+#include "storage/lmgr.h"
+#include "table/parts.h"
+#include "util/names.h"
+#include "utils/lsyscache.h"
+
+/* InvalidOid if the target is missing, or is a view, an index or the like. */
+Oid
+scd2_lock_target(const RangeVar *target, LOCKMODE lockmode)
+{
+	Oid relid = target ? RangeVarGetRelid(target, NoLock, true) : InvalidOid;
+	char relkind = OidIsValid(relid) ? get_rel_relkind(relid) : '\0';
+	Scd2Link link;
+
+	if (relkind != RELKIND_RELATION && relkind != RELKIND_PARTITIONED_TABLE &&
+		relkind != RELKIND_FOREIGN_TABLE)
+		return InvalidOid;
+
+	if (scd2_link_of_archive(relid, &link))
+	{
+		scd2_require_owner(relid);
+		LockRelationOid(link.live, lockmode);
+	}
+	return RangeVarGetRelidExtended(target, lockmode, RVR_MISSING_OK,
+									RangeVarCallbackOwnsRelation, NULL);
+}
+
+static void
+refuse_on_archive(const Scd2Link *link)
+{
+	ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("cannot make this change to \"%s\"", get_rel_name(link->archive)),
+			errdetail("It is the archive of table \"%s\", and follows it.",
+					  get_rel_name(link->live)),
+			errhint("Alter %s instead.", scd2_qualified_name(link->live)));
+}
+
+/* Storage, indexes and retired columns are the owner's business. */
+static void
+begin_archive_command(Scd2Change *change, const AlterTableCmd *cmd)
+{
+	switch (cmd->subtype)
+	{
+		case AT_DropColumn:
+		case AT_AlterColumnType:
+			if (get_attnum(change->link.live, cmd->name) != InvalidAttrNumber)
+				refuse_on_archive(&change->link);
+			scd2_begin_reshape(change);
+			scd2_expect_rewrite(change);
+			break;
+		case AT_AddConstraint:
+			if (castNode(Constraint, cmd->def)->contype != CONSTR_PRIMARY)
+				refuse_on_archive(&change->link);
+			break;
+		case AT_DropConstraint:
+			if (strcmp(cmd->name, SCD2_CLOSED_CONSTRAINT) == 0)
+				refuse_on_archive(&change->link);
+			scd2_begin_reshape(change);
+			break;
+		case AT_AddColumn:
+		case AT_SetNotNull:
+		case AT_DropNotNull:
+		case AT_DropExpression:
+		case AT_AddIdentity:
+		case AT_DropInherit:
+		case AT_SetUnLogged:
+		case AT_SetAccessMethod:
+		case AT_AddOf:
+			refuse_on_archive(&change->link);
+			break;
+		case AT_ChangeOwner:
+			scd2_begin_relocate(change);
+			change->changes_grants = true;
+			break;
+		case AT_EnableRowSecurity:
+		case AT_DisableRowSecurity:
+		case AT_ForceRowSecurity:
+		case AT_NoForceRowSecurity:
+			change->changes_policies = true;
+			break;
+		default:
+			if (scd2_sets_expression(cmd))
+				refuse_on_archive(&change->link);
+			break;
+	}
+}
+
+/* A retired column must not be taken for a new one of the same name. */
+static void
+free_column_name(const Scd2Change *change, const char *name)
+{
+	if (get_attnum(change->link.live, name) == InvalidAttrNumber)
+		scd2_retire_column(&change->link, name);
+}
+
+static void
+begin_retype(Scd2Change *change, const AlterTableCmd *cmd)
+{
+	Scd2Retype *retype = palloc(sizeof(Scd2Retype));
+
+	scd2_require_own_column(change, cmd->name, "alter");
+	retype->column = pstrdup(cmd->name);
+	retype->using = copyObject(castNode(ColumnDef, cmd->def)->raw_default);
+	retype->is_key =
+		scd2_has_name(scd2_primary_key_of(change->link.archive), cmd->name);
+	change->retypes = lappend(change->retypes, retype);
+	scd2_release_columns(change, DROP_RESTRICT);
+}
+
+/* Returns whether the command may rewrite the table. */
+static bool
+begin_column_command(Scd2Change *change, const AlterTableCmd *cmd)
+{
+	switch (cmd->subtype)
+	{
+		case AT_AddColumn:
+			free_column_name(change, castNode(ColumnDef, cmd->def)->colname);
+			change->regenerates = true;
+			return true;
+		case AT_DropColumn:
+			scd2_begin_drop_column(change, cmd->name, cmd->behavior);
+			return false;
+		case AT_AlterColumnType:
+			begin_retype(change, cmd);
+			return true;
+		case AT_ColumnDefault:
+		case AT_SetNotNull:
+		case AT_DropNotNull:
+		case AT_AddIdentity:
+			scd2_require_own_column(change, cmd->name, "alter");
+			return false;
+		default:
+			return scd2_sets_expression(cmd);
+	}
+}
+
+/* What applies to the table and to each of its partitions. */
+static void
+begin_heap_command(Scd2Change *change, Oid relid, const AlterTableCmd *cmd)
+{
+	switch (cmd->subtype)
+	{
+		case AT_SetUnLogged:
+		case AT_SetAccessMethod:
+		case AT_AddOf:
+			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+					errmsg("table \"%s\" must stay an ordinary logged table",
+						   get_rel_name(relid)),
+					errdetail("It is in history mode."),
+					errhint("Run scd2_disable() first, which keeps the versions "
+							"so far."));
+			break;
+		case AT_AttachPartition:
+			scd2_begin_attach(change, castNode(PartitionCmd, cmd->def));
+			break;
+		case AT_DetachPartition:
+			scd2_begin_detach(change, castNode(PartitionCmd, cmd->def));
+			break;
+		case AT_DisableTrig:
+		case AT_DisableTrigAll:
+		case AT_DisableTrigUser:
+			change->triggers_disabled_on = relid;
+			break;
+		case AT_EnableTrigAll:
+		case AT_EnableTrigUser:
+			change->triggers_enabled_on = relid;
+			break;
+		default:
+			break;
+	}
+}
+
+/* Neither half of a history-mode table can join another's tree. */
+static void
+check_relatives(Oid relid, const AlterTableCmd *cmd)
+{
+	if (cmd->subtype == AT_AddInherit)
+	{
+		scd2_refuse_in_tree(relid);
+		scd2_refuse_in_tree(
+			RangeVarGetRelid(castNode(RangeVar, cmd->def), AccessShareLock, true));
+	}
+	else if (cmd->subtype == AT_AttachPartition)
+		scd2_refuse_in_tree(scd2_lock_target(
+			castNode(PartitionCmd, cmd->def)->name, AccessExclusiveLock));
+}
+
+static void
+begin_table_commands(Scd2Change *change, const List *cmds)
+{
+	bool rewrites = false;
+	ListCell *cell;
+
+	foreach (cell, cmds)
+	{
+		const AlterTableCmd *cmd = lfirst(cell);
+
+		rewrites |= begin_column_command(change, cmd);
+		change->changes_grants |= cmd->subtype == AT_ChangeOwner;
+	}
+
+	/* Only now is it known which generated objects are left to follow. */
+	if (change->changes_grants)
+		scd2_begin_relocate(change);
+	if (rewrites)
+		scd2_expect_rewrite(change);
+}
+
+List *
+scd2_begin_alter(AlterTableStmt *stmt)
+{
+	LOCKMODE lockmode = AlterTableGetLockLevel(stmt->cmds);
+	Oid relid = scd2_lock_target(stmt->relation, lockmode);
+	Scd2Change *change;
+	Scd2Link link;
+	ListCell *cell;
+
+	if (!OidIsValid(relid))
+		return NIL;
+	foreach (cell, stmt->cmds)
+		check_relatives(relid, lfirst(cell));
+
+	if (scd2_link_of_archive(relid, &link))
+	{
+		change = scd2_new_change(&link);
+		foreach (cell, stmt->cmds)
+			begin_archive_command(change, lfirst(cell));
+		return list_make1(change);
+	}
+	if (!scd2_link_of_table(scd2_root_of(relid), &link))
+		return NIL;
+
+	change = scd2_new_change(&link);
+	foreach (cell, stmt->cmds)
+		begin_heap_command(change, relid, lfirst(cell));
+
+	/* Whatever takes a weaker lock leaves columns and policies alone. */
+	if (relid == link.live && lockmode == AccessExclusiveLock)
+	{
+		scd2_begin_reshape(change);
+		begin_table_commands(change, stmt->cmds);
+	}
+	return list_make1(change);
+}
+
+static List *
+begin_rename_column(const RenameStmt *stmt)
+{
+	Oid relid = scd2_lock_target(stmt->relation, AccessExclusiveLock);
+	Scd2Change *change;
+	Scd2Link link;
+
+	if (!OidIsValid(relid))
+		return NIL;
+	if (scd2_link_of_archive(relid, &link))
+		refuse_on_archive(&link);
+	if (!scd2_link_of_table(relid, &link))
+		return NIL;
+
+	change = scd2_new_change(&link);
+	scd2_require_own_column(change, stmt->subname, "rename");
+	scd2_begin_reshape(change);
+	free_column_name(change, stmt->newname);
+	change->renamed_from = pstrdup(stmt->subname);
+	change->renamed_to = pstrdup(stmt->newname);
+	change->regenerates = true;
+	return list_make1(change);
+}
+
+/* For a new name or a new schema. */
+List *
+scd2_begin_move(const RangeVar *target)
+{
+	Oid relid = scd2_lock_target(target, AccessExclusiveLock);
+	Scd2Change *change;
+	Scd2Link link;
+
+	if (!OidIsValid(relid) || !scd2_link_of_table(relid, &link))
+		return NIL;
+	change = scd2_new_change(&link);
+	scd2_begin_relocate(change);
+	return list_make1(change);
+}
+
+/* ALTER INDEX and ALTER TYPE will rename a table or its column too. */
+List *
+scd2_begin_rename(const RenameStmt *stmt)
+{
+	switch (stmt->renameType)
+	{
+		case OBJECT_TABLE:
+		case OBJECT_INDEX:
+			return scd2_begin_move(stmt->relation);
+		case OBJECT_COLUMN:
+		case OBJECT_ATTRIBUTE:
+			return begin_rename_column(stmt);
+		case OBJECT_POLICY:
+			return scd2_begin_policy(stmt->relation, NULL);
+		default:
+			return NIL;
+	}
+}

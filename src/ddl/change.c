@@ -1,0 +1,236 @@
+/*
+ * change.c
+ *		Carrying a user's command over to the archive and the views.
+ *
+ * While a command that could recurse runs, the archive is detached, so both
+ * layouts are handled alike.  Afterwards the archive is told what only the
+ * command knows (which column was renamed, how one was converted), and
+ * scd2_follow_table() does the rest by comparing the two.
+ */
+#include "postgres.h"
+
+#include "ddl/change.h"
+#include "ddl/views.h"
+#include "table/parts.h"
+#include "util/names.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "write/write.h"
+
+Scd2Change *
+scd2_new_change(const Scd2Link *link)
+{
+	Scd2Change *change = palloc0(sizeof(Scd2Change));
+
+	change->link = *link;
+	return change;
+}
+
+void
+scd2_begin_reshape(Scd2Change *change)
+{
+	if (change->reshapes)
+		return;
+	scd2_lock_both(&change->link);
+	scd2_require_same_owner(&change->link);
+	change->was_sound = scd2_table_lookup(change->link.live)->damage == NULL;
+	change->reshapes = true;
+	scd2_detach_archive(&change->link);
+}
+
+void
+scd2_expect_rewrite(const Scd2Change *change)
+{
+	Scd2Table *table = scd2_table_lookup(change->link.live);
+
+	if (table->damage == NULL)
+		scd2_prepare_rewrite(table);
+}
+
+void
+scd2_begin_relocate(Scd2Change *change)
+{
+	scd2_lock_both(&change->link);
+	scd2_require_same_owner(&change->link);
+	change->relocates = true;
+	change->objects = scd2_generated_objects(change->link.live);
+	change->old_name = get_rel_name(change->link.live);
+}
+
+/* Drop the generated objects, which would keep a column from changing. */
+void
+scd2_release_columns(Scd2Change *change, DropBehavior behavior)
+{
+	change->view_grants = list_concat(
+		change->view_grants, scd2_drop_objects(change->link.live, behavior));
+	change->regenerates = true;
+}
+
+void
+scd2_require_own_column(const Scd2Change *change, const char *column,
+						const char *verb)
+{
+	Scd2Settings settings = scd2_read_settings(&change->link);
+
+	if (scd2_is_sys_name(&settings, column))
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("cannot %s system column \"%s\" of table \"%s\"", verb,
+					   column, get_rel_name(change->link.live)),
+				errhint("Use scd2_enable() to change the prefix or the optional "
+						"columns, or scd2_disable() to remove them all."));
+}
+
+void
+scd2_begin_drop_column(Scd2Change *change, const char *column,
+					   DropBehavior behavior)
+{
+	if (get_attnum(change->link.live, column) <= 0)
+		return;
+
+	scd2_require_own_column(change, column, "drop");
+	if (scd2_has_name(scd2_primary_key_of(change->link.archive), column))
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("cannot drop key column \"%s\" of table \"%s\"", column,
+					   get_rel_name(change->link.live)),
+				errdetail("Its history is kept by that key."),
+				errhint("Run scd2_disable() first, which keeps the versions so far."));
+
+	change->dropped = lappend(change->dropped, pstrdup(column));
+	scd2_release_columns(change, behavior);
+}
+
+/* What a column named in the settings is called now; NULL if it is gone. */
+static char *
+current_name(const Scd2Change *change, char *name)
+{
+	if (change->renamed_from != NULL && strcmp(name, change->renamed_from) == 0)
+		return change->renamed_to;
+	if (scd2_has_name(change->dropped, name) ||
+		get_attnum(change->link.live, name) <= 0)
+		return NULL;
+	return name;
+}
+
+static List *
+current_names(const Scd2Change *change, const List *names)
+{
+	List *result = NIL;
+	ListCell *cell;
+
+	foreach (cell, names)
+	{
+		char *name = current_name(change, lfirst(cell));
+
+		if (name != NULL)
+			result = lappend(result, name);
+	}
+	return result;
+}
+
+static void
+follow_in_settings(const Scd2Change *change)
+{
+	Scd2Settings settings = scd2_read_settings(&change->link);
+	bool tracked = settings.track != NIL;
+	char *updated_at = settings.updated_at;
+
+	settings.ignore = current_names(change, settings.ignore);
+	settings.omit = current_names(change, settings.omit);
+	settings.track = current_names(change, settings.track);
+
+	/* An empty list would mean every column. */
+	if (tracked && settings.track == NIL)
+		settings.track = list_truncate(scd2_primary_key_of(change->link.archive), 1);
+
+	if (updated_at != NULL)
+		settings.updated_at = current_name(change, updated_at);
+	if (updated_at != NULL && settings.updated_at == NULL)
+		ereport(WARNING, errcode(ERRCODE_WARNING),
+				errmsg("column \"%s\" no longer dates the versions of table \"%s\"",
+					   updated_at, get_rel_name(change->link.live)),
+				errdetail("They will start at the time of their transaction."));
+	scd2_write_settings(&change->link, &settings);
+}
+
+static void
+finish_reshape(const Scd2Change *change)
+{
+	const Scd2Link *link = &change->link;
+	ListCell *cell;
+
+	if (change->renamed_from != NULL)
+	{
+		scd2_rename_column(link->archive, change->renamed_from, change->renamed_to);
+		scd2_rename_in_views(link->live, change->renamed_from, change->renamed_to);
+	}
+	scd2_retype_columns(link, change->retypes);
+
+	/* By name alone, a column dropped and added again would look unchanged. */
+	foreach (cell, change->dropped)
+	{
+		if (get_attnum(link->live, lfirst(cell)) > 0)
+			scd2_retire_column(link, lfirst(cell));
+	}
+	if (change->renamed_from != NULL || change->dropped != NIL)
+		follow_in_settings(change);
+	scd2_follow_table(link);
+}
+
+/* A table that was already damaged is being restored, or awaits repair. */
+static void
+check_outcome(const Scd2Change *change)
+{
+	Scd2Table *table = scd2_table_lookup(change->link.live);
+
+	if (table->damage == NULL)
+	{
+		scd2_check_settings(table->relid, &table->settings, scd2_key_columns(table));
+		if (change->regenerates)
+			scd2_generate_objects(table);
+		scd2_restore_grants(change->view_grants);
+	}
+	else if (change->was_sound)
+		ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+				errmsg("this change would break the history of table \"%s\"",
+					   table->name),
+				errdetail_internal("%s", table->damage),
+				errhint("Keep the key NOT NULL and unique, by creating another "
+						"unique index first if need be; or run scd2_disable()."));
+}
+
+static void
+finish_change(const Scd2Change *change)
+{
+	Scd2Link link;
+
+	/* DROP OWNED may have taken the table too. */
+	if (!scd2_link_of_table(change->link.live, &link))
+		return;
+
+	if (change->relocates)
+		scd2_relocate(&link, change->objects, change->old_name);
+	if (change->reshapes)
+	{
+		finish_reshape(change);
+		check_outcome(change);
+	}
+	else if (change->changes_policies)
+		scd2_mirror_policies(&link);
+	if (change->changes_grants)
+		scd2_mirror_grants(&link);
+
+	scd2_finish_partitions(change);
+	if (OidIsValid(change->triggers_disabled_on))
+		scd2_warn_of_disabled_triggers(change->triggers_disabled_on);
+	if (OidIsValid(change->triggers_enabled_on))
+		scd2_keep_replica_triggers(change->triggers_enabled_on, &link);
+}
+
+void
+scd2_finish_changes(const List *changes)
+{
+	ListCell *cell;
+
+	foreach (cell, changes)
+		finish_change(lfirst(cell));
+}

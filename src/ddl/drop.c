@@ -1,0 +1,348 @@
+/*
+ * drop.c
+ *		The start of DROP: saving, or accounting for, the versions in its way.
+ *
+ * A DROP can reach a table, its archive, a partition, a column of either heap,
+ * or scd2 itself, directly or by CASCADE.  If the command then fails, what was
+ * done here is rolled back with it.
+ */
+#include "postgres.h"
+
+#include "catalog/namespace.h"
+#include "catalog/partition.h"
+#include "catalog/pg_authid.h"
+#include "catalog/pg_collation.h"
+#include "catalog/pg_extension.h"
+#include "catalog/pg_type.h"
+#include "commands/extension.h"
+#include "compat.h"
+#include "ddl/change.h"
+#include "ddl/doomed.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "util/names.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "write/write.h"
+
+typedef struct Drop
+{
+	Scd2Doomed *doomed;
+	bool cascades; /* will it go through whatever depends on its targets? */
+	ObjectType names; /* what its targets are */
+	List *changes;
+} Drop;
+
+static bool
+table_is_doomed(const Drop *drop, Oid relid)
+{
+	return scd2_is_doomed(drop->doomed, RelationRelationId, relid);
+}
+
+static Scd2Change *
+reshape(Drop *drop, const Scd2Link *link)
+{
+	Scd2Change *change;
+	ListCell *cell;
+
+	foreach (cell, drop->changes)
+	{
+		change = lfirst(cell);
+		if (change->link.live == link->live)
+			return change;
+	}
+	change = scd2_new_change(link);
+	scd2_begin_reshape(change);
+	scd2_expect_rewrite(change);
+	drop->changes = lappend(drop->changes, change);
+	return change;
+}
+
+static int64
+count_rows(Oid relid)
+{
+	bool partitioned = get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE;
+
+	return pg_strtoint64(linitial(scd2_query(
+		SCD2_SYSTEM_ROLE, "SELECT count(*) FROM %s%s", partitioned ? "" : "ONLY ",
+		scd2_qualified_name(relid))));
+}
+
+static void
+drop_table(Drop *drop, const Scd2Link *link)
+{
+	char *name = get_rel_name(link->live);
+	int64 closed;
+	int64 all;
+
+	scd2_lock_both(link);
+	scd2_refuse_if_protected(link);
+	if (!drop->cascades)
+		ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+				errmsg("cannot drop table \"%s\" because its history depends on it",
+					   name),
+				errhint("Use DROP ... CASCADE to drop every version too, or run "
+						"scd2_disable() first to keep them."));
+
+	closed = count_rows(link->archive);
+	all = closed + count_rows(link->live);
+	ereport(WARNING, errcode(ERRCODE_WARNING),
+			errmsg_plural("dropping table \"%s\" discards %lld version",
+						  "dropping table \"%s\" discards %lld versions", all, name,
+						  (long long) all),
+			errdetail("Closed versions among them: %lld.", (long long) closed));
+
+	/* In the split layout nothing else would. */
+	if (!table_is_doomed(drop, link->archive))
+	{
+		scd2_require_same_owner(link);
+		scd2_drop_archive(link->archive, DROP_CASCADE);
+	}
+}
+
+static void
+drop_relation(Drop *drop, Oid relid)
+{
+	Oid root = scd2_root_of(relid);
+	Scd2Link link;
+
+	if (scd2_link_of_archive(relid, &link) && !table_is_doomed(drop, link.live))
+		ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+				errmsg("cannot drop \"%s\" because it is the archive of table \"%s\"",
+					   get_rel_name(relid), get_rel_name(link.live)),
+				errhint("Run SELECT scd2_disable(%s, drop_history => true) instead.",
+						quote_literal_cstr(scd2_qualified_name(link.live))));
+	if (!scd2_link_of_table(root, &link))
+		return;
+
+	if (relid == root)
+		drop_table(drop, &link);
+	else if (!table_is_doomed(drop, root) &&
+			 get_rel_relkind(relid) == RELKIND_RELATION)
+	{
+		LockRelationOid(get_partition_parent(relid, true), AccessExclusiveLock);
+		LockRelationOid(relid, AccessExclusiveLock);
+		scd2_close_all(relid, true);
+	}
+}
+
+/* A retired column outlives its type, as text. */
+static void
+save_as_text(Drop *drop, const Scd2Link *link, const char *column)
+{
+	Oid type;
+	int32 typmod;
+	Oid collation;
+
+	get_atttypetypmodcoll(link->archive, get_attnum(link->archive, column), &type,
+						  &typmod, &collation);
+	if (!scd2_is_doomed(drop->doomed, TypeRelationId, type) &&
+		!scd2_is_doomed(drop->doomed, CollationRelationId, collation))
+		return;
+
+	reshape(drop, link);
+	scd2_alter(link->archive, "ALTER %s TYPE text USING %s::text",
+			   quote_identifier(column), quote_identifier(column));
+}
+
+static void
+drop_column(Drop *drop, Oid relid, AttrNumber attnum)
+{
+	char *column = get_attname(relid, attnum, true);
+	Scd2Link link;
+
+	if (column == NULL || table_is_doomed(drop, relid))
+		return;
+
+	if (scd2_link_of_archive(relid, &link))
+	{
+		if (!table_is_doomed(drop, link.live) &&
+			get_attnum(link.live, column) == InvalidAttrNumber)
+			save_as_text(drop, &link, column);
+	}
+	else if (drop->cascades && scd2_link_of_table(relid, &link))
+		scd2_begin_drop_column(reshape(drop, &link), column, DROP_CASCADE);
+}
+
+/* Generated columns first, or the others' types could not change. */
+static void
+retire_dropped(Drop *drop, Scd2Change *change)
+{
+	List *retired = NIL;
+	ListCell *cell;
+
+	for (int i = list_length(change->dropped) - 1; i >= 0; i--)
+	{
+		char *name = scd2_retire_column(&change->link, list_nth(change->dropped, i));
+
+		if (name != NULL)
+			retired = lappend(retired, name);
+	}
+	foreach (cell, retired)
+		save_as_text(drop, &change->link, lfirst(cell));
+}
+
+/* Without its triggers an inline table would let writes reach its archive. */
+static void
+drop_extension(const Drop *drop)
+{
+	List *links = scd2_all_links();
+	ListCell *cell;
+
+	foreach (cell, links)
+	{
+		const Scd2Link *link = lfirst(cell);
+
+		if (!drop->cascades)
+			ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+					errmsg("cannot drop extension scd2 while table \"%s\" is in "
+						   "history mode",
+						   get_rel_name(link->live)),
+					errhint("Run scd2_disable() on each table in scd2_tables, or add "
+							"CASCADE to have that done.  The archives stay."));
+		if (!table_is_doomed(drop, link->live))
+		{
+			scd2_lock_owned(link->live);
+			scd2_disable_table(link->live, false, DROP_CASCADE);
+		}
+	}
+}
+
+static List *
+prepare_drop(Drop *drop)
+{
+	ListCell *cell;
+
+	if ((drop->cascades || drop->names == OBJECT_EXTENSION) &&
+		scd2_is_doomed(drop->doomed, ExtensionRelationId,
+					   get_extension_oid("scd2", false)))
+		drop_extension(drop);
+
+	foreach (cell, drop->doomed->objects)
+	{
+		const ObjectAddress *object = lfirst(cell);
+		char relkind = '\0';
+
+		if (object->classId == RelationRelationId)
+			relkind = get_rel_relkind(object->objectId);
+		if (relkind != RELKIND_RELATION && relkind != RELKIND_PARTITIONED_TABLE)
+			continue;
+		if (object->objectSubId > 0)
+			drop_column(drop, object->objectId, (AttrNumber) object->objectSubId);
+		else if (drop->cascades || drop->names == OBJECT_TABLE)
+			drop_relation(drop, object->objectId);
+	}
+	foreach (cell, drop->changes)
+		retire_dropped(drop, lfirst(cell));
+	return drop->changes;
+}
+
+static bool
+owns_schema_of(const ObjectAddress *object)
+{
+	Oid schema = get_object_namespace(object);
+
+	return OidIsValid(schema) && object_ownercheck(NamespaceRelationId, schema, GetUserId());
+}
+
+/* An object that the caller may drop, locked; or none. */
+static ObjectAddress
+find_relation(List *name)
+{
+	ObjectAddress object;
+	Oid relid = RangeVarGetRelid(makeRangeVarFromNameList(name), NoLock, true);
+	Scd2Link link;
+
+	ObjectAddressSet(object, RelationRelationId, relid);
+	if (!OidIsValid(relid) ||
+		(!object_ownercheck(RelationRelationId, relid, GetUserId()) &&
+		 !owns_schema_of(&object)))
+		return InvalidObjectAddress;
+
+	/* Parents first, as the command and every writer do. */
+	if (get_rel_relispartition(relid))
+		LockRelationOid(get_partition_parent(relid, true), AccessExclusiveLock);
+	else if (scd2_link_of_archive(relid, &link))
+		LockRelationOid(link.live, AccessExclusiveLock);
+	LockRelationOid(relid, AccessExclusiveLock);
+	return object;
+}
+
+static ObjectAddress
+find_object(ObjectType type, Node *name)
+{
+	Relation unused;
+	ObjectAddress object =
+		get_object_address(type, name, &unused, AccessExclusiveLock, true);
+
+	if (OidIsValid(object.objectId) && !owns_schema_of(&object))
+		check_object_ownership(GetUserId(), type, object, name, NULL);
+	return object;
+}
+
+static ObjectAddress
+find_target(const DropStmt *stmt, Node *name)
+{
+	switch (stmt->removeType)
+	{
+		case OBJECT_TABLE:
+		case OBJECT_VIEW:
+		case OBJECT_MATVIEW:
+		case OBJECT_FOREIGN_TABLE:
+			return find_relation(castNode(List, name));
+		case OBJECT_INDEX:
+		case OBJECT_SEQUENCE:
+		case OBJECT_TRIGGER:
+		case OBJECT_RULE:
+			/* No table or column depends on these. */
+			return InvalidObjectAddress;
+		default:
+			return find_object(stmt->removeType, name);
+	}
+}
+
+List *
+scd2_begin_drop(const DropStmt *stmt)
+{
+	Drop drop = {.doomed = scd2_new_doomed(),
+				 .cascades = stmt->behavior == DROP_CASCADE,
+				 .names = stmt->removeType};
+	ListCell *cell;
+
+	foreach (cell, stmt->objects)
+	{
+		ObjectAddress object = find_target(stmt, lfirst(cell));
+
+		if (OidIsValid(object.objectId))
+			scd2_doom(drop.doomed, object);
+	}
+
+	return prepare_drop(&drop);
+}
+
+/* A role's table goes with its archive and views, so no CASCADE is needed. */
+List *
+scd2_begin_drop_owned(const DropOwnedStmt *stmt)
+{
+	Drop drop = {.doomed = scd2_new_doomed(), .cascades = true, .names = OBJECT_ROLE};
+	ListCell *cell;
+
+	foreach (cell, stmt->roles)
+	{
+		Oid role = get_rolespec_oid(lfirst(cell), false);
+		List *owned;
+
+		if (!has_privs_of_role(GetUserId(), role))
+			return NIL;
+		owned = scd2_query(SCD2_SYSTEM_ROLE,
+						   "SELECT unnest(ARRAY[classid, objid]) FROM pg_shdepend"
+						   " WHERE refclassid = %u AND refobjid = %u AND dbid = %u"
+						   " AND deptype = 'o'",
+						   AuthIdRelationId, role, MyDatabaseId);
+		for (int i = 0; i < list_length(owned); i += 2)
+			scd2_doom(drop.doomed,
+					  (ObjectAddress){atooid(list_nth(owned, i)),
+									  atooid(list_nth(owned, i + 1)), 0});
+	}
+	return prepare_drop(&drop);
+}

@@ -1,0 +1,186 @@
+/*
+ * event.c
+ *		The event triggers.
+ *
+ * Commands are told apart by their parse trees and not by tag, since ALTER
+ * INDEX, ALTER VIEW and ALTER TYPE can each rename part of a table.
+ *
+ * What the start of a command leaves for its end lives in a memory context of
+ * its own, under the subtransaction's.  If the command fails the context goes,
+ * and takes its entry off the list.
+ */
+#include "postgres.h"
+
+#include "catalog/namespace.h"
+#include "commands/event_trigger.h"
+#include "ddl/change.h"
+#include "ddl/dependents.h"
+#include "lib/ilist.h"
+#include "utils/memutils.h"
+
+typedef struct Pending
+{
+	dlist_node node;
+	const Node *command;
+	List *changes;
+	MemoryContext context;
+	MemoryContextCallback on_delete;
+} Pending;
+
+/* The innermost command is first. */
+static dlist_head pending_commands = DLIST_STATIC_INIT(pending_commands);
+
+/* The command to act on, or NULL if it is one of our own. */
+static Node *
+check_call(FunctionCallInfo fcinfo, const char *event)
+{
+	EventTriggerData *data = (EventTriggerData *) fcinfo->context;
+
+	if (!CALLED_AS_EVENT_TRIGGER(fcinfo) || strcmp(data->event, event) != 0)
+		ereport(ERROR, errcode(ERRCODE_E_R_I_E_EVENT_TRIGGER_PROTOCOL_VIOLATED),
+				errmsg("this function must be called by an event trigger on %s",
+					   event));
+	return scd2_in_own_ddl() ? NULL : data->parsetree;
+}
+
+static List *
+begin_command(Node *command)
+{
+	switch (nodeTag(command))
+	{
+		case T_AlterTableStmt:
+			return scd2_begin_alter((AlterTableStmt *) command);
+		case T_RenameStmt:
+			return scd2_begin_rename((RenameStmt *) command);
+		case T_AlterObjectSchemaStmt:
+			return scd2_begin_move(((AlterObjectSchemaStmt *) command)->relation);
+		case T_GrantStmt:
+			return scd2_begin_grant((GrantStmt *) command);
+		case T_CreatePolicyStmt:
+			return scd2_begin_policy(((CreatePolicyStmt *) command)->table,
+									 ((CreatePolicyStmt *) command)->policy_name);
+		case T_AlterPolicyStmt:
+			return scd2_begin_policy(((AlterPolicyStmt *) command)->table, NULL);
+		case T_DropStmt:
+			if (((DropStmt *) command)->removeType == OBJECT_POLICY)
+				return scd2_begin_drop_policies((DropStmt *) command);
+			return scd2_begin_drop((DropStmt *) command);
+		case T_DropOwnedStmt:
+			return scd2_begin_drop_owned((DropOwnedStmt *) command);
+		default:
+			return NIL;
+	}
+}
+
+static void
+check_policy(const RangeVar *table, const char *name)
+{
+	scd2_warn_of_policy(RangeVarGetRelid(table, NoLock, false), name);
+}
+
+/* The commands that need nothing from their start. */
+static void
+finish_command(Node *command)
+{
+	ListCell *cell;
+
+	switch (nodeTag(command))
+	{
+		case T_CreateStmt:
+		case T_CreateForeignTableStmt:
+			scd2_finish_create((CreateStmt *) command);
+			break;
+		case T_CreateSchemaStmt:
+			foreach (cell, ((CreateSchemaStmt *) command)->schemaElts)
+			{
+				if (IsA(lfirst(cell), GrantStmt))
+					scd2_finish_changes(scd2_begin_grant(lfirst(cell)));
+				else
+					finish_command(lfirst(cell));
+			}
+			break;
+		case T_CreateTrigStmt:
+			scd2_finish_trigger(((CreateTrigStmt *) command)->relation,
+								((CreateTrigStmt *) command)->trigname);
+			break;
+		case T_RenameStmt:
+			if (((RenameStmt *) command)->renameType == OBJECT_TRIGGER)
+				scd2_finish_trigger(((RenameStmt *) command)->relation,
+									((RenameStmt *) command)->newname);
+			break;
+		case T_CreatePolicyStmt:
+			check_policy(((CreatePolicyStmt *) command)->table,
+						 ((CreatePolicyStmt *) command)->policy_name);
+			break;
+		case T_AlterPolicyStmt:
+			check_policy(((AlterPolicyStmt *) command)->table,
+						 ((AlterPolicyStmt *) command)->policy_name);
+			break;
+		default:
+			break;
+	}
+}
+
+static void
+forget_command(void *arg)
+{
+	dlist_delete(&((Pending *) arg)->node);
+}
+
+PG_FUNCTION_INFO_V1(scd2_ddl_start);
+
+Datum
+scd2_ddl_start(PG_FUNCTION_ARGS)
+{
+	Node *command = check_call(fcinfo, "ddl_command_start");
+	MemoryContext context;
+	MemoryContext old;
+	Pending *pending;
+
+	if (command == NULL)
+		PG_RETURN_VOID();
+
+	context = AllocSetContextCreate(CurTransactionContext, "scd2 command",
+									ALLOCSET_SMALL_SIZES);
+	old = MemoryContextSwitchTo(context);
+	pending = palloc0(sizeof(Pending));
+	pending->changes = begin_command(command);
+	MemoryContextSwitchTo(old);
+
+	if (pending->changes == NIL)
+	{
+		MemoryContextDelete(context);
+		PG_RETURN_VOID();
+	}
+	pending->command = command;
+	pending->context = context;
+	pending->on_delete.func = forget_command;
+	pending->on_delete.arg = pending;
+	dlist_push_head(&pending_commands, &pending->node);
+	MemoryContextRegisterResetCallback(context, &pending->on_delete);
+	PG_RETURN_VOID();
+}
+
+PG_FUNCTION_INFO_V1(scd2_ddl_end);
+
+Datum
+scd2_ddl_end(PG_FUNCTION_ARGS)
+{
+	Node *command = check_call(fcinfo, "ddl_command_end");
+
+	if (command == NULL)
+		PG_RETURN_VOID();
+
+	if (!dlist_is_empty(&pending_commands))
+	{
+		Pending *pending = dlist_head_element(Pending, node, &pending_commands);
+
+		if (pending->command == command)
+		{
+			scd2_finish_changes(pending->changes);
+			MemoryContextDelete(pending->context);
+		}
+	}
+	finish_command(command);
+	PG_RETURN_VOID();
+}
