@@ -32,9 +32,11 @@
 #define SCD2_HAVE_NOT_NULL_NO_INHERIT (PG_VERSION_NUM >= 180000)
 
 #if PG_VERSION_NUM < 160000
-#define object_ownercheck(classid, objectid, roleid) \
-	((classid) == NamespaceRelationId ? pg_namespace_ownercheck(objectid, roleid) \
-	 : (AssertMacro((classid) == RelationRelationId), pg_class_ownercheck(objectid, roleid)))
+#define object_ownercheck(classid, objectid, roleid)                           \
+	((classid) == NamespaceRelationId ?                                        \
+		 pg_namespace_ownercheck(objectid, roleid) :                           \
+		 (AssertMacro((classid) == RelationRelationId),                        \
+		  pg_class_ownercheck(objectid, roleid)))
 #define object_aclcheck(classid, objectid, roleid, mode)                       \
 	((classid) == ProcedureRelationId ?                                        \
 		 pg_proc_aclcheck(objectid, roleid, mode) :                            \

@@ -15,15 +15,17 @@
 static bool
 link_of_either(Oid relid, Scd2Link *link)
 {
-	return OidIsValid(relid) &&
-		   (scd2_link_of_table(relid, link) || scd2_link_of_archive(relid, link));
+	return OidIsValid(relid) && (scd2_link_of_table(relid, link) ||
+								 scd2_link_of_archive(relid, link));
 }
 
-/* Rights are copied as a superuser, so only to an archive that is the table's. */
+/* Rights are copied as a superuser, so only to an archive that is the table's.
+ */
 static bool
 is_genuine(const Scd2Link *link)
 {
-	return scd2_relation_owner(link->live) == scd2_relation_owner(link->archive);
+	return scd2_relation_owner(link->live) ==
+		   scd2_relation_owner(link->archive);
 }
 
 static List *
@@ -45,7 +47,7 @@ grants_in_schemas(const List *schemas)
 	List *changes = NIL;
 	ListCell *cell;
 
-	foreach (cell, links)
+	foreach(cell, links)
 	{
 		const Scd2Link *link = lfirst(cell);
 		char *live = get_namespace_name(get_rel_namespace(link->live));
@@ -70,7 +72,7 @@ scd2_begin_grant(const GrantStmt *stmt)
 	if (stmt->targtype == ACL_TARGET_ALL_IN_SCHEMA)
 		return grants_in_schemas(stmt->objects);
 
-	foreach (cell, stmt->objects)
+	foreach(cell, stmt->objects)
 	{
 		Scd2Link link;
 
@@ -103,20 +105,30 @@ scd2_begin_policy(const RangeVar *target, const char *created)
 	return list_make1(change);
 }
 
-List *
-scd2_begin_drop_policies(const DropStmt *stmt)
+/* DROP POLICY and DROP TRIGGER name one object: its table, and then itself. */
+static RangeVar *
+table_of(const DropStmt *stmt)
 {
-	List *changes = NIL;
-	ListCell *cell;
+	return makeRangeVarFromNameList(
+		list_delete_last(list_copy(linitial(stmt->objects))));
+}
 
-	foreach (cell, stmt->objects)
-	{
-		List *table = list_delete_last(list_copy(lfirst(cell)));
+List *
+scd2_begin_drop_policy(const DropStmt *stmt)
+{
+	return scd2_begin_policy(table_of(stmt), NULL);
+}
 
-		changes = list_concat(
-			changes, scd2_begin_policy(makeRangeVarFromNameList(table), NULL));
-	}
-	return changes;
+void
+scd2_begin_drop_trigger(const DropStmt *stmt)
+{
+	Oid relid = RangeVarGetRelid(table_of(stmt), NoLock, true);
+	Scd2Link link;
+
+	if (OidIsValid(relid) && scd2_link_of_table(scd2_root_of(relid), &link))
+		scd2_notice_dropped_trigger(scd2_lock_target(table_of(stmt),
+													 AccessExclusiveLock),
+									strVal(llast(linitial(stmt->objects))));
 }
 
 /*
@@ -140,10 +152,12 @@ scd2_finish_trigger(const RangeVar *target, const char *name)
 		if (link.archive == link.live ||
 			get_rel_relkind(link.archive) != RELKIND_RELATION ||
 			!OidIsValid(get_relation_constraint_oid(link.archive,
-													SCD2_CLOSED_CONSTRAINT, true)))
-			ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-					errmsg("\"%s\" is not an archive", get_rel_name(link.archive)),
-					errhint("Use scd2_enable() to put a table in history mode."));
+													SCD2_CLOSED_CONSTRAINT,
+													true)))
+			ereport(
+				ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("\"%s\" is not an archive", get_rel_name(link.archive)),
+				errhint("Use scd2_enable() to put a table in history mode."));
 	}
 	scd2_keep_stamp_last(link.live);
 }

@@ -42,7 +42,8 @@ static void
 refuse_on_archive(const Scd2Link *link)
 {
 	ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-			errmsg("cannot make this change to \"%s\"", get_rel_name(link->archive)),
+			errmsg("cannot make this change to \"%s\"",
+				   get_rel_name(link->archive)),
 			errdetail("It is the archive of table \"%s\", and follows it.",
 					  get_rel_name(link->live)),
 			errhint("Alter %s instead.", scd2_qualified_name(link->live)));
@@ -114,8 +115,8 @@ begin_retype(Scd2Change *change, const AlterTableCmd *cmd)
 	scd2_require_own_column(change, cmd->name, "alter");
 	retype->column = pstrdup(cmd->name);
 	retype->using = copyObject(castNode(ColumnDef, cmd->def)->raw_default);
-	retype->is_key =
-		scd2_has_name(scd2_primary_key_of(change->link.archive), cmd->name);
+	retype->is_key = scd2_has_name(scd2_primary_key_of(change->link.archive),
+								   cmd->name);
 	change->retypes = lappend(change->retypes, retype);
 	scd2_release_columns(change, DROP_RESTRICT);
 }
@@ -160,8 +161,9 @@ begin_heap_command(Scd2Change *change, Oid relid, const AlterTableCmd *cmd)
 					errmsg("table \"%s\" must stay an ordinary logged table",
 						   get_rel_name(relid)),
 					errdetail("It is in history mode."),
-					errhint("Run scd2_disable() first, which keeps the versions "
-							"so far."));
+					errhint(
+						"Run scd2_disable() first, which keeps the versions "
+						"so far."));
 			break;
 		case AT_AttachPartition:
 			scd2_begin_attach(change, castNode(PartitionCmd, cmd->def));
@@ -190,12 +192,13 @@ check_relatives(Oid relid, const AlterTableCmd *cmd)
 	if (cmd->subtype == AT_AddInherit)
 	{
 		scd2_refuse_in_tree(relid);
-		scd2_refuse_in_tree(
-			RangeVarGetRelid(castNode(RangeVar, cmd->def), AccessShareLock, true));
+		scd2_refuse_in_tree(RangeVarGetRelid(castNode(RangeVar, cmd->def),
+											 AccessShareLock, true));
 	}
 	else if (cmd->subtype == AT_AttachPartition)
-		scd2_refuse_in_tree(scd2_lock_target(
-			castNode(PartitionCmd, cmd->def)->name, AccessExclusiveLock));
+		scd2_refuse_in_tree(
+			scd2_lock_target(castNode(PartitionCmd, cmd->def)->name,
+							 AccessExclusiveLock));
 }
 
 static void
@@ -204,7 +207,7 @@ begin_table_commands(Scd2Change *change, const List *cmds)
 	bool rewrites = false;
 	ListCell *cell;
 
-	foreach (cell, cmds)
+	foreach(cell, cmds)
 	{
 		const AlterTableCmd *cmd = lfirst(cell);
 
@@ -230,13 +233,13 @@ scd2_begin_alter(AlterTableStmt *stmt)
 
 	if (!OidIsValid(relid))
 		return NIL;
-	foreach (cell, stmt->cmds)
+	foreach(cell, stmt->cmds)
 		check_relatives(relid, lfirst(cell));
 
 	if (scd2_link_of_archive(relid, &link))
 	{
 		change = scd2_new_change(&link);
-		foreach (cell, stmt->cmds)
+		foreach(cell, stmt->cmds)
 			begin_archive_command(change, lfirst(cell));
 		return list_make1(change);
 	}
@@ -244,7 +247,7 @@ scd2_begin_alter(AlterTableStmt *stmt)
 		return NIL;
 
 	change = scd2_new_change(&link);
-	foreach (cell, stmt->cmds)
+	foreach(cell, stmt->cmds)
 		begin_heap_command(change, relid, lfirst(cell));
 
 	/* Whatever takes a weaker lock leaves columns and policies alone. */

@@ -86,20 +86,20 @@ scd2_detach_archive(const Scd2Link *link)
 {
 	if (list_member_oid(find_inheritance_children(link->live, NoLock),
 						link->archive))
-		scd2_alter(link->archive, "NO INHERIT %s",
-				   scd2_qualified_name(link->live));
+		scd2_alter_catalog(link->archive, "NO INHERIT %s",
+						   scd2_qualified_name(link->live));
 }
 
 void
 scd2_attach_archive(const Scd2Link *link)
 {
-	scd2_alter(link->archive, "INHERIT %s", scd2_qualified_name(link->live));
+	scd2_alter_catalog(link->archive, "INHERIT %s",
+					   scd2_qualified_name(link->live));
 }
 
 void
 scd2_drop_archive(Oid archive, DropBehavior behavior)
 {
-	scd2_ddl(scd2_relation_owner(archive), "DROP TABLE %s%s",
-			 scd2_qualified_name(archive),
+	scd2_ddl(SCD2_SYSTEM_ROLE, "DROP TABLE %s%s", scd2_qualified_name(archive),
 			 behavior == DROP_CASCADE ? " CASCADE" : "");
 }

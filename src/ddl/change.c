@@ -61,8 +61,9 @@ scd2_begin_relocate(Scd2Change *change)
 void
 scd2_release_columns(Scd2Change *change, DropBehavior behavior)
 {
-	change->view_grants = list_concat(
-		change->view_grants, scd2_drop_objects(change->link.live, behavior));
+	change->view_grants =
+		list_concat(change->view_grants,
+					scd2_drop_objects(change->link.live, behavior));
 	change->regenerates = true;
 }
 
@@ -76,8 +77,9 @@ scd2_require_own_column(const Scd2Change *change, const char *column,
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("cannot %s system column \"%s\" of table \"%s\"", verb,
 					   column, get_rel_name(change->link.live)),
-				errhint("Use scd2_enable() to change the prefix or the optional "
-						"columns, or scd2_disable() to remove them all."));
+				errhint(
+					"Use scd2_enable() to change the prefix or the optional "
+					"columns, or scd2_disable() to remove them all."));
 }
 
 void
@@ -89,11 +91,13 @@ scd2_begin_drop_column(Scd2Change *change, const char *column,
 
 	scd2_require_own_column(change, column, "drop");
 	if (scd2_has_name(scd2_primary_key_of(change->link.archive), column))
-		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("cannot drop key column \"%s\" of table \"%s\"", column,
-					   get_rel_name(change->link.live)),
-				errdetail("Its history is kept by that key."),
-				errhint("Run scd2_disable() first, which keeps the versions so far."));
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("cannot drop key column \"%s\" of table \"%s\"", column,
+				   get_rel_name(change->link.live)),
+			errdetail("Its history is kept by that key."),
+			errhint(
+				"Run scd2_disable() first, which keeps the versions so far."));
 
 	change->dropped = lappend(change->dropped, pstrdup(column));
 	scd2_release_columns(change, behavior);
@@ -117,7 +121,7 @@ current_names(const Scd2Change *change, const List *names)
 	List *result = NIL;
 	ListCell *cell;
 
-	foreach (cell, names)
+	foreach(cell, names)
 	{
 		char *name = current_name(change, lfirst(cell));
 
@@ -140,15 +144,17 @@ follow_in_settings(const Scd2Change *change)
 
 	/* An empty list would mean every column. */
 	if (tracked && settings.track == NIL)
-		settings.track = list_truncate(scd2_primary_key_of(change->link.archive), 1);
+		settings.track =
+			list_truncate(scd2_primary_key_of(change->link.archive), 1);
 
 	if (updated_at != NULL)
 		settings.updated_at = current_name(change, updated_at);
 	if (updated_at != NULL && settings.updated_at == NULL)
-		ereport(WARNING, errcode(ERRCODE_WARNING),
-				errmsg("column \"%s\" no longer dates the versions of table \"%s\"",
-					   updated_at, get_rel_name(change->link.live)),
-				errdetail("They will start at the time of their transaction."));
+		ereport(
+			WARNING, errcode(ERRCODE_WARNING),
+			errmsg("column \"%s\" no longer dates the versions of table \"%s\"",
+				   updated_at, get_rel_name(change->link.live)),
+			errdetail("They will start at the time of their transaction."));
 	scd2_write_settings(&change->link, &settings);
 }
 
@@ -160,13 +166,15 @@ finish_reshape(const Scd2Change *change)
 
 	if (change->renamed_from != NULL)
 	{
-		scd2_rename_column(link->archive, change->renamed_from, change->renamed_to);
-		scd2_rename_in_views(link->live, change->renamed_from, change->renamed_to);
+		scd2_rename_column(link->archive, change->renamed_from,
+						   change->renamed_to);
+		scd2_rename_in_views(link->live, change->renamed_from,
+							 change->renamed_to);
 	}
 	scd2_retype_columns(link, change->retypes);
 
 	/* By name alone, a column dropped and added again would look unchanged. */
-	foreach (cell, change->dropped)
+	foreach(cell, change->dropped)
 	{
 		if (get_attnum(link->live, lfirst(cell)) > 0)
 			scd2_retire_column(link, lfirst(cell));
@@ -184,7 +192,8 @@ check_outcome(const Scd2Change *change)
 
 	if (table->damage == NULL)
 	{
-		scd2_check_settings(table->relid, &table->settings, scd2_key_columns(table));
+		scd2_check_settings(table->relid, &table->settings,
+							scd2_key_columns(table));
 		if (change->regenerates)
 			scd2_generate_objects(table);
 		scd2_restore_grants(change->view_grants);
@@ -194,8 +203,9 @@ check_outcome(const Scd2Change *change)
 				errmsg("this change would break the history of table \"%s\"",
 					   table->name),
 				errdetail_internal("%s", table->damage),
-				errhint("Keep the key NOT NULL and unique, by creating another "
-						"unique index first if need be; or run scd2_disable()."));
+				errhint(
+					"Keep the key NOT NULL and unique, by creating another "
+					"unique index first if need be; or run scd2_disable()."));
 }
 
 static void
@@ -221,7 +231,7 @@ finish_change(const Scd2Change *change)
 
 	scd2_finish_partitions(change);
 	if (OidIsValid(change->triggers_disabled_on))
-		scd2_warn_of_disabled_triggers(change->triggers_disabled_on);
+		scd2_notice_disabled_triggers(change->triggers_disabled_on);
 	if (OidIsValid(change->triggers_enabled_on))
 		scd2_keep_replica_triggers(change->triggers_enabled_on, &link);
 }
@@ -231,6 +241,6 @@ scd2_finish_changes(const List *changes)
 {
 	ListCell *cell;
 
-	foreach (cell, changes)
+	foreach(cell, changes)
 		finish_change(lfirst(cell));
 }

@@ -43,8 +43,8 @@ extern void scd2_begin_reshape(Scd2Change *change);
 extern void scd2_expect_rewrite(const Scd2Change *change);
 extern void scd2_begin_relocate(Scd2Change *change);
 extern void scd2_release_columns(Scd2Change *change, DropBehavior behavior);
-extern void scd2_require_own_column(const Scd2Change *change, const char *column,
-									const char *verb);
+extern void scd2_require_own_column(const Scd2Change *change,
+									const char *column, const char *verb);
 extern void scd2_begin_drop_column(Scd2Change *change, const char *column,
 								   DropBehavior behavior);
 extern void scd2_finish_changes(const List *changes);
@@ -65,7 +65,8 @@ extern void scd2_finish_create(const CreateStmt *stmt);
 /* access.c */
 extern List *scd2_begin_grant(const GrantStmt *stmt);
 extern List *scd2_begin_policy(const RangeVar *target, const char *created);
-extern List *scd2_begin_drop_policies(const DropStmt *stmt);
+extern List *scd2_begin_drop_policy(const DropStmt *stmt);
+extern void scd2_begin_drop_trigger(const DropStmt *stmt);
 extern void scd2_finish_trigger(const RangeVar *target, const char *name);
 
 /* drop.c */

@@ -9,7 +9,6 @@
 #include "postgres.h"
 
 #include "ddl/command.h"
-#include "table/table.h"
 #include "util/names.h"
 #include "util/sql.h"
 #include "utils/guc.h"
@@ -53,10 +52,9 @@ scd2_run_ddl(Oid role, const char *sql)
 }
 
 void
-scd2_run_alter(Oid relid, const char *action)
+scd2_run_alter(Oid role, Oid relid, const char *action)
 {
-	scd2_ddl(scd2_relation_owner(relid), "ALTER TABLE %s %s",
-			 scd2_qualified_name(relid), action);
+	scd2_ddl(role, "ALTER TABLE %s %s", scd2_qualified_name(relid), action);
 }
 
 List *

@@ -6,21 +6,25 @@
 #define SCD2_COMMAND_H
 
 #include "catalog/pg_authid.h"
-#include "nodes/pg_list.h"
+#include "table/table.h"
 
 /*
  * The role for commands that evaluate nothing a user wrote.  The owner could
- * not run them all: it need not have CREATE on its table's schema.
+ * not run them all: it need not have any right on its table's schema.  Planning
+ * a query on a user's table, or scanning it for a constraint, does evaluate.
  */
 #define SCD2_SYSTEM_ROLE BOOTSTRAP_SUPERUSERID
 
 #define scd2_ddl(role, ...) scd2_run_ddl(role, psprintf(__VA_ARGS__))
 
-/* ALTER TABLE, as the table's owner. */
-#define scd2_alter(relid, ...) scd2_run_alter(relid, psprintf(__VA_ARGS__))
+/* ALTER TABLE: as the table's owner, or where nothing is evaluated. */
+#define scd2_alter(relid, ...)                                                 \
+	scd2_run_alter(scd2_relation_owner(relid), relid, psprintf(__VA_ARGS__))
+#define scd2_alter_catalog(relid, ...)                                         \
+	scd2_run_alter(SCD2_SYSTEM_ROLE, relid, psprintf(__VA_ARGS__))
 
 extern void scd2_run_ddl(Oid role, const char *sql);
-extern void scd2_run_alter(Oid relid, const char *action);
+extern void scd2_run_alter(Oid role, Oid relid, const char *action);
 
 /* Run the statements that a query of the catalogs returns. */
 extern void scd2_run_generated(Oid role, const char *query);

@@ -145,8 +145,8 @@ scd2_mirror_constraints(const Scd2Link *link, const Scd2Settings *settings)
 		if (scd2_has_name(settings->omit, name) ||
 			(!scd2_has_name(required, name) &&
 			 !needs_plain_not_null(link->archive, name)))
-			scd2_alter(link->archive, "ALTER %s DROP NOT NULL",
-					   quote_identifier(name));
+			scd2_alter_catalog(link->archive, "ALTER %s DROP NOT NULL",
+							   quote_identifier(name));
 	}
 	if (settings->split)
 		return;

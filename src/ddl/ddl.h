@@ -89,7 +89,8 @@ extern void scd2_create_fittings(const Scd2Link *link,
 extern void scd2_enrol_heap(Oid heap, const Scd2Settings *settings);
 extern void scd2_unenrol_heap(Oid heap);
 extern void scd2_drop_fittings(const Scd2Link *link);
-extern void scd2_warn_of_disabled_triggers(Oid relid);
+extern void scd2_notice_disabled_triggers(Oid relid);
+extern void scd2_notice_dropped_trigger(Oid relid, const char *name);
 extern void scd2_keep_replica_triggers(Oid relid, const Scd2Link *link);
 extern void scd2_keep_stamp_last(Oid live);
 

@@ -279,25 +279,29 @@ scd2_warn_of_policy(Oid relid, const char *name)
 	const TreeCatalog *catalog = &tree_catalogs[1];
 	Oid policy = get_relation_policy_oid(relid, name, false);
 	Relation rel = table_open(PolicyRelationId, AccessShareLock);
-	List *tables = scd2_query(SCD2_SYSTEM_ROLE,
-							  "SELECT DISTINCT refobjid FROM pg_depend"
-							  " WHERE classid = %u AND objid = %u AND refclassid = %u",
-							  PolicyRelationId, policy, RelationRelationId);
+	List *tables =
+		scd2_query(SCD2_SYSTEM_ROLE,
+				   "SELECT DISTINCT refobjid FROM pg_depend"
+				   " WHERE classid = %u AND objid = %u AND refclassid = %u",
+				   PolicyRelationId, policy, RelationRelationId);
 	ListCell *cell;
 
-	foreach (cell, tables)
+	foreach(cell, tables)
 	{
 		Oid table = atooid(lfirst(cell));
 		Scd2Link link;
 
-		if (scd2_link_of_table(table, &link) && !scd2_read_settings(&link).split &&
+		if (scd2_link_of_table(table, &link) &&
+			!scd2_read_settings(&link).split &&
 			examine(catalog, rel, policy, table) != NULL)
 			ereport(WARNING, errcode(ERRCODE_WARNING),
-					errmsg("policy \"%s\" reads every version of table \"%s\"", name,
-						   get_rel_name(table)),
-					errdetail("A row that was changed or deleted may still grant "
-							  "access."),
-					errhint("Read ONLY %s instead.", scd2_qualified_name(table)));
+					errmsg("policy \"%s\" reads every version of table \"%s\"",
+						   name, get_rel_name(table)),
+					errdetail(
+						"A row that was changed or deleted may still grant "
+						"access."),
+					errhint("Read ONLY %s instead.",
+							scd2_qualified_name(table)));
 	}
 	table_close(rel, AccessShareLock);
 }

@@ -33,7 +33,8 @@ static void
 add(Scd2Doomed *doomed, ObjectAddress object)
 {
 	bool found;
-	ObjectAddress *entry = hash_search(doomed->set, &object, HASH_ENTER, &found);
+	ObjectAddress *entry = hash_search(doomed->set, &object, HASH_ENTER,
+									   &found);
 
 	if (!found)
 		doomed->objects = lappend(doomed->objects, entry);
@@ -41,8 +42,8 @@ add(Scd2Doomed *doomed, ObjectAddress object)
 
 /* Add what depends on an object or, looking up, what it is a part of. */
 static void
-add_neighbours(Scd2Doomed *doomed, Relation catalog, const ObjectAddress *object,
-			   bool up)
+add_neighbours(Scd2Doomed *doomed, Relation catalog,
+			   const ObjectAddress *object, bool up)
 {
 	AttrNumber first = up ? Anum_pg_depend_classid : Anum_pg_depend_refclassid;
 	ScanKeyData keys[3];
@@ -51,23 +52,25 @@ add_neighbours(Scd2Doomed *doomed, Relation catalog, const ObjectAddress *object
 
 	ScanKeyInit(&keys[0], first, BTEqualStrategyNumber, F_OIDEQ,
 				ObjectIdGetDatum(object->classId));
-	ScanKeyInit(&keys[1], (AttrNumber) (first + 1), BTEqualStrategyNumber, F_OIDEQ,
-				ObjectIdGetDatum(object->objectId));
-	ScanKeyInit(&keys[2], (AttrNumber) (first + 2), BTEqualStrategyNumber, F_INT4EQ,
-				Int32GetDatum(object->objectSubId));
-	scan = systable_beginscan(catalog,
-							  up ? DependDependerIndexId : DependReferenceIndexId,
-							  true, NULL, object->objectSubId != 0 ? 3 : 2, keys);
+	ScanKeyInit(&keys[1], (AttrNumber) (first + 1), BTEqualStrategyNumber,
+				F_OIDEQ, ObjectIdGetDatum(object->objectId));
+	ScanKeyInit(&keys[2], (AttrNumber) (first + 2), BTEqualStrategyNumber,
+				F_INT4EQ, Int32GetDatum(object->objectSubId));
+	scan =
+		systable_beginscan(catalog,
+						   up ? DependDependerIndexId : DependReferenceIndexId,
+						   true, NULL, object->objectSubId != 0 ? 3 : 2, keys);
 	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
 	{
 		Form_pg_depend form = (Form_pg_depend) GETSTRUCT(tuple);
 
 		if (!up)
-			add(doomed, (ObjectAddress){form->classid, form->objid, form->objsubid});
+			add(doomed,
+				(ObjectAddress){form->classid, form->objid, form->objsubid});
 		else if (form->deptype == DEPENDENCY_INTERNAL &&
 				 form->objsubid == object->objectSubId)
-			add(doomed,
-				(ObjectAddress){form->refclassid, form->refobjid, form->refobjsubid});
+			add(doomed, (ObjectAddress){form->refclassid, form->refobjid,
+										form->refobjsubid});
 	}
 	systable_endscan(scan);
 }

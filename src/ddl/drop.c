@@ -8,6 +8,7 @@
  */
 #include "postgres.h"
 
+#include "access/table.h"
 #include "catalog/namespace.h"
 #include "catalog/partition.h"
 #include "catalog/pg_authid.h"
@@ -20,15 +21,17 @@
 #include "ddl/doomed.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
+#include "table/parts.h"
 #include "util/names.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "write/scan.h"
 #include "write/write.h"
 
 typedef struct Drop
 {
 	Scd2Doomed *doomed;
-	bool cascades; /* will it go through whatever depends on its targets? */
+	bool cascades;	  /* will it go through whatever depends on its targets? */
 	ObjectType names; /* what its targets are */
 	List *changes;
 } Drop;
@@ -45,7 +48,7 @@ reshape(Drop *drop, const Scd2Link *link)
 	Scd2Change *change;
 	ListCell *cell;
 
-	foreach (cell, drop->changes)
+	foreach(cell, drop->changes)
 	{
 		change = lfirst(cell);
 		if (change->link.live == link->live)
@@ -58,14 +61,27 @@ reshape(Drop *drop, const Scd2Link *link)
 	return change;
 }
 
+static void
+count_row(TupleTableSlot *stored, void *count)
+{
+	(*(int64 *) count)++;
+}
+
 static int64
 count_rows(Oid relid)
 {
-	bool partitioned = get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE;
+	List *heaps = scd2_live_heaps(relid, NoLock);
+	int64 count = 0;
+	ListCell *cell;
 
-	return pg_strtoint64(linitial(scd2_query(
-		SCD2_SYSTEM_ROLE, "SELECT count(*) FROM %s%s", partitioned ? "" : "ONLY ",
-		scd2_qualified_name(relid))));
+	foreach(cell, heaps)
+	{
+		Relation heap = table_open(lfirst_oid(cell), NoLock);
+
+		scd2_visit_rows(heap, count_row, &count);
+		table_close(heap, NoLock);
+	}
+	return count;
 }
 
 static void
@@ -78,19 +94,22 @@ drop_table(Drop *drop, const Scd2Link *link)
 	scd2_lock_both(link);
 	scd2_refuse_if_protected(link);
 	if (!drop->cascades)
-		ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
-				errmsg("cannot drop table \"%s\" because its history depends on it",
-					   name),
-				errhint("Use DROP ... CASCADE to drop every version too, or run "
-						"scd2_disable() first to keep them."));
+		ereport(
+			ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+			errmsg("cannot drop table \"%s\" because its history depends on it",
+				   name),
+			errhint("Use DROP ... CASCADE to drop every version too, or run "
+					"scd2_disable() first to keep them."));
 
 	closed = count_rows(link->archive);
 	all = closed + count_rows(link->live);
-	ereport(WARNING, errcode(ERRCODE_WARNING),
-			errmsg_plural("dropping table \"%s\" discards %lld version",
-						  "dropping table \"%s\" discards %lld versions", all, name,
-						  (long long) all),
-			errdetail("Closed versions among them: %lld.", (long long) closed));
+	if (all > 0)
+		ereport(WARNING, errcode(ERRCODE_WARNING),
+				errmsg_plural("dropping table \"%s\" discards %lld version",
+							  "dropping table \"%s\" discards %lld versions",
+							  all, name, (long long) all),
+				errdetail("Closed versions among them: %lld.",
+						  (long long) closed));
 
 	/* In the split layout nothing else would. */
 	if (!table_is_doomed(drop, link->archive))
@@ -107,11 +126,14 @@ drop_relation(Drop *drop, Oid relid)
 	Scd2Link link;
 
 	if (scd2_link_of_archive(relid, &link) && !table_is_doomed(drop, link.live))
-		ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
-				errmsg("cannot drop \"%s\" because it is the archive of table \"%s\"",
-					   get_rel_name(relid), get_rel_name(link.live)),
-				errhint("Run SELECT scd2_disable(%s, drop_history => true) instead.",
-						quote_literal_cstr(scd2_qualified_name(link.live))));
+		ereport(
+			ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+			errmsg(
+				"cannot drop \"%s\" because it is the archive of table \"%s\"",
+				get_rel_name(relid), get_rel_name(link.live)),
+			errhint(
+				"Run SELECT scd2_disable(%s, drop_history => true) instead.",
+				quote_literal_cstr(scd2_qualified_name(link.live))));
 	if (!scd2_link_of_table(root, &link))
 		return;
 
@@ -134,8 +156,8 @@ save_as_text(Drop *drop, const Scd2Link *link, const char *column)
 	int32 typmod;
 	Oid collation;
 
-	get_atttypetypmodcoll(link->archive, get_attnum(link->archive, column), &type,
-						  &typmod, &collation);
+	get_atttypetypmodcoll(link->archive, get_attnum(link->archive, column),
+						  &type, &typmod, &collation);
 	if (!scd2_is_doomed(drop->doomed, TypeRelationId, type) &&
 		!scd2_is_doomed(drop->doomed, CollationRelationId, collation))
 		return;
@@ -173,12 +195,13 @@ retire_dropped(Drop *drop, Scd2Change *change)
 
 	for (int i = list_length(change->dropped) - 1; i >= 0; i--)
 	{
-		char *name = scd2_retire_column(&change->link, list_nth(change->dropped, i));
+		char *name = scd2_retire_column(&change->link,
+										list_nth(change->dropped, i));
 
 		if (name != NULL)
 			retired = lappend(retired, name);
 	}
-	foreach (cell, retired)
+	foreach(cell, retired)
 		save_as_text(drop, &change->link, lfirst(cell));
 }
 
@@ -189,17 +212,19 @@ drop_extension(const Drop *drop)
 	List *links = scd2_all_links();
 	ListCell *cell;
 
-	foreach (cell, links)
+	foreach(cell, links)
 	{
 		const Scd2Link *link = lfirst(cell);
 
 		if (!drop->cascades)
-			ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
-					errmsg("cannot drop extension scd2 while table \"%s\" is in "
-						   "history mode",
-						   get_rel_name(link->live)),
-					errhint("Run scd2_disable() on each table in scd2_tables, or add "
-							"CASCADE to have that done.  The archives stay."));
+			ereport(
+				ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+				errmsg("cannot drop extension scd2 while table \"%s\" is in "
+					   "history mode",
+					   get_rel_name(link->live)),
+				errhint(
+					"Run scd2_disable() on each table in scd2_tables, or add "
+					"CASCADE to have that done.  The archives stay."));
 		if (!table_is_doomed(drop, link->live))
 		{
 			scd2_lock_owned(link->live);
@@ -218,7 +243,7 @@ prepare_drop(Drop *drop)
 					   get_extension_oid("scd2", false)))
 		drop_extension(drop);
 
-	foreach (cell, drop->doomed->objects)
+	foreach(cell, drop->doomed->objects)
 	{
 		const ObjectAddress *object = lfirst(cell);
 		char relkind = '\0';
@@ -228,11 +253,12 @@ prepare_drop(Drop *drop)
 		if (relkind != RELKIND_RELATION && relkind != RELKIND_PARTITIONED_TABLE)
 			continue;
 		if (object->objectSubId > 0)
-			drop_column(drop, object->objectId, (AttrNumber) object->objectSubId);
+			drop_column(drop, object->objectId,
+						(AttrNumber) object->objectSubId);
 		else if (drop->cascades || drop->names == OBJECT_TABLE)
 			drop_relation(drop, object->objectId);
 	}
-	foreach (cell, drop->changes)
+	foreach(cell, drop->changes)
 		retire_dropped(drop, lfirst(cell));
 	return drop->changes;
 }
@@ -242,7 +268,8 @@ owns_schema_of(const ObjectAddress *object)
 {
 	Oid schema = get_object_namespace(object);
 
-	return OidIsValid(schema) && object_ownercheck(NamespaceRelationId, schema, GetUserId());
+	return OidIsValid(schema) &&
+		   object_ownercheck(NamespaceRelationId, schema, GetUserId());
 }
 
 /* An object that the caller may drop, locked; or none. */
@@ -272,8 +299,8 @@ static ObjectAddress
 find_object(ObjectType type, Node *name)
 {
 	Relation unused;
-	ObjectAddress object =
-		get_object_address(type, name, &unused, AccessExclusiveLock, true);
+	ObjectAddress object = get_object_address(type, name, &unused,
+											  AccessExclusiveLock, true);
 
 	if (OidIsValid(object.objectId) && !owns_schema_of(&object))
 		check_object_ownership(GetUserId(), type, object, name, NULL);
@@ -309,7 +336,7 @@ scd2_begin_drop(const DropStmt *stmt)
 				 .names = stmt->removeType};
 	ListCell *cell;
 
-	foreach (cell, stmt->objects)
+	foreach(cell, stmt->objects)
 	{
 		ObjectAddress object = find_target(stmt, lfirst(cell));
 
@@ -324,21 +351,24 @@ scd2_begin_drop(const DropStmt *stmt)
 List *
 scd2_begin_drop_owned(const DropOwnedStmt *stmt)
 {
-	Drop drop = {.doomed = scd2_new_doomed(), .cascades = true, .names = OBJECT_ROLE};
+	Drop drop = {.doomed = scd2_new_doomed(),
+				 .cascades = true,
+				 .names = OBJECT_ROLE};
 	ListCell *cell;
 
-	foreach (cell, stmt->roles)
+	foreach(cell, stmt->roles)
 	{
 		Oid role = get_rolespec_oid(lfirst(cell), false);
 		List *owned;
 
 		if (!has_privs_of_role(GetUserId(), role))
 			return NIL;
-		owned = scd2_query(SCD2_SYSTEM_ROLE,
-						   "SELECT unnest(ARRAY[classid, objid]) FROM pg_shdepend"
-						   " WHERE refclassid = %u AND refobjid = %u AND dbid = %u"
-						   " AND deptype = 'o'",
-						   AuthIdRelationId, role, MyDatabaseId);
+		owned =
+			scd2_query(SCD2_SYSTEM_ROLE,
+					   "SELECT unnest(ARRAY[classid, objid]) FROM pg_shdepend"
+					   " WHERE refclassid = %u AND refobjid = %u AND dbid = %u"
+					   " AND deptype = 'o'",
+					   AuthIdRelationId, role, MyDatabaseId);
 		for (int i = 0; i < list_length(owned); i += 2)
 			scd2_doom(drop.doomed,
 					  (ObjectAddress){atooid(list_nth(owned, i)),

@@ -53,17 +53,22 @@ begin_command(Node *command)
 		case T_RenameStmt:
 			return scd2_begin_rename((RenameStmt *) command);
 		case T_AlterObjectSchemaStmt:
-			return scd2_begin_move(((AlterObjectSchemaStmt *) command)->relation);
+			return scd2_begin_move(
+				((AlterObjectSchemaStmt *) command)->relation);
 		case T_GrantStmt:
 			return scd2_begin_grant((GrantStmt *) command);
 		case T_CreatePolicyStmt:
-			return scd2_begin_policy(((CreatePolicyStmt *) command)->table,
-									 ((CreatePolicyStmt *) command)->policy_name);
+			return scd2_begin_policy(
+				((CreatePolicyStmt *) command)->table,
+				((CreatePolicyStmt *) command)->policy_name);
 		case T_AlterPolicyStmt:
-			return scd2_begin_policy(((AlterPolicyStmt *) command)->table, NULL);
+			return scd2_begin_policy(((AlterPolicyStmt *) command)->table,
+									 NULL);
 		case T_DropStmt:
 			if (((DropStmt *) command)->removeType == OBJECT_POLICY)
-				return scd2_begin_drop_policies((DropStmt *) command);
+				return scd2_begin_drop_policy((DropStmt *) command);
+			if (((DropStmt *) command)->removeType == OBJECT_TRIGGER)
+				scd2_begin_drop_trigger((DropStmt *) command);
 			return scd2_begin_drop((DropStmt *) command);
 		case T_DropOwnedStmt:
 			return scd2_begin_drop_owned((DropOwnedStmt *) command);
@@ -91,7 +96,7 @@ finish_command(Node *command)
 			scd2_finish_create((CreateStmt *) command);
 			break;
 		case T_CreateSchemaStmt:
-			foreach (cell, ((CreateSchemaStmt *) command)->schemaElts)
+			foreach(cell, ((CreateSchemaStmt *) command)->schemaElts)
 			{
 				if (IsA(lfirst(cell), GrantStmt))
 					scd2_finish_changes(scd2_begin_grant(lfirst(cell)));

@@ -137,7 +137,7 @@ enrol_tree(Oid relid, const Scd2Settings *settings)
 
 	ensure_trigger(relid, SCD2_STAMP_TRIGGER, settings->on_replica);
 	ensure_trigger(relid, SCD2_RECORD_TRIGGER, settings->on_replica);
-	foreach (cell, heaps)
+	foreach(cell, heaps)
 		scd2_enrol_heap(lfirst_oid(cell), settings);
 }
 
@@ -178,22 +178,44 @@ scd2_drop_fittings(const Scd2Link *link)
 		scd2_ddl(SCD2_SYSTEM_ROLE, "DROP INDEX %s", scd2_qualified_name(index));
 }
 
-/* It is allowed, since a data-only restore needs it. */
-void
-scd2_warn_of_disabled_triggers(Oid relid)
+/*
+ * Restores disable and drop triggers, so that cannot be refused.  They also
+ * hide notices, which leaves these for people.
+ */
+static void
+say_not_recording(Oid relid)
 {
+	ereport(NOTICE,
+			errmsg("the history of table \"%s\" is no longer fully recorded",
+				   get_rel_name(relid)),
+			errhint("scd2_repair() puts its triggers back."));
+}
+
+void
+scd2_notice_disabled_triggers(Oid relid)
+{
+	bool disabled = false;
+
 	for (int kind = 0; kind <= SCD2_TRUNCATE_TRIGGER; kind++)
 	{
 		char mode;
 
-		if (trigger_name(relid, kind, &mode) != NULL && mode == TRIGGER_DISABLED)
-		{
-			ereport(WARNING, errcode(ERRCODE_WARNING),
-					errmsg("the history of table \"%s\" is not being recorded",
-						   get_rel_name(relid)),
-					errhint("Enable its triggers again, or run scd2_repair()."));
-			return;
-		}
+		disabled |= trigger_name(relid, kind, &mode) &&
+					mode == TRIGGER_DISABLED;
+	}
+	if (disabled)
+		say_not_recording(relid);
+}
+
+void
+scd2_notice_dropped_trigger(Oid relid, const char *name)
+{
+	for (int kind = 0; kind <= SCD2_TRUNCATE_TRIGGER; kind++)
+	{
+		const char *ours = trigger_name(relid, kind, NULL);
+
+		if (ours != NULL && strcmp(ours, name) == 0)
+			say_not_recording(relid);
 	}
 }
 

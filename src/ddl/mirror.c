@@ -83,8 +83,8 @@ void
 scd2_rename_column(Oid relid, const char *from, const char *to)
 {
 	if (get_attnum(relid, from) > 0)
-		scd2_alter(relid, "RENAME %s TO %s", quote_identifier(from),
-				   quote_identifier(to));
+		scd2_alter_catalog(relid, "RENAME %s TO %s", quote_identifier(from),
+						   quote_identifier(to));
 }
 
 /*
@@ -105,13 +105,13 @@ scd2_retire_column(const Scd2Link *link, const char *column)
 	scd2_drop_policies(link);
 	if (attr->attgenerated == ATTRIBUTE_GENERATED_VIRTUAL)
 	{
-		scd2_alter(archive, "DROP COLUMN %s", quoted);
+		scd2_alter_catalog(archive, "DROP COLUMN %s", quoted);
 		return NULL;
 	}
 	if (attr->attgenerated)
-		scd2_alter(archive, "ALTER %s DROP EXPRESSION", quoted);
+		scd2_alter_catalog(archive, "ALTER %s DROP EXPRESSION", quoted);
 	if (attr->attnotnull)
-		scd2_alter(archive, "ALTER %s DROP NOT NULL", quoted);
+		scd2_alter_catalog(archive, "ALTER %s DROP NOT NULL", quoted);
 	if (get_typtype(attr->atttypid) == TYPTYPE_DOMAIN)
 		scd2_alter(archive, "ALTER %s TYPE %s", quoted,
 				   scd2_base_type_sql(attr->atttypid, attr->atttypmod));
@@ -167,8 +167,8 @@ retire_columns(const Scd2Link *link, TupleDesc live_desc, bool generated)
 		if (must_retire(live, attr))
 			scd2_retire_column(link, name);
 		else if (generated && live != NULL && !live->attgenerated)
-			scd2_alter(link->archive, "ALTER %s DROP EXPRESSION",
-					   quote_identifier(name));
+			scd2_alter_catalog(link->archive, "ALTER %s DROP EXPRESSION",
+							   quote_identifier(name));
 	}
 }
 
@@ -230,7 +230,7 @@ add_column(Oid archive, Form_pg_attribute attr)
 	else
 	{
 		scd2_alter(archive, "ADD COLUMN %s DEFAULT %s", definition, value);
-		scd2_alter(archive, "ALTER %s DROP DEFAULT", name);
+		scd2_alter_catalog(archive, "ALTER %s DROP DEFAULT", name);
 	}
 }
 

@@ -80,7 +80,15 @@ restore_keys(const Scd2Link *link, const Scd2Settings *settings)
 
 	if (key == NIL)
 	{
+		ListCell *cell;
+
+		/* As the owner, so that adding the key has nothing left to check. */
 		key = presumed_key(link->live, settings);
+		foreach(cell, key)
+			scd2_alter(link->archive,
+					   "ALTER %s SET NOT NULL, ALTER %s SET NOT NULL",
+					   quote_identifier(lfirst(cell)),
+					   scd2_quoted_sys_name(settings, SCD2_START));
 		scd2_add_archive_key(link->archive, settings, key);
 	}
 	else

@@ -237,7 +237,7 @@ keep_old_values(const Scd2Link *link, const Conversion *c, char **using)
 		if (c->retype->is_key)
 			refuse_key(link, c,
 					   "The key of a closed version cannot be converted.");
-		scd2_alter(link->archive, "ALTER %s DROP NOT NULL", column);
+		scd2_alter_catalog(link->archive, "ALTER %s DROP NOT NULL", column);
 		scd2_ddl(scd2_relation_owner(link->archive),
 				 "UPDATE ONLY %s SET %s = %s WHERE ctid = ANY ('{%s}'::tid[])",
 				 scd2_qualified_name(link->archive), retired, column,
@@ -319,6 +319,6 @@ scd2_retype_columns(const Scd2Link *link, const List *retypes)
 	if (actions.len > 0)
 	{
 		scd2_drop_policies(link);
-		scd2_run_alter(link->archive, actions.data);
+		scd2_alter(link->archive, "%s", actions.data);
 	}
 }

@@ -129,7 +129,7 @@ scd2_add_sys_columns(Oid relid, const Scd2Settings *had,
 		return;
 
 	check_room(relid, count);
-	scd2_run_alter(relid, actions.data);
+	scd2_alter(relid, "%s", actions.data);
 	if (had == NULL)
 		set_start(relid, settings, start);
 	if (wants(settings, SCD2_ID) && !wants(had, SCD2_ID))
@@ -147,8 +147,8 @@ scd2_add_missing_sys_columns(Oid relid, const Scd2Settings *settings)
 		if (wants(settings, column) &&
 			get_attnum(relid, scd2_sys_name(settings, column)) ==
 				InvalidAttrNumber)
-			scd2_run_alter(relid,
-						   add_clause(settings, column, default_value(column)));
+			scd2_alter(relid, "%s",
+					   add_clause(settings, column, default_value(column)));
 	}
 }
 
@@ -159,9 +159,9 @@ scd2_drop_sys_columns(Oid relid, const Scd2Settings *had,
 	for (int column = 0; column < SCD2_NUM_SYS_COLUMNS; column++)
 	{
 		if (wants(had, column) && !wants(settings, column))
-			scd2_alter(relid, "DROP COLUMN IF EXISTS %s%s",
-					   scd2_quoted_sys_name(had, column),
-					   behavior == DROP_CASCADE ? " CASCADE" : "");
+			scd2_alter_catalog(relid, "DROP COLUMN IF EXISTS %s%s",
+							   scd2_quoted_sys_name(had, column),
+							   behavior == DROP_CASCADE ? " CASCADE" : "");
 	}
 }
 

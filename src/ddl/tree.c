@@ -20,13 +20,16 @@ scd2_refuse_in_tree(Oid relid)
 {
 	Scd2Link link;
 
-	if (OidIsValid(relid) &&
-		(scd2_link_of_table(relid, &link) || scd2_link_of_archive(relid, &link)))
-		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-				errmsg("\"%s\" cannot join an inheritance or partition tree",
-					   get_rel_name(relid)),
-				errdetail("Table \"%s\" is in history mode.", get_rel_name(link.live)),
-				errhint("Run scd2_disable() first, which keeps the versions so far."));
+	if (OidIsValid(relid) && (scd2_link_of_table(relid, &link) ||
+							  scd2_link_of_archive(relid, &link)))
+		ereport(
+			ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+			errmsg("\"%s\" cannot join an inheritance or partition tree",
+				   get_rel_name(relid)),
+			errdetail("Table \"%s\" is in history mode.",
+					  get_rel_name(link.live)),
+			errhint(
+				"Run scd2_disable() first, which keeps the versions so far."));
 }
 
 void
@@ -63,7 +66,7 @@ scd2_begin_detach(Scd2Change *change, const PartitionCmd *cmd)
 
 	LockRelationOid(relid, AccessExclusiveLock);
 	change->detached = scd2_live_heaps(relid, AccessExclusiveLock);
-	foreach (cell, change->detached)
+	foreach(cell, change->detached)
 		scd2_close_all(lfirst_oid(cell), true);
 }
 
@@ -81,9 +84,9 @@ scd2_finish_partitions(const Scd2Change *change)
 {
 	ListCell *cell;
 
-	foreach (cell, change->detached)
+	foreach(cell, change->detached)
 		scd2_unenrol_heap(lfirst_oid(cell));
-	foreach (cell, change->attached)
+	foreach(cell, change->attached)
 	{
 		admit_heap(lfirst_oid(cell), &change->link);
 		scd2_open_all(lfirst_oid(cell));
@@ -98,7 +101,7 @@ scd2_finish_create(const CreateStmt *stmt)
 {
 	ListCell *cell;
 
-	foreach (cell, stmt->inhRelations)
+	foreach(cell, stmt->inhRelations)
 	{
 		Oid parent = RangeVarGetRelid(lfirst(cell), NoLock, true);
 		Scd2Link link;
@@ -107,13 +110,15 @@ scd2_finish_create(const CreateStmt *stmt)
 
 		if (stmt->partbound == NULL)
 			scd2_refuse_in_tree(parent);
-		else if (OidIsValid(parent) && scd2_link_of_table(scd2_root_of(parent), &link))
+		else if (OidIsValid(parent) &&
+				 scd2_link_of_table(scd2_root_of(parent), &link))
 		{
-			heaps = scd2_query(SCD2_SYSTEM_ROLE,
-							   "SELECT oid FROM pg_class JOIN pg_inherits ON inhrelid = oid"
-							   " WHERE inhparent = %u AND relkind = 'r' AND relname = %s",
-							   parent, quote_literal_cstr(stmt->relation->relname));
-			foreach (heap, heaps)
+			heaps = scd2_query(
+				SCD2_SYSTEM_ROLE,
+				"SELECT oid FROM pg_class JOIN pg_inherits ON inhrelid = oid"
+				" WHERE inhparent = %u AND relkind = 'r' AND relname = %s",
+				parent, quote_literal_cstr(stmt->relation->relname));
+			foreach(heap, heaps)
 				admit_heap(atooid(lfirst(heap)), &link);
 		}
 	}

@@ -315,12 +315,14 @@ check_unused(Oid relid, const ObjectAddress *object)
 		object->classId, object->objectId);
 
 	if (users != NIL)
-		ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
-				errmsg("cannot change table \"%s\" while other objects depend on %s",
-					   get_rel_name(relid), getObjectDescription(object, false)),
-				errdetail("It has to be dropped, and is used by: %s.",
-						  scd2_join_descriptions(users)),
-				errhint("Drop those first, and create them again afterwards."));
+		ereport(
+			ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+			errmsg(
+				"cannot change table \"%s\" while other objects depend on %s",
+				get_rel_name(relid), getObjectDescription(object, false)),
+			errdetail("It has to be dropped, and is used by: %s.",
+					  scd2_join_descriptions(users)),
+			errhint("Drop those first, and create them again afterwards."));
 }
 
 List *
@@ -330,7 +332,7 @@ scd2_drop_objects(Oid relid, DropBehavior behavior)
 	List *grants = NIL;
 	ListCell *cell;
 
-	foreach (cell, objects)
+	foreach(cell, objects)
 	{
 		if (behavior == DROP_RESTRICT)
 			check_unused(relid, lfirst(cell));
