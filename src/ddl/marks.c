@@ -270,7 +270,7 @@ scd2_retype_marks(Oid relid, const char *action)
 	Oid marks = scd2_marks_table(relid);
 
 	if (OidIsValid(marks))
-		scd2_run_alter(marks, action);
+		scd2_alter(marks, "%s", action);
 }
 
 void
