@@ -188,15 +188,36 @@ erase_live(const Erasure *erasure)
 	rows = edit(erasure, scd2_live_sql(table), erasure->plan.live_set);
 	scd2_end_edit();
 	SetUserIdAndSecContext(user, context);
-
-	if (rows < erasure->live_rows)
-		ereport(ERROR, errcode(ERRCODE_TRIGGERED_ACTION_EXCEPTION),
-				errmsg("could not erase every row of table \"%s\"",
-					   table->name),
-				errdetail("A trigger or rule on the table kept a row as it "
-						  "was."),
-				errhint("Disable it for this transaction."));
 	return rows;
+}
+
+/*
+ * A trigger may skip a row, or change what it is given.  The second may be
+ * right, as when it derives a column, so that is only a warning.
+ */
+static void
+verify_live(const Erasure *erasure, int64 rows)
+{
+	const Scd2Table *table = erasure->table;
+	bool skipped = rows < erasure->live_rows;
+	bool wrong = skipped;
+
+	if (erasure->replace != NULL)
+		wrong = erasure->plan.not_set != NIL &&
+				query(erasure,
+					  psprintf("SELECT FROM %s v WHERE %s AND (%s) LIMIT 1",
+							   scd2_live_sql(table), has_erased_key(erasure),
+							   scd2_join(erasure->plan.not_set, " OR "))) > 0;
+	if (wrong)
+		ereport(skipped ? ERROR : WARNING,
+				errcode(ERRCODE_TRIGGERED_ACTION_EXCEPTION),
+				skipped ? errmsg("a trigger or rule kept a row of table \"%s\" "
+								 "from being erased",
+								 table->name) :
+						  errmsg("a trigger gave a row of table \"%s\" other "
+								 "values than those in \"replace\"",
+								 table->name),
+				errhint("Disable it for the transaction that erases."));
 }
 
 static int64
@@ -308,6 +329,7 @@ erase(Erasure *erasure)
 		versions = erase_live(erasure);
 		scd2_enter_role(table->owner, &saved);
 
+		verify_live(erasure, versions);
 		versions += erase_archive(erasure);
 		record_keys(erasure);
 		if (erasure->replace != NULL)

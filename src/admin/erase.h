@@ -19,6 +19,7 @@ typedef struct Scd2ErasePlan
 	List *replaced; /* names of the columns that are overwritten */
 	List *live_set; /* assignments */
 	List *archive_set;
+	List *not_set; /* for each of live_set: the row has another value */
 } Scd2ErasePlan;
 
 /* "replace" may be NULL. */

@@ -126,6 +126,11 @@ replace_live(Scd2ErasePlan *plan, const Scd2Table *table,
 	require_replaceable(table, column);
 	plan->replaced = lappend(plan->replaced, NameStr(column->attname));
 	plan->live_set = lappend(plan->live_set, set);
+	plan->not_set = lappend(
+		plan->not_set,
+		psprintf("pg_catalog.record_image_ne(ROW(v.%s), ROW(%s))",
+				 quote_identifier(NameStr(column->attname)),
+				 scd2_field_sql(field, column->atttypid, column->atttypmod)));
 	plan->archive_set = lappend(plan->archive_set,
 								table->omitted[column->attnum - 1] ?
 									assignment(column, "NULL") :

@@ -305,6 +305,35 @@ restore_sql(const Restore *restore, bool dry_run)
 					insert_sql(restore, dry_run));
 }
 
+/*
+ * While a table is out of history mode all its windows are closed, which looks
+ * like a time when it was empty.  The caller is connected to SPI.
+ */
+static void
+refuse_gap(const Restore *restore)
+{
+	const Scd2Table *table = restore->table;
+	const char *start = scd2_sys_sql(table, SCD2_START);
+	char *at = scd2_time_literal(restore->at);
+	char *live = scd2_live_sql(table);
+	char *archive = scd2_archive_sql(table);
+	char *sql = psprintf(
+		"SELECT WHERE EXISTS (SELECT FROM %s)"
+		" AND NOT EXISTS (SELECT FROM %s WHERE %s" SQL_LE "%s)"
+		" AND NOT EXISTS (SELECT FROM %s p WHERE %s)"
+		" AND EXISTS (SELECT FROM %s WHERE %s" SQL_LE "%s)",
+		live, live, start, at, archive, was_true(restore), archive, start, at);
+
+	if (SPI_execute(sql, true, 0) != SPI_OK_SELECT)
+		elog(ERROR, "could not execute \"%s\"", sql);
+	if (SPI_processed > 0)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("history of table \"%s\" has no rows at %s", table->name,
+					   scd2_time_text(restore->at)),
+				errdetail("The table was empty then, or out of history mode."),
+				errhint("Choose another instant, or use DELETE to empty it."));
+}
+
 static void
 run(const Restore *restore, bool dry_run, Datum *counts)
 {
@@ -315,6 +344,8 @@ run(const Restore *restore, bool dry_run, Datum *counts)
 	bool isnull;
 
 	SPI_connect();
+	if (restore->whole_rows)
+		refuse_gap(restore);
 	if (SPI_execute_with_args(sql, restore->match ? 1 : 0, &type, &match, NULL,
 							  false, 0) != SPI_OK_SELECT)
 		elog(ERROR, "could not execute \"%s\"", sql);

@@ -25,7 +25,7 @@ extern char *scd2_erased_sql(const Scd2Table *table, const char *alias);
 extern Oid scd2_erased_record(Oid relid);
 
 /*
- * The same, made if need be.  The caller acts as the table's owner and holds
+ * The same, made if need be.  The caller has checked ownership and holds
  * ShareUpdateExclusiveLock on the table.
  */
 extern Oid scd2_make_erased_record(const Scd2Table *table);

@@ -11,6 +11,7 @@
 
 #include "access/htup_details.h"
 #include "access/table.h"
+#include "catalog/pg_authid.h"
 #include "catalog/pg_depend.h"
 #include "catalog/pg_trigger.h"
 #include "commands/defrem.h"
@@ -141,9 +142,14 @@ scd2_make_companion(const Scd2Table *table, const char *kind,
 									psprintf("scd2_%s", kind), schema, false);
 	char *qualified = quote_qualified_identifier(get_namespace_name(schema),
 												 name);
+	Scd2SavedRole saved;
 	Oid companion;
 
+	/* The owner need not have CREATE on its table's schema. */
+	scd2_enter_role(BOOTSTRAP_SUPERUSERID, &saved);
 	scd2_sql("CREATE TABLE %s (%s)", qualified, definition);
+	scd2_sql("ALTER TABLE %s OWNER TO %s", qualified,
+			 quote_identifier(GetUserNameFromId(table->owner, false)));
 	scd2_sql("COMMENT ON TABLE %s IS %s", qualified,
 			 quote_literal_cstr(comment));
 	scd2_sql("CREATE CONSTRAINT TRIGGER scd2_companion_link"
@@ -157,6 +163,7 @@ scd2_make_companion(const Scd2Table *table, const char *kind,
 
 	companion = get_relname_relid(name, schema);
 	revoke_from_others(companion);
+	scd2_leave_role(&saved);
 	return companion;
 }
 

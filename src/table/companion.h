@@ -15,7 +15,7 @@ extern List *scd2_companions(Oid relid);
 
 /*
  * Make <table>_scd2_<kind>, with the given column definitions.  The caller
- * acts as the table's owner and holds ShareUpdateExclusiveLock on the table.
+ * has checked ownership and holds ShareUpdateExclusiveLock on the table.
  */
 extern Oid scd2_make_companion(const Scd2Table *table, const char *kind,
 							   const char *definition, const char *comment);
