@@ -48,30 +48,9 @@ query_locks(Node *node, void *relid)
 }
 
 /*
- * Each level of the query has been partly planned, and is no longer fit to be
- * walked.  Its subqueries and CTEs still are, and its sublinks have left their
- * own planner states behind.
+ * A sublink that has been planned is no longer in its level's query, but has
+ * left a planner state of its own behind.
  */
-static bool
-level_locks(const PlannerInfo *root, Oid relid)
-{
-	ListCell *cell;
-
-	if (range_table_locks(root->parse->rtable, relid) ||
-		query_locks((Node *) root->parse->cteList, &relid))
-		return true;
-
-	foreach(cell, root->parse->rtable)
-	{
-		const RangeTblEntry *rte = lfirst(cell);
-
-		if (rte->rtekind == RTE_SUBQUERY &&
-			query_locks((Node *) rte->subquery, &relid))
-			return true;
-	}
-	return false;
-}
-
 static bool
 statement_locks(const PlannerInfo *root, Oid relid)
 {
@@ -79,12 +58,14 @@ statement_locks(const PlannerInfo *root, Oid relid)
 
 	foreach(cell, root->glob->subroots)
 	{
-		if (lfirst(cell) != NULL && level_locks(lfirst(cell), relid))
+		const PlannerInfo *subroot = lfirst(cell);
+
+		if (subroot != NULL && query_locks((Node *) subroot->parse, &relid))
 			return true;
 	}
 	for (; root != NULL; root = root->parent_root)
 	{
-		if (level_locks(root, relid))
+		if (query_locks((Node *) root->parse, &relid))
 			return true;
 	}
 	return false;

@@ -12,6 +12,7 @@
 #include "access/table.h"
 #include "compat.h"
 #include "executor/executor.h"
+#include "miscadmin.h"
 #include "utils/fmgroids.h"
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
@@ -143,6 +144,9 @@ scd2_find_closed(Scd2Writer *writer, TupleTableSlot *key,
 	IndexScanDesc scan;
 	TupleTableSlot *stored;
 	bool found;
+
+	/* Callers loop over a key's versions, of which there may be any number. */
+	CHECK_FOR_INTERRUPTS();
 
 	if (!make_scan_keys(table, key, latest_start, keys))
 		return false;

@@ -24,38 +24,6 @@
 /* A boundary this near is put down to the system clock, not to a user. */
 #define CLOCK_SKEW USECS_PER_SEC
 
-static TimestampTz
-instant_for(Oid live, Oid owner)
-{
-	const Scd2State *state = scd2_state();
-	TimestampTz instant = state->instant;
-	ListCell *cell;
-
-	foreach(cell, state->leads)
-	{
-		const Scd2Lead *lead = lfirst(cell);
-
-		if (lead->scope == live || lead->scope == owner)
-			instant = Max(instant, lead->instant);
-	}
-	return instant;
-}
-
-TimestampTz
-scd2_instant(const Scd2Table *table)
-{
-	return instant_for(table->link.live, table->owner);
-}
-
-void
-scd2_move_instant_to_clock(void)
-{
-	Scd2State *state = scd2_state_to_change();
-	TimestampTz now = GetCurrentTimestamp();
-
-	state->instant = Max(state->instant, now);
-}
-
 static void
 set_lead(Scd2State *state, Oid scope, TimestampTz instant)
 {
@@ -78,6 +46,53 @@ set_lead(Scd2State *state, Oid scope, TimestampTz instant)
 	lead->instant = instant;
 	state->leads = lappend(state->leads, lead);
 	MemoryContextSwitchTo(old);
+}
+
+static TimestampTz
+lead_of(Oid scope)
+{
+	ListCell *cell;
+
+	foreach(cell, scd2_state()->leads)
+	{
+		const Scd2Lead *lead = lfirst(cell);
+
+		if (lead->scope == scope)
+			return lead->instant;
+	}
+	return DT_NOBEGIN;
+}
+
+static TimestampTz
+instant_for(Oid live, Oid owner)
+{
+	const Scd2State *state = scd2_state();
+	TimestampTz instant = state->instant;
+	TimestampTz lead;
+
+	if (state->leads == NIL)
+		return instant;
+
+	/* Once used, the owner's lead must outlast a change of owner. */
+	if (lead_of(owner) > lead_of(live))
+		set_lead(scd2_state_to_change(), live, lead_of(owner));
+	lead = lead_of(live);
+	return Max(instant, lead);
+}
+
+TimestampTz
+scd2_instant(const Scd2Table *table)
+{
+	return instant_for(table->link.live, table->owner);
+}
+
+void
+scd2_move_instant_to_clock(void)
+{
+	Scd2State *state = scd2_state_to_change();
+	TimestampTz now = GetCurrentTimestamp();
+
+	state->instant = Max(state->instant, now);
 }
 
 /*

@@ -118,6 +118,24 @@ scd2_insert_row(Relation heap, const List *indexes, TupleTableSlot *row)
 		scd2_index_row(heap, lfirst(cell), row);
 }
 
+CommandId
+scd2_written_in(TupleTableSlot *stored)
+{
+	HeapTupleHeader header =
+		ExecFetchSlotHeapTuple(stored, false, NULL)->t_data;
+
+	/* COPY FREEZE writes rows that no longer claim to be ours. */
+	return HeapTupleHeaderXminFrozen(header) ? GetCurrentCommandId(false) :
+											   HeapTupleHeaderGetCmin(header);
+}
+
+CommandId
+scd2_removed_in(TupleTableSlot *stored)
+{
+	return HeapTupleHeaderGetCmax(
+		ExecFetchSlotHeapTuple(stored, false, NULL)->t_data);
+}
+
 /* A command cannot change a row that it wrote itself. */
 static void
 make_changeable(TupleTableSlot *stored)

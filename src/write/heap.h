@@ -42,6 +42,10 @@ scd2_copy_value(TupleTableSlot *to, TupleTableSlot *from, AttrNumber attnum)
 												  &to->tts_isnull[attnum - 1]);
 }
 
+/* The commands of this transaction that wrote and removed a stored row. */
+extern CommandId scd2_written_in(TupleTableSlot *stored);
+extern CommandId scd2_removed_in(TupleTableSlot *stored);
+
 /* These two leave the new TID in row->tts_tid. */
 extern void scd2_insert_row(Relation heap, const List *indexes,
 							TupleTableSlot *row);

@@ -20,17 +20,12 @@
 #include "utils/timestamp.h"
 #include "write/writer.h"
 
-static HeapTupleHeader
-header_of(TupleTableSlot *stored)
-{
-	return ExecFetchSlotHeapTuple(stored, false, NULL)->t_data;
-}
-
 /* Has the row been left alone since the event? */
 static bool
 is_current(Relation live, TupleTableSlot *row)
 {
-	uint16 infomask = header_of(row)->t_infomask;
+	uint16 infomask =
+		ExecFetchSlotHeapTuple(row, false, NULL)->t_data->t_infomask;
 	TupleTableSlot *slot;
 	bool current;
 
@@ -110,7 +105,7 @@ close_key(Scd2Writer *writer, TupleTableSlot *old, Scd2Boundary end)
 	Scd2Journal *journal = writer->journal;
 
 	if (journal->last_open != InvalidCommandId &&
-		journal->last_open >= HeapTupleHeaderGetCmax(header_of(old)))
+		journal->last_open >= scd2_removed_in(old))
 		journal->tangled = true;
 	scd2_close_version(writer, old, end, true);
 }
@@ -199,7 +194,7 @@ scd2_record_insert(Scd2Writer *writer, Relation live, TupleTableSlot *row)
 {
 	Scd2Journal *journal = writer->journal;
 	Scd2Boundary start = note_row(writer, row);
-	CommandId command = HeapTupleHeaderGetCmin(header_of(row));
+	CommandId command = scd2_written_in(row);
 
 	if (start.mark == SCD2_CARRIED)
 		not_stamped(writer);

@@ -92,9 +92,17 @@ scd2_visit_rows(Relation heap, Scd2Visitor visit, void *arg)
 
 	CommandCounterIncrement();
 	PushCopiedSnapshot(GetLatestSnapshot());
-	scan = table_beginscan(heap, GetActiveSnapshot(), 0, NULL);
+
+	/*
+	 * A scan under the snapshot itself would take a predicate lock, and fail
+	 * serializable transactions over a read that the user never made.
+	 */
+	scan = table_beginscan(heap, SnapshotAny, 0, NULL);
 	while (table_scan_getnextslot(scan, ForwardScanDirection, stored))
-		visit_in(context, visit, stored, arg);
+	{
+		if (table_tuple_satisfies_snapshot(heap, stored, GetActiveSnapshot()))
+			visit_in(context, visit, stored, arg);
+	}
 	table_endscan(scan);
 	PopActiveSnapshot();
 

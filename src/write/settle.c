@@ -285,6 +285,31 @@ is_unsettled(const Scd2Journal *journal)
 		   state->leads != NIL;
 }
 
+/*
+ * A relation through which to settle the table, or InvalidOid if nothing is
+ * left to settle.  A partition is preferred to its parent: a direct write does
+ * not lock the parent, and DDL that has may be waiting for this transaction.
+ */
+static Oid
+way_in(const Scd2Journal *journal)
+{
+	ListCell *cell;
+
+	if (!ConditionalLockRelationOid(journal->link.archive, RowExclusiveLock))
+		return InvalidOid;
+	foreach(cell, journal->pages)
+	{
+		Oid heap = ((Scd2Pages *) lfirst(cell))->heap;
+
+		if (still_written(journal, heap))
+			return heap;
+	}
+
+	/* Each partition that was written has since been detached or dropped. */
+	return still_written(journal, journal->link.live) ? journal->link.live :
+														InvalidOid;
+}
+
 void
 scd2_settle_all(void)
 {
@@ -293,13 +318,9 @@ scd2_settle_all(void)
 	foreach(cell, scd2_journals)
 	{
 		Scd2Journal *journal = lfirst(cell);
-		Scd2Link link;
+		Oid relid = is_unsettled(journal) ? way_in(journal) : InvalidOid;
 
-		if (is_unsettled(journal) &&
-			ConditionalLockRelationOid(journal->link.archive,
-									   RowExclusiveLock) &&
-			scd2_link_of_table(journal->link.live, &link) &&
-			link.trigger == journal->link.trigger)
-			settle_as_owner(link.live, true);
+		if (OidIsValid(relid))
+			settle_as_owner(relid, true);
 	}
 }

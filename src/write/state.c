@@ -16,6 +16,12 @@ uint64 scd2_epoch = 1;
 
 static Scd2State *top = NULL;
 
+bool
+scd2_state_in_use(void)
+{
+	return top != NULL;
+}
+
 const Scd2State *
 scd2_state(void)
 {

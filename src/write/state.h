@@ -46,6 +46,9 @@ typedef struct Scd2State
 /* Advances when a transaction ends or a subtransaction fails. */
 extern uint64 scd2_epoch;
 
+/* Has this transaction asked for its state, as it must to date anything? */
+extern bool scd2_state_in_use(void);
+
 extern const Scd2State *scd2_state(void);
 extern Scd2State *scd2_state_to_change(void);
 

@@ -25,17 +25,27 @@ static const struct config_enum_entry stamp_modes[] = {
 static int stamp_mode = STAMP_TRANSACTION;
 
 static void
+before_commit(void)
+{
+	if (scd2_journals == NIL)
+		return;
+	if (stamp_mode == STAMP_COMMIT)
+		scd2_move_instant_to_clock();
+	scd2_settle_all();
+}
+
+static void
 on_xact_event(XactEvent event, void *arg)
 {
 	switch (event)
 	{
 		case XACT_EVENT_PRE_COMMIT:
+			before_commit();
+			break;
 		case XACT_EVENT_PRE_PREPARE:
-			if (scd2_journals == NIL)
-				break;
-			if (stamp_mode == STAMP_COMMIT)
-				scd2_move_instant_to_clock();
-			scd2_settle_all();
+			before_commit();
+			if (scd2_state_in_use())
+				scd2_hold_watermark();
 			break;
 		case XACT_EVENT_PARALLEL_PRE_COMMIT:
 			break;

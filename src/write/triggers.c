@@ -10,6 +10,7 @@
 #include "access/htup_details.h"
 #include "commands/trigger.h"
 #include "executor/executor.h"
+#include "miscadmin.h"
 #include "optimizer/optimizer.h"
 #include "rewrite/rewriteHandler.h"
 #include "table/parts.h"
@@ -144,14 +145,9 @@ scd2_stamp(PG_FUNCTION_ARGS)
 static bool
 is_edit(const Scd2Table *table, TupleTableSlot *old, TupleTableSlot *row)
 {
-	HeapTupleHeader header;
-
-	if (!scd2_editing_live(table))
-		return false;
-	header = ExecFetchSlotHeapTuple(row ? row : old, false, NULL)->t_data;
-	return (row ?
-				HeapTupleHeaderGetCmin(header) :
-				HeapTupleHeaderGetCmax(header)) <= GetActiveSnapshot()->curcid;
+	return scd2_editing_live(table) &&
+		   (row != NULL ? scd2_written_in(row) : scd2_removed_in(old)) <=
+			   GetActiveSnapshot()->curcid;
 }
 
 /* A second trigger like this one would record everything twice. */
@@ -175,6 +171,9 @@ scd2_record(PG_FUNCTION_ARGS)
 	TupleTableSlot *old = old_row(data);
 	TupleTableSlot *row = new_row(data);
 	Scd2Writer *writer;
+
+	/* The loop that fires a statement's queued triggers never checks. */
+	CHECK_FOR_INTERRUPTS();
 
 	if (is_being_restored(data))
 		return PointerGetDatum(NULL);

@@ -110,4 +110,7 @@ extern const Scd2Link *scd2_editing_archive(Oid archive);
 /* settle.c */
 extern void scd2_settle_all(void);
 
+/* watermark.c */
+extern void scd2_hold_watermark(void);
+
 #endif /* SCD2_WRITER_H */
