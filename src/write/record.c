@@ -245,8 +245,9 @@ scd2_record_update(Scd2Writer *writer, Relation live, TupleTableSlot *old,
 	}
 
 	/* The stamp says that there is no new version.  Do not take its word. */
-	if (start.time == old_start.time ? !scd2_same_version(table, old, row) :
-									   start.mark == SCD2_CARRIED)
+	if (start.time == old_start.time && start.mark == old_start.mark ?
+			!scd2_same_version(table, old, row) :
+			start.mark == SCD2_CARRIED)
 		not_stamped(writer);
 	if (start.mark == SCD2_RESUMED)
 		resume_version(writer, live, row, start);

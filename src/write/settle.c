@@ -140,24 +140,25 @@ join_live_row(Settlement *s, TupleTableSlot *stored, Scd2Boundary *start,
 			  Scd2Closed *previous)
 {
 	Scd2Writer *writer = s->writer;
-	bool resumes = false;
+	bool found = scd2_find_closed(writer, stored, DT_NOEND, previous);
+	bool resumes;
 
-	if (!scd2_find_closed(writer, stored, DT_NOEND, previous))
+	/* What it resumed may be a version that this transaction opened. */
+	if (found && start->mark == SCD2_RESUMED && previous->start == start->time)
+	{
+		scd2_remove_closed(writer, previous);
+		found = scd2_find_closed(writer, stored, DT_NOEND, previous);
+	}
+	if (!found)
 		return false;
 
-	if (start->mark == SCD2_RESUMED)
-	{
-		if (previous->start == start->time)
-			scd2_remove_closed(writer, previous);
-	}
-	else
-	{
-		/* A start that meets a supplied end stays with it. */
-		if (previous->end.mark == SCD2_AT_SUPPLIED &&
-			previous->end.time == scd2_start_of(writer, stored).time)
-			*start = previous->end;
-		resumes = join_versions(s, previous, stored, *start);
-	}
+	/* A start that meets a supplied end stays with it. */
+	if (start->mark == SCD2_RESUMED ||
+		(previous->end.mark == SCD2_AT_SUPPLIED &&
+		 previous->end.time == scd2_start_of(writer, stored).time))
+		*start = (Scd2Boundary){scd2_start_of(writer, stored).time,
+								SCD2_AT_SUPPLIED};
+	resumes = join_versions(s, previous, stored, *start);
 	if (writer->table->settings.soft_delete)
 		remove_earlier_versions(writer, stored, DT_NOEND);
 	return resumes;
