@@ -588,9 +588,12 @@ scd2_fold_feed(Scd2Splice *splice, bool skip_conflicts)
 		.point = new_point(splice),
 		.later = new_point(splice),
 	};
+	MemoryContext old =
+		MemoryContextSwitchTo(splice->econtext->ecxt_per_tuple_memory);
 
 	fold.next = scd2_splice_next(splice);
 	while (fold.next != NULL)
 		fold_key(&fold);
+	MemoryContextSwitchTo(old);
 	return fold.counts;
 }

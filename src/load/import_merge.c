@@ -32,6 +32,7 @@ typedef struct Merge
 	TupleTableSlot *held;
 	TupleTableSlot *original;	 /* held as it is stored, unless it is new */
 	TupleTableSlot *last_source; /* the last incoming row, as it came */
+	bool held_open;				 /* held was open in the source */
 	bool seen_stored;
 } Merge;
 
@@ -124,6 +125,14 @@ same_version(Merge *merge, TupleTableSlot *incoming, TupleTableSlot *stored)
 }
 
 static bool
+is_pruned(const Merge *merge, TimestampTz time)
+{
+	TimestampTz horizon = merge->table->settings.horizon;
+
+	return !TIMESTAMP_IS_NOBEGIN(horizon) && time <= horizon;
+}
+
+static bool
 holds_incoming(const Merge *merge)
 {
 	return !TupIsNull(merge->held) && TupIsNull(merge->original);
@@ -142,7 +151,8 @@ close_if_vanished(Merge *merge, TimestampTz next_known)
 
 	if (!holds_incoming(merge) || !scd2_row_is_open(splice, merge->held) ||
 		scd2_row_start(splice, merge->held) >= beginning ||
-		next_known <= beginning)
+		next_known <= beginning ||
+		is_pruned(merge, scd2_row_start(splice, merge->held)))
 		return;
 	scd2_row_set_time(splice, merge->held, SCD2_END, beginning);
 	scd2_row_set(merge->held, merge->table->sys[SCD2_DELETED],
@@ -170,7 +180,9 @@ write_incoming(Merge *merge, TimestampTz next_start)
 		merge->import->unchanged++;
 		return;
 	}
-	if (end <= merge->table->settings.horizon)
+
+	/* Whatever ended an open version may have been pruned as well. */
+	if (is_pruned(merge, merge->held_open ? start : end))
 	{
 		splice->pruned++;
 		scd2_warn_of_row(splice, row,
@@ -270,6 +282,7 @@ place_incoming(Merge *merge, TupleTableSlot *row)
 	}
 	release(merge, row);
 	ExecCopySlot(merge->held, row);
+	merge->held_open = scd2_row_is_open(splice, row);
 }
 
 /* The start that the old tool left in the table itself, if it left one. */
@@ -322,7 +335,7 @@ true_start(const Merge *merge, TupleTableSlot *version)
 	TimestampTz own;
 
 	/* It is first only because those before it were pruned. */
-	if (start <= settings->horizon && !unknown)
+	if (is_pruned(merge, start) && !unknown)
 		return start;
 
 	if (own_start(merge, version, &own) && own < SCD2_OPEN_END)
@@ -343,6 +356,11 @@ join_held(Merge *merge, TupleTableSlot *row)
 {
 	Scd2Splice *splice = merge->splice;
 	TimestampTz start = scd2_row_start(splice, merge->held);
+
+	/* Other versions may have lain between the two starts. */
+	if (is_pruned(merge, scd2_row_start(splice, row)) &&
+		!has_no_start(splice, row))
+		start = scd2_row_start(splice, row);
 
 	if (start == scd2_row_start(splice, row))
 		merge->import->unchanged++;
@@ -426,6 +444,8 @@ scd2_merge_import(Scd2Splice *splice, Scd2Import *import)
 		.original = scd2_splice_row(splice),
 		.last_source = scd2_splice_row(splice),
 	};
+	MemoryContext old =
+		MemoryContextSwitchTo(splice->econtext->ecxt_per_tuple_memory);
 	TupleTableSlot *row;
 
 	while ((row = scd2_splice_next(splice)) != NULL)
@@ -444,4 +464,5 @@ scd2_merge_import(Scd2Splice *splice, Scd2Import *import)
 			place_mark(&merge, row);
 	}
 	finish_key(&merge);
+	MemoryContextSwitchTo(old);
 }

@@ -31,6 +31,8 @@
 #define FETCH_ROWS 200
 #define STEPS_BETWEEN_REPORTS 4096
 
+#define FIRST_START "_scd2_feed_from"
+
 #define NUM_SORT_FIELDS 4
 #define MAX_SORT_KEYS (INDEX_MAX_KEYS + NUM_SORT_FIELDS)
 
@@ -73,8 +75,8 @@ lock_table(Oid relid)
 
 	LockRelationOid(table->link.archive, ShareRowExclusiveLock);
 
-	/* What this transaction wrote earlier must not move once we build on it. */
-	scd2_settle_now(table);
+	/* Until it is settled, what this transaction wrote may even overlap. */
+	scd2_settle_early(table);
 
 	/* A prune that we waited for has moved the horizon. */
 	table = scd2_table_open(relid, NoLock);
@@ -311,19 +313,16 @@ static Store
 archive_store(const Scd2Splice *splice)
 {
 	const Scd2Table *table = splice->table;
-	char *archive = psprintf("ONLY %s",
-							 scd2_qualified_name(table->link.archive));
-	const char *start = scd2_sys_sql(table, SCD2_START);
-	char *wanted = psprintf("v.%s >= t." SCD2_MARK_TIME " AND v.%s >= coalesce("
-							"(SELECT max(p.%s) FROM %s p"
-							" WHERE %s AND p.%s < t." SCD2_MARK_TIME
-							"), '-infinity')",
-							scd2_sys_sql(table, SCD2_END), start, start,
-							archive, scd2_same_key_sql(table, "p", "t"), start);
+	char *wanted = psprintf("v.%s >= t." SCD2_MARK_TIME
+							" AND v.%s >= t." FIRST_START,
+							scd2_sys_sql(table, SCD2_END),
+							scd2_sys_sql(table, SCD2_START));
 
-	return (Store){SCD2_ROW_STORED, archive,
-				   list_concat(table_columns(table), splice->retired),
-				   table->settings.soft_delete ? "true" : wanted};
+	return (
+		Store){SCD2_ROW_STORED,
+			   psprintf("ONLY %s", scd2_qualified_name(table->link.archive)),
+			   list_concat(table_columns(table), splice->retired),
+			   table->settings.soft_delete ? "true" : wanted};
 }
 
 static Store
@@ -334,15 +333,24 @@ mark_store(const Scd2Splice *splice, Oid marks)
 				   "v." SCD2_MARK_TIME " >= t." SCD2_MARK_TIME};
 }
 
-/* Each touched key once, with its earliest time. */
+/*
+ * Each touched key once, with its earliest time and the start of the last
+ * closed version before that, from which the archive's index can be read.
+ */
 static char *
 touched_query(Scd2Splice *splice)
 {
-	char *keys = scd2_quoted_names(scd2_key_columns(splice->table));
+	const Scd2Table *table = splice->table;
+	const char *start = scd2_sys_sql(table, SCD2_START);
+	char *keys = scd2_quoted_names(scd2_key_columns(table));
 
-	return psprintf("SELECT %s, min(" SCD2_MARK_TIME ") AS " SCD2_MARK_TIME
-					" FROM %s GROUP BY %s",
-					keys, scd2_splice_expose(splice, SCD2_WORK_TOUCHED), keys);
+	return psprintf("SELECT %s, min(" SCD2_MARK_TIME ") AS " SCD2_MARK_TIME ","
+					" coalesce((SELECT max(v.%s) FROM ONLY %s v WHERE %s"
+					" AND v.%s < min(n." SCD2_MARK_TIME ")), '-infinity')"
+					" AS " FIRST_START " FROM %s n GROUP BY %s",
+					keys, start, scd2_qualified_name(table->link.archive),
+					scd2_same_key_sql(table, "v", "n"), start,
+					scd2_splice_expose(splice, SCD2_WORK_TOUCHED), keys);
 }
 
 void

@@ -8,6 +8,8 @@
  *
  * An active row whose values stay as they are is changed beneath the executor.
  * A trigger that took it for an update could alter the row without a version.
+ * The exception is a table with queued triggers, which must not lose their
+ *rows.
  */
 #include "postgres.h"
 
@@ -310,33 +312,37 @@ write_marks(Scd2Splice *splice)
 }
 
 static void
-move_row(Scd2Splice *splice, TupleTableSlot *row)
+as_owner(Scd2Splice *splice, void (*step)(Scd2Splice *splice))
 {
-	MemoryContext old;
+	Scd2SavedRole saved;
 
-	scd2_splice_step(splice, "moving starts");
-	old = MemoryContextSwitchTo(splice->econtext->ecxt_per_tuple_memory);
-	scd2_move_start(splice->table,
-					DatumGetObjectId(
-						scd2_row_field(splice, row, SCD2_FIELD_HEAP)),
-					(ItemPointer) DatumGetPointer(
-						scd2_row_field(splice, row, SCD2_FIELD_TID)),
-					row);
-	MemoryContextSwitchTo(old);
+	scd2_enter_role(splice->table->owner, &saved);
+	step(splice);
+	scd2_leave_role(&saved);
 }
 
 static void
-move_active_rows(Scd2Splice *splice)
+move_unheard(Scd2Splice *splice)
 {
 	TupleTableSlot *row = MakeSingleTupleTableSlot(splice->desc,
 												   &TTSOpsMinimalTuple);
+	MemoryContext old =
+		MemoryContextSwitchTo(splice->econtext->ecxt_per_tuple_memory);
 
 	while (
 		tuplestore_gettupleslot(splice->work[SCD2_WORK_MOVE], true, false, row))
 	{
+		Datum heap;
+		Datum tid;
+
+		scd2_splice_step(splice, "moving starts");
 		slot_getallattrs(row);
-		move_row(splice, row);
+		heap = scd2_row_field(splice, row, SCD2_FIELD_HEAP);
+		tid = scd2_row_field(splice, row, SCD2_FIELD_TID);
+		scd2_move_start(splice->table, DatumGetObjectId(heap),
+						(ItemPointer) DatumGetPointer(tid), row);
 	}
+	MemoryContextSwitchTo(old);
 }
 
 /* The columns that the source gave, and the system's. */
@@ -357,20 +363,34 @@ live_columns(const Scd2Splice *splice)
 	return columns;
 }
 
+/* What a move sets. */
+static List *
+moved_columns(const Scd2Splice *splice)
+{
+	const AttrNumber *sys = splice->table->sys;
+	List *columns = list_make1_int(sys[SCD2_START]);
+
+	if (sys[SCD2_OPENED_BY] != 0)
+		columns = lappend_int(columns, sys[SCD2_OPENED_BY]);
+	if (sys[SCD2_INDEX] != 0)
+		columns = lappend_int(columns, sys[SCD2_INDEX]);
+	return columns;
+}
+
 static char *
-update_sql(Scd2Splice *splice)
+update_sql(Scd2Splice *splice, Scd2Work work, const List *wanted)
 {
 	const Scd2Table *table = splice->table;
 	List *columns = NIL;
 	ListCell *cell;
 
-	foreach(cell, live_columns(splice))
+	foreach(cell, wanted)
 		if (!is_always_identity(table, lfirst_int(cell)))
 			columns = lappend_int(columns, lfirst_int(cell));
 	return psprintf("UPDATE %s v SET (%s) = ROW(%s) FROM %s n WHERE %s",
 					scd2_live_sql(table), column_list(splice, columns, ""),
 					column_list(splice, columns, "n."),
-					scd2_splice_expose(splice, SCD2_WORK_UPDATE),
+					scd2_splice_expose(splice, work),
 					match_sql(splice, scd2_sys_sql(table, SCD2_START)));
 }
 
@@ -383,7 +403,9 @@ live_statement(Scd2Splice *splice, Scd2Work work)
 		return delete_sql(splice, work, scd2_live_sql(table),
 						  scd2_sys_sql(table, SCD2_START));
 	if (work == SCD2_WORK_UPDATE)
-		return update_sql(splice);
+		return update_sql(splice, work, live_columns(splice));
+	if (work == SCD2_WORK_MOVE)
+		return update_sql(splice, work, moved_columns(splice));
 	return insert_sql(splice, work, table->link.live, live_columns(splice));
 }
 
@@ -409,14 +431,14 @@ outcome_sql(const Scd2Splice *splice, Scd2Work work)
  * which frees a unique value before another row takes it.
  */
 static void
-write_live(Scd2Splice *splice)
+write_live(Scd2Splice *splice, Scd2Work first, Scd2Work last)
 {
 	const Scd2Table *table = splice->table;
 	StringInfo parts = makeStringInfo();
 	StringInfo outcome = makeStringInfo();
 	bool isnull;
 
-	for (int work = SCD2_WORK_DELETE; work <= SCD2_WORK_INSERT; work++)
+	for (Scd2Work work = first; work <= last; work++)
 	{
 		if (work_size(splice, work) == 0)
 			continue;
@@ -443,18 +465,28 @@ write_live(Scd2Splice *splice)
 						"trigger during the load."));
 }
 
+static void
+write_moves(Scd2Splice *splice)
+{
+	if (scd2_has_queued_triggers(splice->table))
+		write_live(splice, SCD2_WORK_MOVE, SCD2_WORK_MOVE);
+	else
+		as_owner(splice, move_unheard);
+}
+
 /* The versions "v" of rewritten keys, each with its place among them. */
 static char *
 places_sql(Scd2Splice *splice)
 {
+	static const Scd2Work rewrites[] = {SCD2_WORK_UNARCHIVE, SCD2_WORK_ARCHIVE,
+										SCD2_WORK_UPDATE, SCD2_WORK_INSERT};
 	const Scd2Table *table = splice->table;
 	const char *id = scd2_sys_sql(table, SCD2_ID);
 	StringInfo ids = makeStringInfo();
 
-	for (int work = SCD2_WORK_UNARCHIVE; work <= SCD2_WORK_INSERT; work++)
-		appendStringInfo(ids, "%sSELECT %s FROM %s",
-						 ids->len > 0 ? " UNION ALL " : "", id,
-						 scd2_splice_expose(splice, work));
+	for (size_t i = 0; i < lengthof(rewrites); i++)
+		appendStringInfo(ids, "%sSELECT %s FROM %s", i > 0 ? " UNION ALL " : "",
+						 id, scd2_splice_expose(splice, rewrites[i]));
 	return psprintf("SELECT %s, %s AS " SCD2_MARK_TIME ", row_number()"
 					" OVER (PARTITION BY %s ORDER BY %s) AS place"
 					" FROM (%s) v WHERE %s IN (%s)",
@@ -463,7 +495,10 @@ places_sql(Scd2Splice *splice)
 					id, ids->data);
 }
 
-/* In a table without a key, the index counts each row's versions. */
+/*
+ * In a table without a key, the index counts each row's versions.  The active
+ * rows that need a new one are noted as moves.
+ */
 static void
 renumber_versions(Scd2Splice *splice)
 {
@@ -473,39 +508,27 @@ renumber_versions(Scd2Splice *splice)
 	char *wrong = psprintf("%s AND v.%s <> n.place",
 						   match_sql(splice, scd2_sys_sql(table, SCD2_START)),
 						   index);
-	List *columns = list_make4_int(table->sys[SCD2_INDEX],
+	List *kept = list_concat_copy(splice->keys,
+								  list_delete_last(moved_columns(splice)));
+	List *columns =
+		list_concat(list_make3_int(table->sys[SCD2_INDEX],
 								   scd2_field(splice, SCD2_FIELD_HEAP),
-								   scd2_field(splice, SCD2_FIELD_TID),
-								   table->sys[SCD2_START]);
-	const char *opened_by = "NULL";
+								   scd2_field(splice, SCD2_FIELD_TID)),
+					kept);
 	TupleTableSlot *row = scd2_splice_row(splice);
 	Scd2Cursor cursor;
 
 	execute(psprintf("UPDATE %s v SET %s = n.place FROM (%s) n WHERE %s",
 					 archive_sql(table), index, places, wrong));
 
-	if (table->sys[SCD2_OPENED_BY] != 0)
-	{
-		columns = lappend_int(columns, table->sys[SCD2_OPENED_BY]);
-		opened_by = psprintf("v.%s", scd2_sys_sql(table, SCD2_OPENED_BY));
-	}
 	cursor = scd2_cursor_open(
-		psprintf("SELECT n.place, v.tableoid, v.ctid, n." SCD2_MARK_TIME
-				 ", %s FROM %s v, (%s) n WHERE %s",
-				 opened_by, scd2_live_sql(table), places, wrong),
+		psprintf(
+			"SELECT n.place, v.tableoid, v.ctid, %s FROM %s v, (%s) n WHERE %s",
+			column_list(splice, kept, "v."), scd2_live_sql(table), places,
+			wrong),
 		true);
 	while (scd2_cursor_read(&cursor, row, columns))
-		move_row(splice, row);
-}
-
-static void
-as_owner(Scd2Splice *splice, void (*step)(Scd2Splice *splice))
-{
-	Scd2SavedRole saved;
-
-	scd2_enter_role(splice->table->owner, &saved);
-	step(splice);
-	scd2_leave_role(&saved);
+		put_row(splice, SCD2_WORK_MOVE, row, scd2_row_start(splice, row));
 }
 
 /* Moves go first, while the places of the rows are still as they were read. */
@@ -513,15 +536,19 @@ void
 scd2_splice_write(Scd2Splice *splice)
 {
 	scd2_begin_edit(splice->table, true);
-	as_owner(splice, move_active_rows);
+	write_moves(splice);
+	tuplestore_clear(splice->work[SCD2_WORK_MOVE]);
 
 	scd2_load_progress(splice->load, "writing closed versions", -1);
 	as_owner(splice, write_archive);
 	as_owner(splice, write_marks);
 
 	scd2_load_progress(splice->load, "writing active rows", -1);
-	write_live(splice);
+	write_live(splice, SCD2_WORK_DELETE, SCD2_WORK_INSERT);
 	if (splice->table->settings.keyless)
+	{
 		as_owner(splice, renumber_versions);
+		write_moves(splice);
+	}
 	scd2_end_edit();
 }

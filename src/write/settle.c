@@ -15,7 +15,9 @@
 
 #include "access/table.h"
 #include "access/xact.h"
+#include "commands/trigger.h"
 #include "storage/lmgr.h"
+#include "table/parts.h"
 #include "table/row.h"
 #include "util/sql.h"
 #include "utils/rel.h"
@@ -309,6 +311,28 @@ way_in(const Scd2Journal *journal)
 	/* Each partition that was written has since been detached or dropped. */
 	return still_written(journal, journal->link.live) ? journal->link.live :
 														InvalidOid;
+}
+
+bool
+scd2_has_queued_triggers(const Scd2Table *table)
+{
+	List *heaps = scd2_live_heaps(table->link.live, NoLock);
+	ListCell *cell;
+
+	foreach(cell, heaps)
+		if (AfterTriggerPendingOnRel(lfirst_oid(cell)))
+			return true;
+	return false;
+}
+
+void
+scd2_settle_early(const Scd2Table *table)
+{
+	Scd2Journal *journal = scd2_journal(table, false);
+
+	if (journal != NULL && is_unsettled(journal) &&
+		!scd2_has_queued_triggers(table))
+		settle_as_owner(table->link.live, true);
 }
 
 void

@@ -50,7 +50,8 @@ extern void scd2_end_edit(void);
 /*
  * Give the active row at this place the start, index and opener that "from",
  * which begins with the table's columns, has.  No trigger fires.  The caller
- * has locked other writers out, and is in a short-lived memory context.
+ * has locked other writers out, has seen that no trigger is queued, and is in
+ * a short-lived memory context.
  */
 extern void scd2_move_start(const Scd2Table *table, Oid heap, ItemPointer tid,
 							TupleTableSlot *from);
@@ -70,5 +71,14 @@ extern void scd2_prepare_rewrite(const Scd2Table *table);
 
 /* Do now what COMMIT would do, for a table that is leaving history mode. */
 extern void scd2_settle_now(const Scd2Table *table);
+
+/*
+ * Are AFTER triggers waiting for the table's rows?  A row must then not be
+ * replaced beneath the executor: a foreign key's check would pass it over.
+ */
+extern bool scd2_has_queued_triggers(const Scd2Table *table);
+
+/* Do now what COMMIT would do, if no trigger is queued, and go on recording. */
+extern void scd2_settle_early(const Scd2Table *table);
 
 #endif /* SCD2_WRITE_H */
