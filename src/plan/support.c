@@ -126,7 +126,7 @@ time_arguments(const FuncExpr *call)
 static char *
 reader_sql(const Scd2Table *table, Scd2ReaderQuery query, List *times)
 {
-	const char *uses[SCD2_MAX_TIMES];
+	Scd2Times uses = {.lateral = contain_vars_of_level((Node *) times, 0)};
 	StringInfoData sql;
 	ListCell *cell;
 
@@ -135,16 +135,16 @@ reader_sql(const Scd2Table *table, Scd2ReaderQuery query, List *times)
 	{
 		int n = foreach_current_index(cell) + 1;
 
-		uses[n - 1] = psprintf("$%d", n);
+		uses.sql[n - 1] = psprintf("$%d", n);
 		if (contain_volatile_functions(lfirst(cell)) ||
 			contain_subplans(lfirst(cell)))
 		{
 			appendStringInfo(&sql, "%s time_%d AS MATERIALIZED (SELECT $%d) ",
 							 sql.len == 0 ? "WITH" : ",", n, n);
-			uses[n - 1] = psprintf("(TABLE time_%d)", n);
+			uses.sql[n - 1] = psprintf("(TABLE time_%d)", n);
 		}
 	}
-	appendStringInfoString(&sql, query(table, uses));
+	appendStringInfoString(&sql, query(table, &uses));
 	return sql.data;
 }
 

@@ -11,12 +11,19 @@
 /* A reader takes NULL::t and at most this many times. */
 #define SCD2_MAX_TIMES 2
 
+/* SQL expressions for a call's times. */
+typedef struct Scd2Times
+{
+	const char *sql[SCD2_MAX_TIMES];
+	bool lateral; /* one of them comes from another table's rows */
+} Scd2Times;
+
 /*
- * The SELECT that a reader stands for, given an SQL expression for each time.
- * It has a column for every attribute number of the table, dropped or not.
+ * The SELECT that a reader stands for.  It has a column for every attribute
+ * number of the table, dropped or not.
  */
 typedef char *(*Scd2ReaderQuery)(const Scd2Table *table,
-								 const char *const *times);
+								 const Scd2Times *times);
 
 /* The whole of such a reader's support function, which then returns NULL. */
 extern void scd2_inline_reader(Node *request, Scd2ReaderQuery query);

@@ -33,14 +33,28 @@ typedef struct JsonReader
 	ReturnSetInfo *result;
 } JsonReader;
 
-static const char *const parameters[SCD2_MAX_TIMES] = {"$1", "$2"};
+static const Scd2Times parameters = {{"$1", "$2"}};
 
+/*
+ * The test that a version starts by some time, and the warning if the first of
+ * the call's times is too early.
+ *
+ * Under an outer join the planner applies a condition on the other table only
+ * to rows that match, and a time that is too early matches none.  So a lateral
+ * call also makes the check part of the bound that it gives to the index.
+ */
 static char *
-note_instant(const Scd2Table *table, const char *time)
+starts_by(const Scd2Table *table, const Scd2Times *times, const char *op,
+		  const char *bound)
 {
-	return psprintf("%s('%u'::pg_catalog.regclass, %s)",
-					scd2_extension_object("scd2_note_instant"), table->relid,
-					time);
+	char *check = psprintf("%s('%u'::pg_catalog.regclass, %s)",
+						   scd2_extension_object("scd2_note_instant"),
+						   table->relid, times->sql[0]);
+
+	if (times->lateral)
+		bound = psprintf("CASE WHEN %s THEN %s END", check, bound);
+	return psprintf("%s AND %s", check,
+					scd2_time_test(table, SCD2_START, op, bound));
 }
 
 /* Active versions outlast any time, in a form that the BRIN index can use. */
@@ -54,39 +68,35 @@ ends_after(const Scd2Table *table, const char *time)
 
 static char *
 select_true_at(const Scd2Table *table, const Bitmapset *columns,
-			   const char *time)
+			   const Scd2Times *times)
 {
-	return psprintf("%s WHERE %s AND %s AND %s",
-					scd2_select_versions(table, columns),
-					note_instant(table, time),
-					scd2_time_test(table, SCD2_START, "<=", time),
-					ends_after(table, time));
+	return psprintf("%s WHERE %s AND %s", scd2_select_versions(table, columns),
+					starts_by(table, times, "<=", times->sql[0]),
+					ends_after(table, times->sql[0]));
 }
 
 static char *
-as_of_query(const Scd2Table *table, const char *const *times)
+as_of_query(const Scd2Table *table, const Scd2Times *times)
 {
-	return select_true_at(table, scd2_every_column(table), times[0]);
+	return select_true_at(table, scd2_every_column(table), times);
 }
 
 static char *
-current_view_query(const Scd2Table *table, const char *const *times)
+current_view_query(const Scd2Table *table, const Scd2Times *times)
 {
 	return scd2_select_active(table, scd2_every_column(table));
 }
 
 static char *
-between_query(const Scd2Table *table, const char *const *times)
+between_query(const Scd2Table *table, const Scd2Times *times)
 {
-	char *since = psprintf("COALESCE(%s, '-infinity')", times[0]);
-	char *until = psprintf("COALESCE(%s, 'infinity')", times[1]);
+	char *since = psprintf("COALESCE(%s, '-infinity')", times->sql[0]);
+	char *until = psprintf("COALESCE(%s, 'infinity')", times->sql[1]);
 
-	return psprintf(
-		"%s WHERE %s AND %s OPERATOR(pg_catalog.<) %s AND %s AND %s",
-		scd2_select_versions(table, scd2_every_column(table)),
-		note_instant(table, times[0]), since, until,
-		scd2_time_test(table, SCD2_START, "<", until),
-		ends_after(table, since));
+	return psprintf("%s WHERE %s AND %s AND %s OPERATOR(pg_catalog.<) %s",
+					scd2_select_versions(table, scd2_every_column(table)),
+					starts_by(table, times, "<", until),
+					ends_after(table, since), since, until);
 }
 
 static void
@@ -104,7 +114,7 @@ read_typed(FunctionCallInfo fcinfo, Scd2ReaderQuery query)
 	Scd2Table *table = scd2_typed_table_arg(fcinfo);
 
 	scd2_require_columns(table, scd2_every_column(table));
-	scd2_scan(query(table, parameters), &fcinfo->args[1], PG_NARGS() - 1,
+	scd2_scan(query(table, &parameters), &fcinfo->args[1], PG_NARGS() - 1,
 			  return_row, scd2_begin_result(fcinfo));
 	return (Datum) 0;
 }
@@ -138,7 +148,7 @@ read_by_name(FunctionCallInfo fcinfo, bool active)
 
 	scd2_require_columns(table, columns);
 	scd2_scan(active ? scd2_select_active(table, columns) :
-					   select_true_at(table, columns, parameters[0]),
+					   select_true_at(table, columns, &parameters),
 			  &fcinfo->args[1], PG_NARGS() - 1, return_json, &reader);
 	return (Datum) 0;
 }

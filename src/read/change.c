@@ -13,7 +13,6 @@
 #include "catalog/pg_type.h"
 #include "lib/stringinfo.h"
 #include "read/change.h"
-#include "table/row.h"
 #include "util/names.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
@@ -132,7 +131,10 @@ scd2_watch(const Scd2Table *table, const Bitmapset *columns)
 					   .names = palloc(count * sizeof(Datum)),
 					   .insert = CStringGetTextDatum("insert"),
 					   .update = CStringGetTextDatum("update"),
-					   .delete = CStringGetTextDatum("delete")};
+					   .delete = CStringGetTextDatum("delete"),
+					   .changed = palloc0(count * sizeof(bool)),
+					   .changed_names = construct_empty_array(TEXTOID),
+					   .context = CurrentMemoryContext};
 	int attnum = -1;
 
 	while ((attnum = bms_next_member(columns, attnum)) >= 0)
@@ -144,29 +146,6 @@ scd2_watch(const Scd2Table *table, const Bitmapset *columns)
 	return watch;
 }
 
-bool
-scd2_column_value(Form_pg_attribute attr, const Scd2Version *version,
-				  Datum *value)
-{
-	*value = (Datum) 0;
-	if (version == NULL || version->row->tts_isnull[attr->attnum - 1])
-		return false;
-	*value = version->row->tts_values[attr->attnum - 1];
-	return true;
-}
-
-bool
-scd2_column_changed(Form_pg_attribute attr, const Scd2Version *old,
-					const Scd2Version *new)
-{
-	Datum old_value;
-	Datum new_value;
-	bool had = scd2_column_value(attr, old, &old_value);
-	bool has = scd2_column_value(attr, new, &new_value);
-
-	return !scd2_same_image(attr, old_value, !had, new_value, !has);
-}
-
 Datum
 scd2_operation(const Scd2Watch *watch, const Scd2Version *old,
 			   const Scd2Version *new)
@@ -176,22 +155,46 @@ scd2_operation(const Scd2Watch *watch, const Scd2Version *old,
 	return new == NULL ? watch->delete : watch->update;
 }
 
-int
-scd2_describe_change(const Scd2Watch *watch, const Scd2Version *old,
-					 const Scd2Version *new, Datum *values, bool *nulls)
+static void
+list_changed_names(Scd2Watch *watch)
 {
 	Datum *names = palloc(watch->ncolumns * sizeof(Datum));
+	int count = 0;
+	MemoryContext old;
+
+	for (int i = 0; i < watch->ncolumns; i++)
+	{
+		if (watch->changed[i])
+			names[count++] = watch->names[i];
+	}
+
+	pfree(watch->changed_names);
+	old = MemoryContextSwitchTo(watch->context);
+	watch->changed_names = construct_array(names, count, TEXTOID, -1, false,
+										   TYPALIGN_INT);
+	MemoryContextSwitchTo(old);
+}
+
+int
+scd2_describe_change(Scd2Watch *watch, const Scd2Version *old,
+					 const Scd2Version *new, Datum *values, bool *nulls)
+{
+	bool as_before = true;
 	int count = 0;
 
 	for (int i = 0; i < watch->ncolumns; i++)
 	{
-		if (scd2_column_changed(watch->attrs[i], old, new))
-			names[count++] = watch->names[i];
+		bool changed = scd2_column_changed(watch->attrs[i], old, new);
+
+		as_before &= changed == watch->changed[i];
+		watch->changed[i] = changed;
+		count += changed;
 	}
+	if (!as_before)
+		list_changed_names(watch);
 
 	values[0] = scd2_operation(watch, old, new);
-	values[1] = PointerGetDatum(
-		construct_array(names, count, TEXTOID, -1, false, TYPALIGN_INT));
+	values[1] = PointerGetDatum(watch->changed_names);
 	values[2] = old == NULL ? (Datum) 0 : old->value;
 	values[3] = new == NULL ? (Datum) 0 : new->value;
 	nulls[0] = nulls[1] = false;

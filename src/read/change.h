@@ -8,6 +8,8 @@
 #define SCD2_CHANGE_H
 
 #include "read/scan.h"
+#include "table/row.h"
+#include "utils/array.h"
 
 typedef struct Scd2Version
 {
@@ -38,17 +40,17 @@ typedef struct Scd2Watch
 	Datum insert;
 	Datum update;
 	Datum delete;
+
+	/* The last changed_columns, which the next change often repeats. */
+	bool *changed;
+	ArrayType *changed_names;
+	MemoryContext context;
 } Scd2Watch;
 
 /* The user's columns whose changes make versions, the key included. */
 extern Bitmapset *scd2_tracked_columns(const Scd2Table *table);
 extern Scd2Watch scd2_watch(const Scd2Table *table, const Bitmapset *columns);
 
-/* The column's value; false if it is NULL, as it is in "no row". */
-extern bool scd2_column_value(Form_pg_attribute attr,
-							  const Scd2Version *version, Datum *value);
-extern bool scd2_column_changed(Form_pg_attribute attr, const Scd2Version *old,
-								const Scd2Version *new);
 extern Datum scd2_operation(const Scd2Watch *watch, const Scd2Version *old,
 							const Scd2Version *new);
 
@@ -56,8 +58,35 @@ extern Datum scd2_operation(const Scd2Watch *watch, const Scd2Version *old,
  * Fill in four fields: operation, changed_columns, old_row and new_row.
  * Returns the number of changed columns.
  */
-extern int scd2_describe_change(const Scd2Watch *watch, const Scd2Version *old,
+extern int scd2_describe_change(Scd2Watch *watch, const Scd2Version *old,
 								const Scd2Version *new, Datum *values,
 								bool *nulls);
+
+/* The column's value; false if it is NULL, as it is in "no row". */
+static inline bool
+scd2_column_value(Form_pg_attribute attr, const Scd2Version *version,
+				  Datum *value)
+{
+	*value = (Datum) 0;
+	if (version == NULL || version->row->tts_isnull[attr->attnum - 1])
+		return false;
+	*value = version->row->tts_values[attr->attnum - 1];
+	return true;
+}
+
+static inline bool
+scd2_column_changed(Form_pg_attribute attr, const Scd2Version *old,
+					const Scd2Version *new)
+{
+	Datum old_value;
+	Datum new_value;
+	bool had = scd2_column_value(attr, old, &old_value);
+	bool has = scd2_column_value(attr, new, &new_value);
+
+	if (had != has)
+		return true;
+	return old_value != new_value &&
+		   !scd2_same_image(attr, old_value, false, new_value, false);
+}
 
 #endif /* SCD2_CHANGE_H */
