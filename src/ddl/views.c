@@ -161,6 +161,15 @@ check_function_free(Oid live, const char *types)
 				errhint("Rename or drop the function."));
 }
 
+/* A condition, always true, that warns if history does not reach $1. */
+static char *
+note_instant(const Scd2Table *table)
+{
+	return psprintf("%s(%s::regclass, $1)",
+					scd2_extension_object("scd2_note_instant"),
+					quote_literal_cstr(scd2_qualified_name(table->link.live)));
+}
+
 /* Plain SQL, neither strict nor volatile, so that the planner inlines it. */
 static void
 generate_function(const Scd2Table *table, int nkeys, const char *source,
@@ -200,12 +209,11 @@ generate_function(const Scd2Table *table, int nkeys, const char *source,
 			 "CREATE OR REPLACE FUNCTION %s RETURNS SETOF %s"
 			 " LANGUAGE sql STABLE PARALLEL SAFE BEGIN ATOMIC"
 			 " SELECT * FROM (%s) " MARKER " WHERE %s <= $1"
-			 " AND %s > LEAST($1, %s) AND %s(%s::regclass, $1); END",
+			 " AND %s > LEAST($1, %s) %s; END",
 			 signature.data, scd2_qualified_name(live), source,
 			 scd2_sys_sql(table, SCD2_START), scd2_sys_sql(table, SCD2_END),
 			 scd2_time_literal(SCD2_OPEN_END - 1),
-			 scd2_extension_object("scd2_note_instant"),
-			 quote_literal_cstr(scd2_qualified_name(live)));
+			 nkeys == 0 ? psprintf("AND %s", note_instant(table)) : "");
 	if (is_new)
 		hand_over(table, psprintf("FUNCTION %s", signature.data), comment);
 }
@@ -213,7 +221,8 @@ generate_function(const Scd2Table *table, int nkeys, const char *source,
 /*
  * The versions of one key that may be true at $1: the active one, and the last
  * closed one to start by then.  That is one descent of each index, however
- * many versions the key has.
+ * many versions the key has.  The warning goes under the LIMIT, since an outer
+ * join would apply a condition above it only to facts that find a version.
  */
 static char *
 one_key_source(const Scd2Table *table)
@@ -237,9 +246,10 @@ one_key_source(const Scd2Table *table)
 
 	return psprintf(
 		"SELECT %s FROM %s WHERE %s UNION ALL"
-		" (SELECT %s FROM ONLY %s WHERE %s ORDER BY %s DESC LIMIT 1)",
+		" (SELECT %s FROM ONLY %s WHERE %s AND %s ORDER BY %s DESC LIMIT 1)",
 		columns, scd2_live_sql(table), where.data, columns,
-		scd2_qualified_name(table->link.archive), where.data, start);
+		scd2_qualified_name(table->link.archive), where.data,
+		note_instant(table), start);
 }
 
 void
