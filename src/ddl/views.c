@@ -17,6 +17,7 @@
 #include "ddl/marks.h"
 #include "ddl/views.h"
 #include "miscadmin.h"
+#include "plan/support.h"
 #include "util/names.h"
 #include "util/sql.h"
 #include "utils/builtins.h"
@@ -276,6 +277,7 @@ scd2_generate_objects(const Scd2Table *table)
 	generate_function(table, table->nkeys, one_key_source(table),
 					  "the row of one key that was true at an instant");
 	scd2_mirror_grants(&table->link);
+	scd2_reparse_readers();
 	scd2_follow_marks(table);
 }
 
