@@ -317,12 +317,12 @@ refuse_gap(const Restore *restore)
 	char *at = scd2_time_literal(restore->at);
 	char *live = scd2_live_sql(table);
 	char *archive = scd2_archive_sql(table);
-	char *sql = psprintf(
-		"SELECT WHERE EXISTS (SELECT FROM %s)"
-		" AND NOT EXISTS (SELECT FROM %s WHERE %s" SQL_LE "%s)"
-		" AND NOT EXISTS (SELECT FROM %s p WHERE %s)"
-		" AND EXISTS (SELECT FROM %s WHERE %s" SQL_LE "%s)",
-		live, live, start, at, archive, was_true(restore), archive, start, at);
+	char *sql = psprintf("SELECT WHERE EXISTS (SELECT FROM %s)"
+						 " AND NOT EXISTS (SELECT FROM %s WHERE %s" SQL_LE "%s)"
+						 " AND NOT EXISTS (SELECT FROM %s p WHERE %s)"
+						 " AND EXISTS (SELECT FROM %s WHERE %s" SQL_LE "%s)",
+						 live, live, start, at, archive, was_true(restore),
+						 archive, start, at);
 
 	if (SPI_execute(sql, true, 0) != SPI_OK_SELECT)
 		elog(ERROR, "could not execute \"%s\"", sql);

@@ -131,10 +131,38 @@ scd2_begin_drop_trigger(const DropStmt *stmt)
 									strVal(llast(linitial(stmt->objects))));
 }
 
+static bool
+is_free_archive(const Scd2Link *link)
+{
+	Scd2Link first;
+
+	return link->archive != link->live &&
+		   get_rel_relkind(link->archive) == RELKIND_RELATION &&
+		   OidIsValid(get_relation_constraint_oid(link->archive,
+												  SCD2_CLOSED_CONSTRAINT,
+												  true)) &&
+		   scd2_link_of_archive(link->archive, &first) &&
+		   first.trigger == link->trigger;
+}
+
 /*
- * After a trigger is created or renamed.  The TRIGGER privilege is enough to
- * create one, so a link is accepted only from the owner of both its tables.
+ * The TRIGGER privilege is enough to create a link, but only a restore has any
+ * business to, and it does so as the owner of both tables.
  */
+static void
+check_new_link(const Scd2Link *link)
+{
+	scd2_require_owner(link->live);
+	scd2_require_owner(link->archive);
+	(void) scd2_read_settings(link);
+	if (!is_free_archive(link))
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("\"%s\" cannot be the archive of table \"%s\"",
+					   get_rel_name(link->archive), get_rel_name(link->live)),
+				errhint("Use scd2_enable() to put a table in history mode."));
+}
+
+/* After a trigger is created or renamed. */
 void
 scd2_finish_trigger(const RangeVar *target, const char *name)
 {
@@ -143,21 +171,7 @@ scd2_finish_trigger(const RangeVar *target, const char *name)
 
 	if (!OidIsValid(relid) || !scd2_link_of_table(scd2_root_of(relid), &link))
 		return;
-
 	if (get_trigger_oid(relid, name, true) == link.trigger)
-	{
-		scd2_require_owner(link.live);
-		scd2_require_owner(link.archive);
-		(void) scd2_read_settings(&link);
-		if (link.archive == link.live ||
-			get_rel_relkind(link.archive) != RELKIND_RELATION ||
-			!OidIsValid(get_relation_constraint_oid(link.archive,
-													SCD2_CLOSED_CONSTRAINT,
-													true)))
-			ereport(
-				ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-				errmsg("\"%s\" is not an archive", get_rel_name(link.archive)),
-				errhint("Use scd2_enable() to put a table in history mode."));
-	}
+		check_new_link(&link);
 	scd2_keep_stamp_last(link.live);
 }

@@ -29,7 +29,7 @@ typedef struct Scd2Change
 	char *old_name;
 
 	List *attached; /* heaps */
-	List *detached;
+	Oid detached;	/* a partition */
 	Oid triggers_disabled_on;
 	Oid triggers_enabled_on;
 

@@ -87,7 +87,7 @@ extern Scd2Link scd2_create_link(Oid live, Oid archive,
 extern void scd2_create_fittings(const Scd2Link *link,
 								 const Scd2Settings *settings);
 extern void scd2_enrol_heap(Oid heap, const Scd2Settings *settings);
-extern void scd2_unenrol_heap(Oid heap);
+extern void scd2_unenrol_partition(Oid relid);
 extern void scd2_drop_fittings(const Scd2Link *link);
 extern void scd2_notice_disabled_triggers(Oid relid);
 extern void scd2_notice_dropped_trigger(Oid relid, const char *name);

@@ -173,6 +173,8 @@ enable(Oid live, Scd2Options *options)
 	link = scd2_create_link(live, archive, settings);
 	table = scd2_complete_table(&link);
 
+	if (resumed && table->sys[SCD2_DELETED] && !had.deleted_column)
+		scd2_fill_deleted_column(table);
 	if (resumed && settings->soft_delete)
 		scd2_drop_superseded(table, options->drop_history);
 	scd2_ddl(table->owner, "ANALYZE %s", scd2_qualified_name(live));

@@ -5,6 +5,8 @@
 #include "postgres.h"
 
 #include "access/table.h"
+#include "access/xact.h"
+#include "catalog/dependency.h"
 #include "catalog/pg_trigger.h"
 #include "commands/trigger.h"
 #include "ddl/ddl.h"
@@ -123,10 +125,39 @@ scd2_enrol_heap(Oid heap, const Scd2Settings *settings)
 	ensure_trigger(heap, SCD2_TRUNCATE_TRIGGER, settings->on_replica);
 }
 
-void
-scd2_unenrol_heap(Oid heap)
+static void
+drop_truncate_triggers(Oid relid)
 {
-	drop_trigger(heap, SCD2_TRUNCATE_TRIGGER);
+	List *heaps = scd2_live_heaps(relid, AccessExclusiveLock);
+	ListCell *cell;
+
+	foreach(cell, heaps)
+		drop_trigger(lfirst_oid(cell), SCD2_TRUNCATE_TRIGGER);
+}
+
+/*
+ * DETACH drops a partition's cloned triggers, except those with a FROM clause,
+ * which it takes to be a foreign key's.  No command can drop one of those.
+ */
+void
+scd2_unenrol_partition(Oid relid)
+{
+	Relation rel = table_open(relid, NoLock);
+	Trigger *clone = scd2_find_trigger(rel, SCD2_RECORD_TRIGGER);
+	ObjectAddress trigger;
+
+	ObjectAddressSet(trigger, TriggerRelationId,
+					 clone ? clone->tgoid : InvalidOid);
+	table_close(rel, NoLock);
+
+	if (OidIsValid(trigger.objectId))
+	{
+		deleteDependencyRecordsFor(TriggerRelationId, trigger.objectId, false);
+		CommandCounterIncrement();
+		performDeletion(&trigger, DROP_RESTRICT, PERFORM_DELETION_INTERNAL);
+		CommandCounterIncrement();
+	}
+	drop_truncate_triggers(relid);
 }
 
 static void
@@ -164,12 +195,9 @@ scd2_create_fittings(const Scd2Link *link, const Scd2Settings *settings)
 void
 scd2_drop_fittings(const Scd2Link *link)
 {
-	List *heaps = scd2_live_heaps(link->live, AccessExclusiveLock);
 	Oid index = end_index(link->archive);
-	ListCell *cell;
 
-	foreach(cell, heaps)
-		scd2_unenrol_heap(lfirst_oid(cell));
+	drop_truncate_triggers(link->live);
 	drop_trigger(link->live, SCD2_STAMP_TRIGGER);
 	drop_trigger(link->live, SCD2_RECORD_TRIGGER);
 	drop_trigger(link->archive, SCD2_GUARD_TRIGGER);
@@ -229,11 +257,7 @@ scd2_keep_replica_triggers(Oid relid, const Scd2Link *link)
 		enrol_tree(relid, &settings);
 }
 
-/*
- * A tilde sorts after every ASCII letter, but not after the letters of other
- * alphabets.  If the other name is too long to extend, record.c is left to
- * refuse what that trigger changes.
- */
+/* A tilde sorts after every ASCII letter, but not after other alphabets'. */
 void
 scd2_keep_stamp_last(Oid live)
 {
@@ -256,9 +280,14 @@ scd2_keep_stamp_last(Oid live)
 		return;
 
 	last = linitial(later);
-	if (strlen(last) < NAMEDATALEN - 1)
-		scd2_ddl(SCD2_SYSTEM_ROLE, "ALTER TRIGGER %s ON %s RENAME TO %s",
-				 quote_identifier(name), scd2_qualified_name(live),
-				 quote_identifier(pnstrdup(psprintf("%s%s", last, suffix),
-										   NAMEDATALEN - 1)));
+	if (strlen(last) == NAMEDATALEN - 1)
+		ereport(
+			ERROR, errcode(ERRCODE_NAME_TOO_LONG),
+			errmsg("trigger \"%s\" on table \"%s\" would fire after scd2's own",
+				   last, get_rel_name(live)),
+			errhint("Give it a shorter name."));
+	scd2_ddl(SCD2_SYSTEM_ROLE, "ALTER TRIGGER %s ON %s RENAME TO %s",
+			 quote_identifier(name), scd2_qualified_name(live),
+			 quote_identifier(
+				 pnstrdup(psprintf("%s%s", last, suffix), NAMEDATALEN - 1)));
 }

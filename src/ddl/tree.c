@@ -51,6 +51,7 @@ void
 scd2_begin_detach(Scd2Change *change, const PartitionCmd *cmd)
 {
 	Oid relid = RangeVarGetRelid(cmd->name, NoLock, false);
+	List *heaps;
 	ListCell *cell;
 
 	if (cmd->concurrent)
@@ -65,8 +66,9 @@ scd2_begin_detach(Scd2Change *change, const PartitionCmd *cmd)
 		return;
 
 	LockRelationOid(relid, AccessExclusiveLock);
-	change->detached = scd2_live_heaps(relid, AccessExclusiveLock);
-	foreach(cell, change->detached)
+	change->detached = relid;
+	heaps = scd2_live_heaps(relid, AccessExclusiveLock);
+	foreach(cell, heaps)
 		scd2_close_all(lfirst_oid(cell), true);
 }
 
@@ -84,8 +86,8 @@ scd2_finish_partitions(const Scd2Change *change)
 {
 	ListCell *cell;
 
-	foreach(cell, change->detached)
-		scd2_unenrol_heap(lfirst_oid(cell));
+	if (OidIsValid(change->detached))
+		scd2_unenrol_partition(change->detached);
 	foreach(cell, change->attached)
 	{
 		admit_heap(lfirst_oid(cell), &change->link);
