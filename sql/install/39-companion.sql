@@ -18,3 +18,4 @@ REVOKE ALL ON FUNCTION scd2_move_companions() FROM PUBLIC;
 CREATE EVENT TRIGGER scd2_move_companions ON ddl_command_start
 WHEN TAG IN ('ALTER TABLE', 'DROP TABLE')
 EXECUTE FUNCTION scd2_move_companions();
+ALTER EVENT TRIGGER scd2_move_companions ENABLE ALWAYS;
