@@ -41,3 +41,4 @@ COMMIT;
 CREATE TABLE app.extract (code text, rate numeric);
 INSERT INTO app.extract VALUES ('EUR', 1.1), ('GBP', 1.3);
 SELECT scd2_sync('app.rates', 'app.extract', key => 'code', at => '2026-02-01');
+SELECT scd2_compat_view('app.rates', 'dbt');
