@@ -344,8 +344,7 @@ scd2_load_warn(Scd2Load *load, Scd2WarningKind kind, const char *key,
 	MemoryContext old;
 	StringInfoData json;
 
-	if (kind == SCD2_WARN_SKIPPED_ROW &&
-		list_length(load->warnings) >= SCD2_MAX_WARNINGS)
+	if (key != NULL && list_length(load->warnings) >= SCD2_MAX_WARNINGS)
 	{
 		load->unlisted_warnings++;
 		return;

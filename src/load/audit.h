@@ -15,7 +15,7 @@
 #include "datatype/timestamp.h"
 #include "nodes/pg_list.h"
 
-/* The log lists this many warnings a load, and counts the rest. */
+/* Past this many warnings in a load, those with a key are only counted. */
 #define SCD2_MAX_WARNINGS 1000
 
 typedef enum Scd2LoadStatus

@@ -10,6 +10,7 @@
 
 #include "load/audit.h"
 #include "table/table.h"
+#include "utils/tuplesort.h"
 #include "utils/tuplestore.h"
 
 typedef enum Scd2HardDeletes
@@ -68,7 +69,7 @@ typedef enum Scd2ChangeKind
 typedef struct Scd2Diff
 {
 	TupleDesc desc; /* one attribute for each of Scd2Sync.columns */
-	Tuplestorestate *changes[SCD2_NUM_CHANGE_KINDS];
+	Tuplesortstate *changes[SCD2_NUM_CHANGE_KINDS]; /* by key; NULL if none */
 	bool keys_respelled; /* an equal key has other bytes, as in citext */
 
 	int64 source_rows;

@@ -6,7 +6,9 @@
  * anything is written, so a source may read the target.  Messages may show
  * the source's values, since the caller has read them.
  *
- * Memory: changes wait in tuplestores that share one work_mem.
+ * Memory: each kind of change that occurs has a sort of one work_mem.  A hash
+ * join that spills returns its rows in many sweeps over the table; written in
+ * the key's order instead, they visit each index page once.
  */
 #include "postgres.h"
 
@@ -42,7 +44,9 @@ typedef struct Comparison
 	DestReceiver receiver;
 	Scd2Sync *sync;
 	Scd2Diff *diff;
+	MemoryContext context;
 	MemoryContext row_context;
+	TupleTableSlot *slot;  /* for staging */
 	TimestampTz load_time; /* the latest that an undated change can have */
 	bool packed;
 
@@ -95,12 +99,58 @@ key_tuple(const Comparison *c, Row row)
 	return heap_form_tuple(c->key_desc, values, nulls);
 }
 
+static Tuplesortstate *
+new_sort(const Comparison *c)
+{
+	AttrNumber attnums[INDEX_MAX_KEYS];
+	Oid operators[INDEX_MAX_KEYS];
+	Oid collations[INDEX_MAX_KEYS];
+	bool nulls_first[INDEX_MAX_KEYS] = {false};
+	MemoryContext old = MemoryContextSwitchTo(c->context);
+	Tuplesortstate *sort;
+
+	for (int i = 0; i < c->key_desc->natts; i++)
+	{
+		Form_pg_attribute attr = TupleDescAttr(c->key_desc, i);
+
+		attnums[i] = (AttrNumber) (c->key_positions[i] + 1);
+		operators[i] =
+			lookup_type_cache(attr->atttypid, TYPECACHE_LT_OPR)->lt_opr;
+		collations[i] = attr->attcollation;
+	}
+	sort = tuplesort_begin_heap(c->diff->desc, c->key_desc->natts, attnums,
+								operators, collations, nulls_first, work_mem,
+								NULL, TUPLESORT_NONE);
+	MemoryContextSwitchTo(old);
+	return sort;
+}
+
+static void
+copy_row(Row to, Row from, int natts)
+{
+	memcpy(to.values, from.values, natts * sizeof(Datum));
+	memcpy(to.nulls, from.nulls, natts * sizeof(bool));
+}
+
+static Row
+row_from(TupleTableSlot *slot, int offset)
+{
+	return (Row){slot->tts_values + offset, slot->tts_isnull + offset};
+}
+
 static void
 stage(Comparison *c, Scd2ChangeKind kind, Row row, int64 *count)
 {
-	tuplestore_putvalues(c->diff->changes[kind], c->diff->desc, row.values,
-						 row.nulls);
 	(*count)++;
+	if (c->sync->dry_run)
+		return;
+	if (c->diff->changes[kind] == NULL)
+		c->diff->changes[kind] = new_sort(c);
+
+	ExecClearTuple(c->slot);
+	copy_row(row_from(c->slot, 0), row, c->diff->desc->natts);
+	tuplesort_puttupleslot(c->diff->changes[kind],
+						   ExecStoreVirtualTuple(c->slot));
 }
 
 static void
@@ -264,7 +314,7 @@ note_key(Comparison *c)
 			continue;
 		c->null_column = NameStr(TupleDescAttr(c->key_desc, i)->attname);
 		c->null_row = MemoryContextStrdup(
-			c->sync->load->context,
+			c->context,
 			show_values(heap_form_tuple(desc, c->new.values, c->new.nulls),
 						desc, desc->natts));
 		return false;
@@ -317,20 +367,7 @@ unpack(Datum record, Row row)
 	ReleaseTupleDesc(desc);
 }
 
-static Row
-row_from(TupleTableSlot *slot, int offset)
-{
-	return (Row){slot->tts_values + offset, slot->tts_isnull + offset};
-}
-
 /* The rows are copied from the slot because classify() writes to them. */
-static void
-copy_row(Row to, Row from, int natts)
-{
-	memcpy(to.values, from.values, natts * sizeof(Datum));
-	memcpy(to.nulls, from.nulls, natts * sizeof(bool));
-}
-
 static bool
 receive_row(TupleTableSlot *slot, DestReceiver *receiver)
 {
@@ -384,13 +421,6 @@ describe_columns(const List *columns)
 	return desc;
 }
 
-static Tuplestorestate *
-new_store(void)
-{
-	return tuplestore_begin_heap(false, false,
-								 Max(64, work_mem / SCD2_NUM_CHANGE_KINDS));
-}
-
 static Row
 new_row(int natts)
 {
@@ -418,14 +448,13 @@ begin_comparison(Comparison *c, Scd2Sync *sync, bool group_all_keys)
 	ListCell *cell;
 
 	sync->diff = (Scd2Diff){.desc = describe_columns(sync->columns)};
-	for (int kind = 0; kind < SCD2_NUM_CHANGE_KINDS; kind++)
-		sync->diff.changes[kind] = new_store();
-
 	*c = (Comparison){
 		.receiver = {receive_row, start_receiving, stop_receiving,
 					 stop_receiving, DestTuplestore},
 		.sync = sync,
 		.diff = &sync->diff,
+		.context = CurrentMemoryContext,
+		.slot = MakeSingleTupleTableSlot(sync->diff.desc, &TTSOpsVirtual),
 		.load_time = latest_load_time(sync),
 		.packed = scd2_sync_query_packs(sync),
 		.new = new_row(sync->diff.desc->natts),
@@ -433,7 +462,8 @@ begin_comparison(Comparison *c, Scd2Sync *sync, bool group_all_keys)
 		.count_target = may_repeat && !group_all_keys && sync->table != NULL &&
 						sync->hard_deletes != SCD2_DELETES_IGNORE,
 		.key_desc = BlessTupleDesc(describe_columns(sync->key)),
-		.keys = may_repeat ? new_store() : NULL,
+		.keys = may_repeat ? tuplestore_begin_heap(false, false, work_mem) :
+							 NULL,
 	};
 	c->row_context = AllocSetContextCreate(CurrentMemoryContext,
 										   "scd2 sync row",
@@ -464,6 +494,7 @@ run_comparison(Comparison *c)
 	SPI_finish();
 	AtEOXact_GUC(false, guc_level);
 	MemoryContextDelete(c->row_context);
+	ExecDropSingleTupleTableSlot(c->slot);
 
 	if (c->null_column != NULL)
 		ereport(ERROR, errcode(ERRCODE_NOT_NULL_VIOLATION),
@@ -519,7 +550,8 @@ void
 scd2_sync_release(Scd2Diff *diff)
 {
 	for (int kind = 0; kind < SCD2_NUM_CHANGE_KINDS; kind++)
-		tuplestore_end(diff->changes[kind]);
+		if (diff->changes[kind] != NULL)
+			tuplesort_end(diff->changes[kind]);
 }
 
 void

@@ -82,11 +82,11 @@ insert_sql(const Scd2Sync *sync)
 
 /* NULL when no row is left. */
 static Tuplestorestate *
-next_batch(Tuplestorestate *rows, TupleTableSlot *slot, int64 limit)
+next_batch(Tuplesortstate *rows, TupleTableSlot *slot, int64 limit)
 {
 	Tuplestorestate *batch = NULL;
 
-	while (limit-- > 0 && tuplestore_gettupleslot(rows, true, false, slot))
+	while (limit-- > 0 && tuplesort_gettupleslot(rows, true, false, slot, NULL))
 	{
 		CHECK_FOR_INTERRUPTS();
 		if (batch == NULL)
@@ -127,6 +127,7 @@ write_batches(Scd2Sync *sync, Scd2ChangeKind kind, int64 batch_rows)
 	Tuplestorestate *batch;
 	int64 done = 0;
 
+	tuplesort_performsort(sync->diff.changes[kind]);
 	while ((batch = next_batch(sync->diff.changes[kind], slot, batch_rows)))
 	{
 		scd2_load_progress(sync->load, phase, done);
@@ -145,7 +146,7 @@ write_kind(Scd2Sync *sync, Scd2ChangeKind kind, int64 batch_rows)
 	bool dated = kind == SCD2_CHANGE_DATED_UPDATE ||
 				 kind == SCD2_CHANGE_DATED_INSERT;
 
-	if (tuplestore_tuple_count(sync->diff.changes[kind]) == 0)
+	if (sync->diff.changes[kind] == NULL)
 		return;
 	scd2_begin_override(sync->table, dated ? sync->updated_at->name : NULL,
 						sync->at);

@@ -30,7 +30,7 @@ sql <<'SQL'
 CREATE TABLE results (rows bigint, percent int, method text, seconds float8, megabytes float8);
 
 CREATE FUNCTION memory(field text) RETURNS float8 LANGUAGE sql RETURN
-	substring(pg_read_file('/proc/self/status', true) FROM field || ':\s*(\d+)')::float8 / 1024;
+	substring(pg_read_file('/proc/self/status', 0, 65536, true) FROM field || ':\s*(\d+)')::float8 / 1024;
 
 CREATE FUNCTION by_hand() RETURNS bigint LANGUAGE plpgsql AS $$
 DECLARE
@@ -57,7 +57,7 @@ BEGIN
 END $$;
 
 CREATE FUNCTION by_sync() RETURNS bigint LANGUAGE sql AS $$
-	SELECT inserted + updated + deleted FROM scd2_sync('target', 'source')
+	SELECT inserted + updated + deleted FROM scd2_sync('target', to_regclass('source'))
 $$;
 SQL
 
