@@ -8,7 +8,8 @@
 # ROUNDS runs (default 3) counts.  The default is a million rows.  With several
 # sizes, the last table shows how the time for each row grows.
 #
-# Memory is how far the loading backend's address space grew, so it needs Linux.
+# Memory is how far the loading backend's address space grew, and CPU time is
+# that backend's own.  Both need Linux.
 
 set -euo pipefail
 cd "$(dirname "$0")/../.."
@@ -27,10 +28,14 @@ cluster_create bench "shared_buffers = ${SHARED_BUFFERS:-512MB}" "work_mem = ${W
 	"max_wal_size = 4GB" "autovacuum = off" "jit = off"
 
 sql <<'SQL'
-CREATE TABLE results (rows bigint, percent int, method text, seconds float8, megabytes float8);
+CREATE TABLE results (rows bigint, percent int, method text, seconds float8,
+	cpu float8, megabytes float8);
 
 CREATE FUNCTION memory(field text) RETURNS float8 LANGUAGE sql RETURN
 	substring(pg_read_file('/proc/self/status', 0, 65536, true) FROM field || ':\s*(\d+)')::float8 / 1024;
+
+CREATE FUNCTION cpu_seconds() RETURNS float8 LANGUAGE sql RETURN
+	substring(pg_read_file('/proc/self/schedstat', 0, 100, true) FROM '\d+')::float8 / 1e9;
 
 CREATE FUNCTION by_hand() RETURNS bigint LANGUAGE plpgsql AS $$
 DECLARE
@@ -96,10 +101,10 @@ measure() {
 	changes=$(
 		sql <<-SQL
 			CHECKPOINT;
-			SELECT memory('VmSize') AS size, clock_timestamp() AS start \\gset
+			SELECT coalesce(memory('VmSize'), 0) AS size, clock_timestamp() AS start \\gset
 			SELECT by_$3();
 			INSERT INTO results VALUES ($1, $2, '$3',
-				extract(epoch FROM clock_timestamp() - :'start'), memory('VmPeak') - :size);
+				extract(epoch FROM clock_timestamp() - :'start'), cpu_seconds(), memory('VmPeak') - :size);
 		SQL
 	)
 	((changes == $1 * $2 / 100 || ($2 == 50 && changes == ($1 + 1) / 2))) ||
@@ -133,6 +138,7 @@ CREATE VIEW medians AS
 SELECT rows, percent, CASE percent WHEN 100 THEN 'first load' ELSE percent || '%' END AS changed,
 	percentile_cont(0.5) WITHIN GROUP (ORDER BY seconds) FILTER (WHERE method = 'hand') AS hand,
 	percentile_cont(0.5) WITHIN GROUP (ORDER BY seconds) FILTER (WHERE method = 'sync') AS sync,
+	percentile_cont(0.5) WITHIN GROUP (ORDER BY cpu) FILTER (WHERE method = 'sync') AS cpu,
 	max(megabytes) FILTER (WHERE method = 'sync') AS megabytes
 FROM results GROUP BY rows, percent;
 
@@ -144,7 +150,8 @@ SELECT count(DISTINCT rows) > 1 AS several FROM results \gset
 \if :several
 SELECT changed, rows, round((sync / rows * 1e6)::numeric, 2) AS "microseconds a row",
 	round((sync / rows / first_value(sync / rows) OVER (PARTITION BY percent ORDER BY rows))::numeric, 2)
-		AS "against the smallest"
+		AS "against the smallest",
+	round((cpu / rows * 1e6)::numeric, 2) AS "of which CPU"
 FROM medians ORDER BY percent, rows;
 \endif
 SQL
