@@ -8,6 +8,7 @@
 #include "catalog/pg_constraint.h"
 #include "commands/trigger.h"
 #include "ddl/change.h"
+#include "ddl/views.h"
 #include "util/names.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -74,10 +75,14 @@ scd2_begin_grant(const GrantStmt *stmt)
 
 	foreach(cell, stmt->objects)
 	{
+		Oid relid = RangeVarGetRelid(lfirst(cell), NoLock, true);
 		Scd2Link link;
 
-		if (link_of_either(RangeVarGetRelid(lfirst(cell), NoLock, true), &link))
+		if (link_of_either(relid, &link))
 			changes = add_grant_change(changes, &link);
+		else if (get_rel_relkind(relid) == RELKIND_VIEW &&
+				 scd2_has_view_suffix(get_rel_name(relid)))
+			scd2_lock_view_grants(relid);
 	}
 	return changes;
 }
@@ -92,16 +97,13 @@ scd2_begin_policy(const RangeVar *target, const char *created)
 
 	if (!link_of_either(relid, &link))
 		return NIL;
-	scd2_lock_both(&link);
-	scd2_require_same_owner(&link);
+	change = scd2_new_change(&link);
+	scd2_begin_policies(change);
 
 	/* A restore creates the archive's policy after we have mirrored it. */
 	if (relid == link.archive && created != NULL)
 		scd2_ddl(SCD2_SYSTEM_ROLE, "DROP POLICY IF EXISTS %s ON %s",
 				 quote_identifier(created), scd2_qualified_name(relid));
-
-	change = scd2_new_change(&link);
-	change->changes_policies = true;
 	return list_make1(change);
 }
 
@@ -173,5 +175,8 @@ scd2_finish_trigger(const RangeVar *target, const char *name)
 		return;
 	if (get_trigger_oid(relid, name, true) == link.trigger)
 		check_new_link(&link);
-	scd2_keep_stamp_last(link.live);
+
+	/* That locks the whole tree, which a command on a partition has not. */
+	if (scd2_stamp_is_overtaken(relid))
+		scd2_keep_stamp_last(link.live);
 }

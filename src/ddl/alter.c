@@ -49,6 +49,15 @@ refuse_on_archive(const Scd2Link *link)
 			errhint("Alter %s instead.", scd2_qualified_name(link->live)));
 }
 
+static bool
+sets_row_security(const AlterTableCmd *cmd)
+{
+	return cmd->subtype == AT_EnableRowSecurity ||
+		   cmd->subtype == AT_DisableRowSecurity ||
+		   cmd->subtype == AT_ForceRowSecurity ||
+		   cmd->subtype == AT_NoForceRowSecurity;
+}
+
 /* Storage, indexes and retired columns are the owner's business. */
 static void
 begin_archive_command(Scd2Change *change, const AlterTableCmd *cmd)
@@ -86,13 +95,8 @@ begin_archive_command(Scd2Change *change, const AlterTableCmd *cmd)
 			scd2_begin_relocate(change);
 			change->changes_grants = true;
 			break;
-		case AT_EnableRowSecurity:
-		case AT_DisableRowSecurity:
-		case AT_ForceRowSecurity:
-		case AT_NoForceRowSecurity:
-			change->changes_policies = true;
-			break;
 		default:
+			change->changes_policies |= sets_row_security(cmd);
 			if (scd2_sets_expression(cmd))
 				refuse_on_archive(&change->link);
 			break;
@@ -201,6 +205,27 @@ check_relatives(Oid relid, const AlterTableCmd *cmd)
 							 AccessExclusiveLock));
 }
 
+/*
+ * Reshaping locks every partition.  A parallel restore gives these commands to
+ * the root while it loads the partitions, each of which locks the root in turn.
+ */
+static bool
+keeps_shape(const Scd2Link *link, const List *cmds)
+{
+	ListCell *cell;
+
+	foreach(cell, cmds)
+	{
+		const AlterTableCmd *cmd = lfirst(cell);
+
+		if (!sets_row_security(cmd) && cmd->subtype != AT_ReplicaIdentity &&
+			!(cmd->subtype == AT_AddConstraint &&
+			  scd2_read_settings(link).split))
+			return false;
+	}
+	return true;
+}
+
 static void
 begin_table_commands(Scd2Change *change, const List *cmds)
 {
@@ -251,7 +276,12 @@ scd2_begin_alter(AlterTableStmt *stmt)
 		begin_heap_command(change, relid, lfirst(cell));
 
 	/* Whatever takes a weaker lock leaves columns and policies alone. */
-	if (relid == link.live && lockmode == AccessExclusiveLock)
+	if (relid != link.live || lockmode != AccessExclusiveLock)
+		return list_make1(change);
+
+	if (keeps_shape(&link, stmt->cmds))
+		scd2_begin_policies(change);
+	else
 	{
 		scd2_begin_reshape(change);
 		begin_table_commands(change, stmt->cmds);

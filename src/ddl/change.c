@@ -11,6 +11,7 @@
 
 #include "ddl/change.h"
 #include "ddl/views.h"
+#include "storage/lmgr.h"
 #include "table/parts.h"
 #include "util/names.h"
 #include "utils/builtins.h"
@@ -36,6 +37,16 @@ scd2_begin_reshape(Scd2Change *change)
 	change->was_sound = scd2_table_lookup(change->link.live)->damage == NULL;
 	change->reshapes = true;
 	scd2_detach_archive(&change->link);
+}
+
+/* Not the partitions: whoever is loading one may be waiting for its root. */
+void
+scd2_begin_policies(Scd2Change *change)
+{
+	LockRelationOid(change->link.live, AccessExclusiveLock);
+	LockRelationOid(change->link.archive, AccessExclusiveLock);
+	scd2_require_same_owner(&change->link);
+	change->changes_policies = true;
 }
 
 void

@@ -40,6 +40,7 @@ typedef struct Scd2Change
 /* change.c */
 extern Scd2Change *scd2_new_change(const Scd2Link *link);
 extern void scd2_begin_reshape(Scd2Change *change);
+extern void scd2_begin_policies(Scd2Change *change);
 extern void scd2_expect_rewrite(const Scd2Change *change);
 extern void scd2_begin_relocate(Scd2Change *change);
 extern void scd2_release_columns(Scd2Change *change, DropBehavior behavior);

@@ -92,10 +92,12 @@ extern void scd2_drop_fittings(const Scd2Link *link);
 extern void scd2_notice_disabled_triggers(Oid relid);
 extern void scd2_notice_dropped_trigger(Oid relid, const char *name);
 extern void scd2_keep_replica_triggers(Oid relid, const Scd2Link *link);
+extern bool scd2_stamp_is_overtaken(Oid relid);
 extern void scd2_keep_stamp_last(Oid live);
 
 /* grants.c; these need no lock */
 extern void scd2_lock_grants(const Scd2Link *link);
+extern void scd2_lock_view_grants(Oid view);
 extern void scd2_mirror_grants(const Scd2Link *link);
 extern bool scd2_grants_in_step(const Scd2Link *link);
 

@@ -272,12 +272,15 @@ scd2_repoint_readers(Oid relid)
 	return changed;
 }
 
-/* A new view may mean to read every version.  A new policy hardly will. */
+/*
+ * A new view may mean to read every version.  A new policy hardly will.  One
+ * that was made on an archive may have been dropped again by now.
+ */
 void
 scd2_warn_of_policy(Oid relid, const char *name)
 {
 	const TreeCatalog *catalog = &tree_catalogs[1];
-	Oid policy = get_relation_policy_oid(relid, name, false);
+	Oid policy = get_relation_policy_oid(relid, name, true);
 	Relation rel = table_open(PolicyRelationId, AccessShareLock);
 	List *tables =
 		scd2_query(SCD2_SYSTEM_ROLE,

@@ -257,6 +257,25 @@ scd2_keep_replica_triggers(Oid relid, const Scd2Link *link)
 		enrol_tree(relid, &settings);
 }
 
+/* The relcache keeps a relation's triggers in the order in which they fire. */
+bool
+scd2_stamp_is_overtaken(Oid relid)
+{
+	Relation rel = table_open(relid, AccessShareLock);
+	Trigger *stamp = scd2_find_trigger(rel, SCD2_STAMP_TRIGGER);
+	bool overtaken = false;
+
+	for (int i = 0; stamp != NULL && i < rel->trigdesc->numtriggers; i++)
+	{
+		Trigger *other = &rel->trigdesc->triggers[i];
+
+		overtaken |= other > stamp && TRIGGER_FOR_ROW(other->tgtype) &&
+					 TRIGGER_FOR_BEFORE(other->tgtype);
+	}
+	table_close(rel, NoLock);
+	return overtaken;
+}
+
 /* A tilde sorts after every ASCII letter, but not after other alphabets'. */
 void
 scd2_keep_stamp_last(Oid live)

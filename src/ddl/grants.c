@@ -28,6 +28,13 @@ scd2_lock_grants(const Scd2Link *link)
 	LockDatabaseObject(TriggerRelationId, link->trigger, 0, ExclusiveLock);
 }
 
+/* A restore grants on a generated view while a grant on its table opens it. */
+void
+scd2_lock_view_grants(Oid view)
+{
+	LockDatabaseObject(RelationRelationId, view, 0, ExclusiveLock);
+}
+
 /* Rows of (columns, grantee, privilege, grantable), the owner's left out. */
 static char *
 grants_on(Oid relid)
@@ -81,9 +88,12 @@ open_to_all(const ObjectAddress *object)
 	if (strcmp(scd2_suffix_of(object), SCD2_CURRENT_SUFFIX) == 0)
 		wanted |= ACL_INSERT | ACL_UPDATE | ACL_DELETE;
 	if (pg_class_aclmask(object->objectId, ACL_ID_PUBLIC, wanted,
-						 ACLMASK_ALL) != wanted)
-		scd2_ddl(SCD2_SYSTEM_ROLE, "GRANT SELECT%s ON %s TO PUBLIC",
-				 wanted == ACL_SELECT ? "" : ", INSERT, UPDATE, DELETE", name);
+						 ACLMASK_ALL) == wanted)
+		return;
+
+	scd2_lock_view_grants(object->objectId);
+	scd2_ddl(SCD2_SYSTEM_ROLE, "GRANT SELECT%s ON %s TO PUBLIC",
+			 wanted == ACL_SELECT ? "" : ", INSERT, UPDATE, DELETE", name);
 }
 
 void

@@ -32,6 +32,19 @@ static const char *const view_suffixes[] = {SCD2_CURRENT_SUFFIX,
 											SCD2_FIVETRAN_SUFFIX,
 											SCD2_DBT_SUFFIX};
 
+bool
+scd2_has_view_suffix(const char *name)
+{
+	const char *suffix = strrchr(name, '_');
+
+	for (int i = 0; suffix != NULL && i < (int) lengthof(view_suffixes); i++)
+	{
+		if (strcmp(suffix, view_suffixes[i]) == 0)
+			return true;
+	}
+	return false;
+}
+
 static char *
 object_name(Oid relid, const char *suffix)
 {

@@ -26,6 +26,9 @@ extern void scd2_generate_objects(const Scd2Table *table);
 /* The generated view with this suffix, or InvalidOid. */
 extern Oid scd2_generated_view(Oid relid, const char *suffix);
 
+/* Could this be the name of a generated view? */
+extern bool scd2_has_view_suffix(const char *name);
+
 /* All of a table's generated objects, as a list of ObjectAddress. */
 extern List *scd2_generated_objects(Oid relid);
 
