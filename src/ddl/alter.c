@@ -141,8 +141,11 @@ begin_column_command(Scd2Change *change, const AlterTableCmd *cmd)
 		case AT_AlterColumnType:
 			begin_retype(change, cmd);
 			return true;
-		case AT_ColumnDefault:
 		case AT_SetNotNull:
+			/* Or repeating the command would fail, on a mark that we made. */
+			scd2_set_not_null_inherit(change->link.live, cmd->name, true);
+			return false;
+		case AT_ColumnDefault:
 		case AT_DropNotNull:
 		case AT_AddIdentity:
 			scd2_require_own_column(change, cmd->name, "alter");

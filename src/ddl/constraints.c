@@ -55,6 +55,14 @@ set_no_inherit(Oid live, bool no_inherit, const char *condition)
 	CommandCounterIncrement();
 }
 
+void
+scd2_set_not_null_inherit(Oid live, const char *column, bool inherit)
+{
+	set_no_inherit(live, !inherit,
+				   psprintf("contype = 'n' AND conkey[1] = %d",
+							get_attnum(live, column)));
+}
+
 /*
  * The table's columns whose NOT NULL the archive does not share, or shares
  * without need, as the condition says.  "l" is the live column, "a" the
@@ -97,9 +105,7 @@ exempt_archive(Oid live, const char *column, bool omitted)
 	bool fixed = needs_plain_not_null(live, column);
 
 	if (SCD2_HAVE_NOT_NULL_NO_INHERIT && !fixed)
-		set_no_inherit(live, true,
-					   psprintf("contype = 'n' AND conkey[1] = %d",
-								get_attnum(live, column)));
+		scd2_set_not_null_inherit(live, column, false);
 	else if (omitted && !fixed)
 		scd2_alter(live,
 				   "ALTER %s DROP NOT NULL, ADD CONSTRAINT %s"

@@ -79,6 +79,8 @@ extern bool scd2_can_cast(Oid from, Oid to);
 /* constraints.c */
 extern void scd2_mirror_constraints(const Scd2Link *link,
 									const Scd2Settings *settings);
+extern void scd2_set_not_null_inherit(Oid live, const char *column,
+									  bool inherit);
 extern void scd2_restore_constraints(Oid live);
 
 /* fittings.c */

@@ -112,6 +112,17 @@ scd2_scan_pairs(Scd2Table *table, const Bitmapset *columns,
 	}
 }
 
+/* A generated column is not compared, but it changes with those that are. */
+static bool
+follows_tracked(const Scd2Table *table, Form_pg_attribute attr)
+{
+	const Scd2Settings *settings = &table->settings;
+
+	return attr->attgenerated && !settings->soft_delete &&
+		   settings->track == NIL && !table->omitted[attr->attnum - 1] &&
+		   !scd2_has_name(settings->ignore, NameStr(attr->attname));
+}
+
 Bitmapset *
 scd2_tracked_columns(const Scd2Table *table)
 {
@@ -119,6 +130,11 @@ scd2_tracked_columns(const Scd2Table *table)
 
 	for (int i = 0; i < table->ncompared; i++)
 		columns = bms_add_member(columns, table->compared[i]);
+	for (int i = 0; i < table->desc->natts; i++)
+	{
+		if (follows_tracked(table, TupleDescAttr(table->desc, i)))
+			columns = bms_add_member(columns, i + 1);
+	}
 	return bms_int_members(columns,
 						   scd2_column_set(table, scd2_user_columns(table)));
 }
