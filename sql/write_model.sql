@@ -337,4 +337,6 @@ CALL trial(0.6, 'plain', $$updated_at => 'changed', deleted_column => true$$);
 CALL trial(0.7, 'partitioned', $$updated_at => 'changed'$$);
 CALL trial(0.8, 'plain', $$mode => 'soft_delete'$$);
 
+SELECT scd2_disable('witness', drop_history => true),
+	scd2_disable('lever', drop_history => true);
 DROP SCHEMA write_model CASCADE;

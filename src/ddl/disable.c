@@ -37,7 +37,7 @@ close_every_version(const Scd2Table *table)
 
 	foreach(cell, heaps)
 		scd2_close_all(lfirst_oid(cell), false);
-	scd2_settle_now(table);
+	scd2_settle_archive(table);
 }
 
 void

@@ -117,7 +117,9 @@ resume_version(Scd2Writer *writer, Relation live, TupleTableSlot *row,
 {
 	Scd2Closed copy;
 
-	if (is_current(live, row) && find_version(writer, row, start.time, &copy))
+	if (!is_current(live, row))
+		writer->journal->tangled = true;
+	else if (find_version(writer, row, start.time, &copy))
 		scd2_remove_closed(writer, &copy);
 }
 

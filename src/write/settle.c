@@ -29,14 +29,23 @@
 #include "write/write.h"
 #include "write/writer.h"
 
+typedef enum Occasion
+{
+	AT_COMMIT,
+	MIDWAY,	 /* triggers may still be queued */
+	LEAVING, /* the live rows are about to lose their system columns */
+} Occasion;
+
 typedef struct Settlement
 {
 	Scd2Writer *writer;
+	Occasion occasion;
 	TimestampTz instant; /* the final one */
 	bool join;			 /* or only restamp */
 	bool changed;		 /* did joining change the archive? */
 	Relation live;
 	List *live_indexes;
+	bool replaceable; /* is no trigger queued for the live heap? */
 } Settlement;
 
 static void
@@ -166,6 +175,20 @@ join_live_row(Settlement *s, TupleTableSlot *stored, Scd2Boundary *start,
 	return resumes;
 }
 
+/* A foreign key check that is queued for a row skips it once it is replaced. */
+static void
+require_replaceable(Settlement *s)
+{
+	if (!s->replaceable && AfterTriggerPendingOnRel(RelationGetRelid(s->live)))
+		ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE),
+				errmsg("cannot edit the history of table \"%s\" because it has "
+					   "pending trigger events",
+					   s->writer->table->name),
+				errhint("Commit the earlier changes, or run SET CONSTRAINTS "
+						"ALL IMMEDIATE first."));
+	s->replaceable = true;
+}
+
 static void
 settle_live_row(TupleTableSlot *stored, void *arg)
 {
@@ -184,6 +207,7 @@ settle_live_row(TupleTableSlot *stored, void *arg)
 	if (!resumes && start.time == stamped.time)
 		return;
 
+	require_replaceable(s);
 	row = scd2_copy_row(s->writer->table->desc, stored);
 	if (resumes)
 		scd2_stamp_resumed(s->writer, row, &previous);
@@ -216,17 +240,20 @@ settle_live_heap(Settlement *s, Oid heap)
 	{
 		s->writer = scd2_writer(s->live);
 		s->live_indexes = scd2_describe_indexes(s->live);
+		s->replaceable = s->occasion == AT_COMMIT;
 		scd2_visit_own_rows(s->live, s->writer->live_pages, settle_live_row, s);
 	}
 	table_close(s->live, NoLock);
 }
 
 static void
-settle_table(Scd2Writer *writer, bool with_live)
+settle_table(Scd2Writer *writer, Occasion occasion)
 {
 	Scd2Journal *journal = writer->journal;
 	Relation archive = table_open(journal->link.archive, NoLock);
-	Settlement s = {.writer = writer, .instant = scd2_instant(writer->table)};
+	Settlement s = {.writer = writer,
+					.occasion = occasion,
+					.instant = scd2_instant(writer->table)};
 	bool moved = journal->first_instant < s.instant;
 	ListCell *cell;
 
@@ -245,7 +272,8 @@ settle_table(Scd2Writer *writer, bool with_live)
 	{
 		Oid heap = ((Scd2Pages *) lfirst(cell))->heap;
 
-		if (with_live && (moved || s.join) && still_written(journal, heap))
+		if (occasion != LEAVING && (moved || s.join) &&
+			still_written(journal, heap))
 			settle_live_heap(&s, heap);
 	}
 
@@ -257,7 +285,7 @@ settle_table(Scd2Writer *writer, bool with_live)
 }
 
 static void
-settle_as_owner(Oid relid, bool with_live)
+settle_as_owner(Oid relid, Occasion occasion)
 {
 	Relation live = table_open(relid, AccessShareLock);
 	Scd2Writer *writer = scd2_writer(live);
@@ -265,18 +293,23 @@ settle_as_owner(Oid relid, bool with_live)
 
 	scd2_enter_role(writer->table->owner, &saved);
 	PushActiveSnapshot(GetTransactionSnapshot());
-	settle_table(writer, with_live);
+	settle_table(writer, occasion);
 	PopActiveSnapshot();
 	scd2_leave_role(&saved);
 	table_close(live, NoLock);
 	CommandCounterIncrement();
 }
 
-/* The live rows are about to lose their system columns. */
 void
 scd2_settle_now(const Scd2Table *table)
 {
-	settle_as_owner(table->link.live, false);
+	settle_as_owner(table->link.live, MIDWAY);
+}
+
+void
+scd2_settle_archive(const Scd2Table *table)
+{
+	settle_as_owner(table->link.live, LEAVING);
 }
 
 static bool
@@ -346,6 +379,6 @@ scd2_settle_all(void)
 		Oid relid = is_unsettled(journal) ? way_in(journal) : InvalidOid;
 
 		if (OidIsValid(relid))
-			settle_as_owner(relid, true);
+			settle_as_owner(relid, AT_COMMIT);
 	}
 }

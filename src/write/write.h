@@ -69,8 +69,11 @@ extern void scd2_open_all(Oid heap);
 /* Call under AccessExclusiveLock before DDL that may rewrite either heap. */
 extern void scd2_prepare_rewrite(const Scd2Table *table);
 
-/* Do now what COMMIT would do, for a table that is leaving history mode. */
+/* Do now what COMMIT would do, so that the table's windows can be built on. */
 extern void scd2_settle_now(const Scd2Table *table);
+
+/* The same, for a table whose every version has been closed for good. */
+extern void scd2_settle_archive(const Scd2Table *table);
 
 /*
  * Are AFTER triggers waiting for the table's rows?  A row must then not be
