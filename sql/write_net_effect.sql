@@ -145,6 +145,20 @@ COMMIT;
 SELECT id, v, _scd2_start FROM sibling ORDER BY 1, 3;
 SELECT _scd2_start < '2999-01-01' AS unmoved FROM stranger;
 
+-- Restamping evaluates a partition's indexes as the partition's owner.
+CREATE FUNCTION who(int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS
+	$$BEGIN RAISE WARNING 'as its owner: %', current_user = 'regress_net_writer';
+	RETURN $1; END$$;
+CREATE TABLE whole (id int PRIMARY KEY) PARTITION BY LIST (id);
+CREATE TABLE part PARTITION OF whole DEFAULT;
+SELECT scd2_enable('whole');
+ALTER TABLE part OWNER TO regress_net_writer;
+CREATE INDEX ON part (_scd2_start, who(id));
+BEGIN;
+SET LOCAL scd2.stamp = 'commit';
+INSERT INTO whole VALUES (1);
+COMMIT;
+
 -- A load that edits history sees the transaction's earlier writes in place.
 CREATE TABLE feed (id int, v text, at timestamptz, op text);
 INSERT INTO feed VALUES (9, 'early', '2020-01-01', 'insert');
@@ -153,6 +167,14 @@ BEGIN\; DELETE FROM t WHERE id = 9\; COMMIT\;
 BEGIN\; INSERT INTO t VALUES (9, 'b')\;
 SELECT FROM scd2_apply('t', 'feed', 'at', 'op')\; COMMIT;
 SELECT * FROM story WHERE id = 9;
+
+-- It cannot restamp a row whose foreign key has yet to be checked.
+CREATE TABLE child (id int PRIMARY KEY REFERENCES whole INITIALLY DEFERRED, v text);
+SELECT scd2_enable('child');
+BEGIN\; UPDATE t SET v = 'c' WHERE id = 9\; COMMIT\;
+BEGIN\; INSERT INTO child VALUES (404)\; UPDATE t SET v = 'd' WHERE id = 9\;
+SELECT FROM scd2_apply('child', 'feed', 'at', 'op');
+ROLLBACK;
 
 -- A statement that locks the table sees active rows only, wherever the lock is.
 SELECT (SELECT count(*) FROM t WHERE id = 2) AS plain;

@@ -50,14 +50,14 @@ scd2_close_all(Oid heap, bool deleted)
 
 /* Visit the rows of a heap in order to replace some. */
 static void
-replace_rows(Bulk *bulk, Oid owner, Scd2Visitor visit)
+replace_rows(Bulk *bulk, Scd2Visitor visit)
 {
 	Scd2SavedRole saved;
 
 	/* A queued foreign key check would skip a row that was replaced. */
 	CheckTableNotInUse(bulk->heap, "ALTER TABLE");
 
-	scd2_enter_role(owner, &saved);
+	scd2_enter_role(bulk->heap->rd_rel->relowner, &saved);
 	bulk->indexes = scd2_describe_indexes(bulk->heap);
 	scd2_visit_rows(bulk->heap, visit, bulk);
 	scd2_leave_role(&saved);
@@ -85,7 +85,7 @@ scd2_open_all(Oid heap)
 	Bulk bulk = {.heap = table_open(heap, RowExclusiveLock)};
 
 	bulk.writer = scd2_writer(bulk.heap);
-	replace_rows(&bulk, bulk.writer->table->owner, open_row);
+	replace_rows(&bulk, open_row);
 	table_close(bulk.heap, NoLock);
 }
 
@@ -128,7 +128,7 @@ scd2_prepare_rewrite(const Scd2Table *table)
 		bulk.heap = table_open(lfirst_oid(cell), AccessExclusiveLock);
 		bulk.synced = get_attnum(lfirst_oid(cell), synced);
 		scd2_pages_of(bulk.journal, bulk.heap)->all = true;
-		replace_rows(&bulk, table->owner, unmark_foreign_row);
+		replace_rows(&bulk, unmark_foreign_row);
 		table_close(bulk.heap, NoLock);
 	}
 }

@@ -9,6 +9,8 @@
 
 #include "access/table.h"
 #include "access/tableam.h"
+#include "miscadmin.h"
+#include "util/sql.h"
 #include "utils/fmgroids.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
@@ -104,6 +106,8 @@ scd2_move_start(const Scd2Table *table, Oid heap, ItemPointer tid,
 	const AttrNumber *sys = writer->table->sys;
 	TupleTableSlot *stored = table_slot_create(live, NULL);
 	TupleTableSlot *row;
+	Scd2SavedRole saved;
+	bool other_owner;
 
 	if (!table_tuple_fetch_row_version(live, tid, SnapshotSelf, stored))
 		elog(ERROR, "an active row of table \"%s\" has gone", table->name);
@@ -116,7 +120,14 @@ scd2_move_start(const Scd2Table *table, Oid heap, ItemPointer tid,
 							 &row->tts_isnull[sys[moved[i]] - 1]);
 	scd2_stamp_edit(writer->journal, stored, row, sys[SCD2_START],
 					sys[SCD2_SYNCED]);
+
+	/* A partition's owner, who wrote its indexes, may be somebody else. */
+	other_owner = live->rd_rel->relowner != GetUserId();
+	if (other_owner)
+		scd2_enter_role(live->rd_rel->relowner, &saved);
 	scd2_replace_row(live, scd2_describe_indexes(live), stored, row);
+	if (other_owner)
+		scd2_leave_role(&saved);
 	scd2_note_page(writer->live_pages,
 				   ItemPointerGetBlockNumber(&row->tts_tid));
 

@@ -8,8 +8,8 @@
  *
  * This runs after the last deferred trigger, which is what makes it safe to
  * replace live rows without firing any.  It changes only rows that no other
- * transaction can see yet, so it cannot wait or deadlock.  It acts as the
- * table's owner, since index expressions may be evaluated.
+ * transaction can see yet, so it cannot wait or deadlock.  It acts as each
+ * heap's owner, since index expressions may be evaluated.
  */
 #include "postgres.h"
 
@@ -238,10 +238,15 @@ settle_live_heap(Settlement *s, Oid heap)
 	s->live = table_open(heap, NoLock);
 	if (s->live->rd_rel->relkind == RELKIND_RELATION)
 	{
+		Scd2SavedRole saved;
+
+		/* A partition's owner, who wrote its indexes, may be somebody else. */
+		scd2_enter_role(s->live->rd_rel->relowner, &saved);
 		s->writer = scd2_writer(s->live);
 		s->live_indexes = scd2_describe_indexes(s->live);
 		s->replaceable = s->occasion == AT_COMMIT;
 		scd2_visit_own_rows(s->live, s->writer->live_pages, settle_live_row, s);
+		scd2_leave_role(&saved);
 	}
 	table_close(s->live, NoLock);
 }

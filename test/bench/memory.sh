@@ -26,7 +26,8 @@ cluster_create bench "shared_buffers = 256MB" "max_wal_size = 2GB" \
 
 sql <<'SQL'
 CREATE FUNCTION megabytes(field text) RETURNS float8 LANGUAGE sql RETURN
-	substring(pg_read_file('/proc/self/status', 0,  		FROM field || ':\s*(\d+)')::float8 / 1024;
+	substring(pg_read_file('/proc/self/status', 0, 65536)
+		FROM field || ':\s*(\d+)')::float8 / 1024;
 SQL
 
 # measure TABLE: prints megabytes, and the seconds of UPDATE and of COMMIT.
