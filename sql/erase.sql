@@ -5,6 +5,9 @@ SET datestyle = 'ISO';
 \set SHOW_CONTEXT never
 SET client_min_messages = error;
 
+-- Earlier tests in the same database may have logged anything.
+DELETE FROM scd2_audit_log;
+
 -- The tables, scd2's own included, in which some row mentions a word
 CREATE FUNCTION traces(word text) RETURNS text[] LANGUAGE plpgsql AS $$
 DECLARE

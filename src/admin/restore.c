@@ -164,7 +164,7 @@ choose_named_columns(Restore *restore, List *names)
 }
 
 static char *
-matches(const Restore *restore, const char *alias)
+match_sql(const Restore *restore, const char *alias, bool key_only)
 {
 	const Scd2Table *table = restore->table;
 	List *parts = NIL;
@@ -184,9 +184,16 @@ matches(const Restore *restore, const char *alias)
 					errmsg("cannot match on column \"%s\" of table \"%s\"",
 						   name, table->name),
 					errdetail("It is omitted from history."));
-		parts = lappend(parts, scd2_field_match_sql(field, alias, column));
+		if (!key_only || scd2_has_name(scd2_key_columns(table), name))
+			parts = lappend(parts, scd2_field_match_sql(field, alias, column));
 	}
-	return scd2_join(parts, " AND ");
+	return parts != NIL ? scd2_join(parts, " AND ") : "true";
+}
+
+static char *
+matches(const Restore *restore, const char *alias)
+{
+	return match_sql(restore, alias, false);
 }
 
 static char *
@@ -213,14 +220,17 @@ to_delete(const Restore *restore)
 					was_true(restore));
 }
 
-/* Of "l" and "p".  The bad change may have been to the matched column. */
+/*
+ * Of "l" and "p".  Either may match, since the bad change may have been to the
+ * matched column.  A match on the key is repeated where an index can serve it.
+ */
 static char *
 to_update(const Restore *restore)
 {
-	return psprintf("%s AND %s AND (%s OR %s) AND %s",
+	return psprintf("%s AND %s AND %s AND (%s OR %s) AND %s",
 					scd2_same_key_sql(restore->table, "l", "p"),
-					was_true(restore), matches(restore, "l"),
-					matches(restore, "p"),
+					was_true(restore), match_sql(restore, "l", true),
+					matches(restore, "l"), matches(restore, "p"),
 					scd2_differ_sql("l", "p", restore->compared));
 }
 
