@@ -106,14 +106,15 @@ has_row_security(Oid relid)
  * A grant on all of a schema's tables must not reveal rows that a policy
  * hides.  To hide marks always would stop a backup role's pg_dump.
  */
-static void
-follow_row_security(const Scd2Table *table, Oid marks)
+void
+scd2_secure_marks(Oid relid)
 {
-	bool wanted = has_row_security(table->link.live);
+	Oid marks = scd2_marks_table(relid);
+	bool wanted = has_row_security(relid);
 
-	if (has_row_security(marks) != wanted)
-		scd2_alter(marks, "%s ROW LEVEL SECURITY",
-				   wanted ? "ENABLE" : "DISABLE");
+	if (OidIsValid(marks) && has_row_security(marks) != wanted)
+		scd2_alter_catalog(marks, "%s ROW LEVEL SECURITY",
+						   wanted ? "ENABLE" : "DISABLE");
 }
 
 Oid
@@ -140,7 +141,7 @@ scd2_make_marks(const Scd2Table *table)
 	marks = scd2_make_companion(
 		table, MARKS_KIND, sql.data,
 		"events that scd2_apply() remembers in case earlier ones arrive late");
-	follow_row_security(table, marks);
+	scd2_secure_marks(table->link.live);
 	return marks;
 }
 
@@ -247,7 +248,6 @@ scd2_follow_marks(const Scd2Table *table)
 
 	drop_stale_columns(table, marks, desc);
 	follow_key(table, marks, desc);
-	follow_row_security(table, marks);
 	foreach(cell, payload_columns(table))
 	{
 		if (get_attnum(marks, scd2_column_name(table, lfirst_int(cell))) <= 0)

@@ -37,6 +37,9 @@ extern void scd2_follow_marks(const Scd2Table *table);
 extern void scd2_rename_in_marks(Oid relid, const char *from, const char *to);
 extern void scd2_retype_marks(Oid relid, const char *action);
 
+/* Turn row security on for it where it is on for the table. */
+extern void scd2_secure_marks(Oid relid);
+
 extern void scd2_drop_marks(Oid relid);
 
 /* For pruning: forget the events up to and including this time. */

@@ -10,6 +10,7 @@
 #include "access/table.h"
 #include "catalog/pg_type.h"
 #include "ddl/ddl.h"
+#include "ddl/marks.h"
 #include "nodes/makefuncs.h"
 #include "rewrite/rewriteManip.h"
 #include "util/names.h"
@@ -174,4 +175,5 @@ scd2_mirror_policies(const Scd2Link *link)
 				 " AND (l.relrowsecurity, l.relforcerowsecurity)"
 				 " <> (a.relrowsecurity, a.relforcerowsecurity)",
 				 link->live, link->archive));
+	scd2_secure_marks(link->live);
 }

@@ -340,7 +340,7 @@ begin_run(Fold *fold, const Point *last, const Point *end)
 	if (end == NULL)
 		return;
 
-	if (!TupIsNull(end->ended) && !end->news)
+	if (!TupIsNull(end->ended) && !end->from_event)
 	{
 		scd2_take_sys(splice, run, SCD2_CLOSED_BY, end->ended, SCD2_CLOSED_BY);
 		scd2_take_sys(splice, run, SCD2_DELETED, end->ended, SCD2_DELETED);

@@ -325,12 +325,15 @@ archive_store(const Scd2Splice *splice)
 			   table->settings.soft_delete ? "true" : wanted};
 }
 
+/* The end of a displaced version becomes a mark, and may have one already. */
 static Store
 mark_store(const Scd2Splice *splice, Oid marks)
 {
 	return (Store){SCD2_ROW_MARK, scd2_qualified_name(marks),
 				   scd2_mark_columns(splice),
-				   "v." SCD2_MARK_TIME " >= t." SCD2_MARK_TIME};
+				   splice->table->settings.soft_delete ?
+					   "v." SCD2_MARK_TIME " >= t." FIRST_START :
+					   "v." SCD2_MARK_TIME " >= t." SCD2_MARK_TIME};
 }
 
 /*
@@ -346,7 +349,8 @@ touched_query(Scd2Splice *splice)
 
 	return psprintf("SELECT %s, min(" SCD2_MARK_TIME ") AS " SCD2_MARK_TIME ","
 					" coalesce((SELECT max(v.%s) FROM ONLY %s v WHERE %s"
-					" AND v.%s < min(n." SCD2_MARK_TIME ")), '-infinity')"
+					" AND v.%s < min(n." SCD2_MARK_TIME
+					")), min(" SCD2_MARK_TIME "))"
 					" AS " FIRST_START " FROM %s n GROUP BY %s",
 					keys, start, scd2_qualified_name(table->link.archive),
 					scd2_same_key_sql(table, "v", "n"), start,
