@@ -32,17 +32,17 @@ END $$;
 
 -- Warning rows go, and so does the text of errors.  The key is personal here.
 CREATE TABLE source (email text, plan text, at timestamptz);
-INSERT INTO source VALUES ('dee@x', 'free', '2020-01-01'), ('eve@x', 'free', '2020-01-01');
+INSERT INTO source VALUES ('dot@x', 'free', '2020-01-01'), ('eve@x', 'free', '2020-01-01');
 SELECT inserted FROM scd2_sync('people', 'source', key => 'email', updated_at => 'at');
 UPDATE source SET plan = 'paid';
 SELECT skipped FROM scd2_sync('people', 'source', key => 'email', updated_at => 'at');
-INSERT INTO source VALUES ('dee@x', 'twice', '2020-01-02');
+INSERT INTO source VALUES ('dot@x', 'twice', '2020-01-02');
 SELECT status FROM scd2_sync('people', 'source', key => 'email', updated_at => 'at', on_error => 'log');
 SELECT key FROM scd2_audit_warning WHERE "table" = 'people' ORDER BY key;
-SELECT traces('dee');
-SELECT scd2_erase('people', '{"email": "dee@x"}');
+SELECT traces('dot');
+SELECT scd2_erase('people', '{"email": "dot@x"}');
 SELECT key FROM scd2_audit_warning WHERE "table" = 'people' ORDER BY key;
-SELECT traces('dee');
+SELECT traces('dot');
 SELECT scd2_erase('people', '{"email": "eve@x"}', '{"plan": null}');
 SELECT key FROM scd2_audit_warning WHERE "table" = 'people' ORDER BY key;
 SELECT scd2_enable('people', protect => false);
@@ -57,7 +57,7 @@ ALTER TABLE t DROP COLUMN a_column_whose_name_is_as_long_as_a_name_can_be_or_ver
 ALTER TABLE t ADD COLUMN a_column_whose_name_is_as_long_as_a_name_can_be_or_very_nearly text;
 SELECT scd2_erase('t', '{"a_column_whose_name_is_as_long_as_a_name_can_be_or_very_nearly": "1970-01-02"}',
                        '{"a_column_whose_name_is_as_long_as_a_name_can_be_or_very_nearly": "x"}');
-SELECT traces('1970'), traces('1980');
+SELECT traces('1970-01-02'), traces('1980-01-02');
 DROP TABLE t CASCADE;
 
 -- Foreign keys and users' triggers act as they do on any DELETE.
