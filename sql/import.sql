@@ -211,6 +211,22 @@ SELECT count(*) FROM b_history WHERE id = 4 OR _scd2_end <= day(3);
 SELECT scd2_prune('g', day(4));
 SELECT * FROM scd2_import('g', 'oslo');
 
+-- With every sort and set of rows spilled to disk.
+SET work_mem = '64kB';
+SET scd2.progress_interval = -1;
+CREATE TABLE many (id int PRIMARY KEY, city text);
+SELECT scd2_enable('many');
+CREATE VIEW events AS
+SELECT id, md5(id || '.' || d / 2) AS city, day(d) AS at
+FROM generate_series(1, 1500) AS id, generate_series(2, 5) AS d;
+SELECT * FROM scd2_apply('many', 'events', 'at');
+CREATE TABLE copied AS TABLE many_current;
+ALTER TABLE copied ADD PRIMARY KEY (id);
+SELECT scd2_enable('copied');
+SELECT * FROM scd2_import('copied', 'many_history');
+SELECT count(*) FROM windows('copied') AS c JOIN events e USING (id, city) WHERE since = at;
+RESET work_mem;
+
 SELECT tbl, problem FROM scd2_check() WHERE tbl::text NOT LIKE '%.%';
 
 SET client_min_messages = error;

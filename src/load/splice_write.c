@@ -322,27 +322,31 @@ as_owner(Scd2Splice *splice, void (*step)(Scd2Splice *splice))
 }
 
 static void
+move_row(Scd2Splice *splice, TupleTableSlot *row)
+{
+	Datum heap = scd2_row_field(splice, row, SCD2_FIELD_HEAP);
+	Datum tid = scd2_row_field(splice, row, SCD2_FIELD_TID);
+	MemoryContext old =
+		MemoryContextSwitchTo(splice->econtext->ecxt_per_tuple_memory);
+
+	scd2_move_start(splice->table, DatumGetObjectId(heap),
+					(ItemPointer) DatumGetPointer(tid), row);
+	MemoryContextSwitchTo(old);
+}
+
+static void
 move_unheard(Scd2Splice *splice)
 {
 	TupleTableSlot *row = MakeSingleTupleTableSlot(splice->desc,
 												   &TTSOpsMinimalTuple);
-	MemoryContext old =
-		MemoryContextSwitchTo(splice->econtext->ecxt_per_tuple_memory);
 
 	while (
 		tuplestore_gettupleslot(splice->work[SCD2_WORK_MOVE], true, false, row))
 	{
-		Datum heap;
-		Datum tid;
-
 		scd2_splice_step(splice, "moving starts");
 		slot_getallattrs(row);
-		heap = scd2_row_field(splice, row, SCD2_FIELD_HEAP);
-		tid = scd2_row_field(splice, row, SCD2_FIELD_TID);
-		scd2_move_start(splice->table, DatumGetObjectId(heap),
-						(ItemPointer) DatumGetPointer(tid), row);
+		move_row(splice, row);
 	}
-	MemoryContextSwitchTo(old);
 }
 
 /* The columns that the source gave, and the system's. */
