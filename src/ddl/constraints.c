@@ -97,22 +97,25 @@ needs_plain_not_null(Oid live, const char *column)
 	return needed;
 }
 
-/* For a column that is NOT NULL, though closed versions are NULL in it. */
+/*
+ * For a column that is NOT NULL, though closed versions are NULL in it.
+ * pg_upgrade rejects NOT NULL NO INHERIT on a parent, so that comes second.
+ */
 static void
 exempt_archive(Oid live, const char *column, bool omitted)
 {
 	const char *quoted = quote_identifier(column);
 	bool fixed = needs_plain_not_null(live, column);
 
-	if (SCD2_HAVE_NOT_NULL_NO_INHERIT && !fixed)
-		scd2_set_not_null_inherit(live, column, false);
-	else if (omitted && !fixed)
+	if (omitted && !fixed)
 		scd2_alter(live,
 				   "ALTER %s DROP NOT NULL, ADD CONSTRAINT %s"
 				   " CHECK (num_nulls(%s) = 0) NO INHERIT",
 				   quoted,
 				   quote_identifier(scd2_derived_name(column, STAND_IN_SUFFIX)),
 				   quoted);
+	else if (SCD2_HAVE_NOT_NULL_NO_INHERIT && !fixed)
+		scd2_set_not_null_inherit(live, column, false);
 	else
 		ereport(
 			ERROR, errcode(ERRCODE_NOT_NULL_VIOLATION),
