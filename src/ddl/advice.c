@@ -8,6 +8,7 @@
 #include "catalog/pg_type.h"
 #include "ddl/ddl.h"
 #include "ddl/dependents.h"
+#include "table/parts.h"
 #include "util/names.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -61,6 +62,40 @@ scd2_warn_of_touch_columns(const Scd2Table *table)
 								scd2_qualified_name(table->link.live)),
 							quote_literal_cstr(scd2_quoted_names(lappend(
 								list_copy(table->settings.ignore), name)))));
+	}
+}
+
+/*
+ * Without such an index the apply worker looks for a row by all its columns,
+ * system columns included.  It never finds one, and takes that for no error.
+ */
+void
+scd2_warn_of_no_identity(const Scd2Table *table)
+{
+	ListCell *cell;
+
+	if (!table->settings.on_replica)
+		return;
+
+	foreach(cell, scd2_live_heaps(table->link.live, AccessShareLock))
+	{
+		Oid heap = lfirst_oid(cell);
+
+		if (!table->settings.keyless &&
+			scd2_query(SCD2_SYSTEM_ROLE,
+					   "SELECT 1 FROM pg_index WHERE indrelid = %u"
+					   " AND (indisprimary OR indisreplident)",
+					   heap) != NIL)
+			continue;
+
+		ereport(WARNING, errcode(ERRCODE_WARNING),
+				errmsg("logical replication cannot update or delete rows of "
+					   "table \"%s\"",
+					   get_rel_name(heap)),
+				errdetail("If the source's replica identity is FULL, those "
+						  "changes will be skipped without an error."),
+				errhint("Give the table the source's key, as a primary key or "
+						"with REPLICA IDENTITY USING INDEX."));
 	}
 }
 

@@ -110,6 +110,7 @@ extern bool scd2_policies_in_step(const Scd2Link *link); /* needs any lock */
 
 /* advice.c */
 extern void scd2_warn_of_touch_columns(const Scd2Table *table);
+extern void scd2_warn_of_no_identity(const Scd2Table *table);
 extern void scd2_warn_of_other_history(Oid relid);
 
 /* relocate.c */

@@ -254,5 +254,6 @@ scd2_enable(PG_FUNCTION_ARGS)
 	}
 
 	scd2_warn_of_touch_columns(scd2_table_open(relid, NoLock));
+	scd2_warn_of_no_identity(scd2_table_open(relid, NoLock));
 	PG_RETURN_OID(relid);
 }
