@@ -170,7 +170,8 @@ FOR EACH ROW EXECUTE FUNCTION scd2_audit_restore_row();
 ALTER TABLE scd2_audit_dump ENABLE ALWAYS TRIGGER restore_row;
 
 -- A restore with --disable-triggers leaves the entries where all could read
--- them.  File them as soon as it enables the trigger again.
+-- them.  File them as soon as it enables the trigger again, which it does
+-- without ALWAYS.
 CREATE FUNCTION scd2_audit_restore_rest() RETURNS event_trigger
 LANGUAGE plpgsql
 SET search_path = pg_catalog, pg_temp
@@ -181,8 +182,9 @@ BEGIN
                JOIN pg_proc p ON p.oid = t.tgfoid
                JOIN pg_extension e ON e.extnamespace = p.pronamespace
                WHERE e.extname = 'scd2' AND d.objid = ANY (e.extconfig)
-                 AND p.proname = 'scd2_audit_restore_row' AND t.tgenabled <> 'D')
+                 AND p.proname = 'scd2_audit_restore_row' AND t.tgenabled = 'O')
     THEN
+        ALTER TABLE @extschema@.scd2_audit_dump ENABLE ALWAYS TRIGGER restore_row;
         WITH stranded AS (DELETE FROM @extschema@.scd2_audit_dump RETURNING *)
         INSERT INTO @extschema@.scd2_audit_dump SELECT * FROM stranded ORDER BY id;
     END IF;
