@@ -1,0 +1,148 @@
+-- One schema with everything that a backup has to carry.
+
+SET client_min_messages = error;
+CREATE SCHEMA app AUTHORIZATION keeper;
+SET ROLE keeper;
+SET search_path = app, public;
+GRANT USAGE ON SCHEMA app TO reader, clerk;
+
+CREATE TYPE tier AS ENUM ('free', 'paid');
+
+CREATE TABLE members (
+  id int GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+  login name NOT NULL UNIQUE,
+  password text NOT NULL,
+  tier tier NOT NULL DEFAULT 'free',
+  fax text);
+
+CREATE TABLE plans (
+  id int PRIMARY KEY,
+  member int REFERENCES members,
+  price int,
+  yearly int GENERATED ALWAYS AS (price * 12) STORED,
+  code text,
+  note text);
+CREATE INDEX ON plans (price);
+
+CREATE TABLE orders (
+  id serial PRIMARY KEY,
+  plan int REFERENCES plans ON DELETE SET NULL,
+  amount numeric,
+  changed timestamptz NOT NULL);
+
+CREATE TABLE seats (region text NOT NULL, id int NOT NULL, holder text, plan int REFERENCES plans)
+  PARTITION BY LIST (region);
+CREATE UNIQUE INDEX ON seats (region, id);
+CREATE TABLE seats_east PARTITION OF seats FOR VALUES IN ('east');
+CREATE TABLE seats_west PARTITION OF seats FOR VALUES IN ('west') PARTITION BY RANGE (id);
+CREATE TABLE seats_west_low PARTITION OF seats_west FOR VALUES FROM (0) TO (100);
+CREATE TABLE seats_west_high (holder text, id int NOT NULL, plan int, region text NOT NULL);
+ALTER TABLE seats_west ATTACH PARTITION seats_west_high DEFAULT;
+
+CREATE TABLE visits (id int PRIMARY KEY, page text, CHECK (id > 0)) PARTITION BY HASH (id);
+CREATE TABLE visits_0 PARTITION OF visits FOR VALUES WITH (MODULUS 2, REMAINDER 0);
+CREATE TABLE visits_1 PARTITION OF visits FOR VALUES WITH (MODULUS 2, REMAINDER 1);
+ALTER TABLE visits REPLICA IDENTITY FULL, ENABLE ROW LEVEL SECURITY;
+CREATE POLICY everyone ON visits USING (true);
+
+CREATE TABLE notes (body text);
+CREATE TABLE tags (name text NOT NULL, colour text);
+CREATE UNIQUE INDEX ON tags (name);
+CREATE TABLE cities (id int PRIMARY KEY, city text);
+CREATE TABLE "A ""quoted"" name that fills all of the sixty-three bytes allowed"
+  ("The Key" int PRIMARY KEY, "it's" text);
+
+-- Enabling repoints these.
+CREATE VIEW dear_plans AS SELECT id FROM plans WHERE price > 10;
+CREATE MATERIALIZED VIEW plan_count AS SELECT count(*) FROM plans;
+ALTER TABLE plans ENABLE ROW LEVEL SECURITY;
+CREATE POLICY own ON plans TO reader
+  USING (member IN (SELECT id FROM members WHERE login = current_user));
+
+GRANT SELECT ON plans TO reader;
+INSERT INTO notes VALUES ('first'), ('twin'), ('twin');
+
+SELECT scd2_enable('members', omit => 'password', actor => true, protect => true);
+SELECT scd2_enable('plans', ignore => 'note', deleted_column => true);
+SELECT scd2_enable('orders', layout => 'split', updated_at => 'changed',
+                   retention => '100 years');
+SELECT scd2_enable('seats', key => 'region, id', prefix => '_fivetran');
+SELECT scd2_enable('visits', on_replica => true);
+SELECT scd2_enable('notes', start => '2025-01-01');
+SELECT scd2_enable('tags', key => 'name', mode => 'soft_delete');
+SELECT scd2_enable('cities', layout => 'split', on_replica => true);
+SELECT scd2_enable('"A ""quoted"" name that fills all of the sixty-three bytes allowed"',
+                   track => ARRAY['it''s']);
+SELECT scd2_compat_view('plans', 'dbt', hard_deletes => 'new_record');
+SELECT scd2_compat_view('seats', 'fivetran');
+
+CREATE TABLE seats_north PARTITION OF seats FOR VALUES IN ('north');
+GRANT SELECT (id, login) ON members TO reader;
+GRANT SELECT, INSERT, UPDATE, DELETE ON orders, seats TO clerk;
+GRANT SELECT ON seats TO reader WITH GRANT OPTION;
+ALTER TABLE seats ENABLE ROW LEVEL SECURITY;
+CREATE POLICY east ON seats USING (region = 'east');
+CREATE POLICY named ON seats AS RESTRICTIVE FOR SELECT TO reader USING (holder IS NOT NULL);
+ALTER TABLE orders ENABLE ROW LEVEL SECURITY;
+CREATE POLICY small ON orders TO clerk USING (amount < 100);
+COMMENT ON POLICY small ON orders IS 'large orders are not for clerks';
+
+-- A restore must not fire this, nor undo the renaming that it causes.
+CREATE FUNCTION shout() RETURNS trigger LANGUAGE plpgsql
+  AS 'BEGIN NEW.body := NEW.body || ''!''; RETURN NEW; END';
+CREATE TRIGGER "écho" BEFORE INSERT OR UPDATE ON notes FOR EACH ROW EXECUTE FUNCTION shout();
+
+BEGIN;
+SELECT scd2_set_time('2026-01-01');
+SET LOCAL scd2.actor = 'ann';
+INSERT INTO members (login, password, fax) VALUES ('reader', 'a', '555'), ('bo', 'b', NULL);
+INSERT INTO plans (id, member, price, code) VALUES (1, 1, -10, 'x'), (2, 2, 20, '2'), (3, 1, 30, '3');
+INSERT INTO orders (plan, amount, changed) VALUES (1, 5, '2026-01-02'), (2, 500, '2026-01-03');
+INSERT INTO seats (region, id, holder, plan)
+  SELECT region, id, 'ann', 1 FROM unnest('{east,west,north}'::text[]) region, generate_series(1, 200) id;
+INSERT INTO visits SELECT id, 'home' FROM generate_series(1, 50) id;
+INSERT INTO tags VALUES ('new', 'green'), ('old', 'grey');
+INSERT INTO "A ""quoted"" name that fills all of the sixty-three bytes allowed" VALUES (1, 'one');
+
+SELECT scd2_set_time('2026-02-01');
+SET LOCAL scd2.actor = 'bo';
+UPDATE members SET tier = 'paid', password = 'c' WHERE id = 1;
+UPDATE plans SET price = 11, code = '1' WHERE id = 1;
+DELETE FROM plans WHERE id = 3;
+UPDATE orders SET amount = 6, changed = '2026-02-02' WHERE id = 1;
+UPDATE seats SET holder = 'bo' WHERE id % 2 = 0;
+UPDATE seats SET region = 'west', id = 300 WHERE region = 'east' AND id = 1;
+UPDATE notes SET body = 'second' WHERE body = 'first';
+UPDATE visits SET page = 'about' WHERE id < 10;
+DELETE FROM tags WHERE name = 'old';
+UPDATE "A ""quoted"" name that fills all of the sixty-three bytes allowed" SET "it's" = 'two';
+COMMIT;
+
+-- Closed versions break the constraint, and keep the two retired columns.
+ALTER TABLE plans ADD CONSTRAINT positive CHECK (price > 0);
+ALTER TABLE plans ALTER code TYPE int USING code::int;
+ALTER TABLE members DROP COLUMN fax;
+ALTER TABLE members ADD COLUMN country text NOT NULL DEFAULT 'NZ';
+ALTER TABLE orders DROP COLUMN plan, ADD COLUMN plan int REFERENCES plans;
+
+-- The load log, a feed's mark (the update that changes nothing), an erased key.
+CREATE TABLE feed (id int, city text, op text, at timestamptz);
+INSERT INTO feed VALUES (1, 'Lyon', 'insert', '2026-01-01'), (1, 'Lyon', 'update', '2026-01-20'),
+                        (2, 'Graz', 'insert', '2026-01-01');
+SELECT scd2_apply('cities', 'feed', 'at', 'op');
+SELECT scd2_erase('cities', '{"id": 2}');
+
+CREATE TABLE rate_source (code text, rate numeric);
+INSERT INTO rate_source VALUES ('EUR', 1.1), ('GBP', 1.3);
+SELECT scd2_sync('app.rates', 'rate_source', key => 'code', at => '2026-02-01');
+
+-- A table that has left history mode, and can resume.
+CREATE TABLE paused (id int PRIMARY KEY, state text);
+INSERT INTO paused VALUES (1, 'on');
+SELECT scd2_enable('paused', start => '2026-01-01');
+BEGIN;
+SELECT scd2_set_time('2026-02-01');
+SELECT scd2_disable('paused');
+COMMIT;
+
+REFRESH MATERIALIZED VIEW plan_count;

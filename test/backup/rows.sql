@@ -1,0 +1,16 @@
+-- Every stored row of the schema "app", and the settings of its tables.  The
+-- variable "clock" lists the columns to leave out.
+
+SET search_path = pg_catalog;
+
+SELECT format($$SELECT 'stored', %L, to_jsonb(t) - %L::text[] FROM ONLY %s t ORDER BY 3$$,
+              relname, :'clock', oid::regclass)
+  FROM pg_class WHERE relnamespace = 'app'::regnamespace AND relkind IN ('r', 'm')
+ ORDER BY relname \gexec
+
+SELECT 'settings', to_jsonb(t) - '{live_bytes,archive_bytes}'::text[]
+  FROM public.scd2_tables t ORDER BY tbl::text;
+
+SELECT 'sequence', sequencename, last_value FROM pg_sequences WHERE schemaname = 'app' ORDER BY 2;
+
+SELECT 'load', to_jsonb(a) - :'clock'::text[] FROM public.scd2_audit a ORDER BY id;
