@@ -306,12 +306,6 @@ settle_as_owner(Oid relid, Occasion occasion)
 }
 
 void
-scd2_settle_now(const Scd2Table *table)
-{
-	settle_as_owner(table->link.live, MIDWAY);
-}
-
-void
 scd2_settle_archive(const Scd2Table *table)
 {
 	settle_as_owner(table->link.live, LEAVING);
@@ -368,9 +362,8 @@ scd2_settle_early(const Scd2Table *table)
 {
 	Scd2Journal *journal = scd2_journal(table, false);
 
-	if (journal != NULL && is_unsettled(journal) &&
-		!scd2_has_queued_triggers(table))
-		settle_as_owner(table->link.live, true);
+	if (journal != NULL && is_unsettled(journal))
+		settle_as_owner(table->link.live, MIDWAY);
 }
 
 void

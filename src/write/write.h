@@ -69,8 +69,11 @@ extern void scd2_open_all(Oid heap);
 /* Call under AccessExclusiveLock before DDL that may rewrite either heap. */
 extern void scd2_prepare_rewrite(const Scd2Table *table);
 
-/* Do now what COMMIT would do, so that the table's windows can be built on. */
-extern void scd2_settle_now(const Scd2Table *table);
+/*
+ * Do now what COMMIT would do, so that the table's windows can be built on.
+ * It is an error if an active row must change while triggers are queued.
+ */
+extern void scd2_settle_early(const Scd2Table *table);
 
 /* The same, for a table whose every version has been closed for good. */
 extern void scd2_settle_archive(const Scd2Table *table);
@@ -80,8 +83,5 @@ extern void scd2_settle_archive(const Scd2Table *table);
  * replaced beneath the executor: a foreign key's check would pass it over.
  */
 extern bool scd2_has_queued_triggers(const Scd2Table *table);
-
-/* Do now what COMMIT would do, if no trigger is queued, and go on recording. */
-extern void scd2_settle_early(const Scd2Table *table);
 
 #endif /* SCD2_WRITE_H */
