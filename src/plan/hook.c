@@ -7,17 +7,24 @@
  * can still be read by name.  There is no need to preload the library: the
  * planner folds the predicate of the archive's BRIN index, a call of
  * scd2_loaded(), just before it calls this hook for the archive.
+ *
+ * That is enough to keep the rule, but by then the archive has been locked and
+ * half planned, which costs more than a one-row UPDATE does.  So once the
+ * library is loaded, a second hook reads the statement's own targets as ONLY.
  */
 #include "postgres.h"
 
 #include "access/table.h"
+#include "catalog/pg_inherits.h"
 #include "compat.h"
 #include "optimizer/paths.h"
 #include "optimizer/plancat.h"
+#include "optimizer/planner.h"
 #include "plan/hook.h"
 #include "table/parts.h"
 
 static get_relation_info_hook_type next_hook = NULL;
+static planner_hook_type next_planner = NULL;
 
 /* The parser asks for a stronger lock on whatever is written or row-locked. */
 static bool
@@ -71,15 +78,16 @@ statement_locks(const PlannerInfo *root, Oid relid)
 	return false;
 }
 
-static bool
-is_archive_of(Oid relid, Oid parent)
+/* InvalidOid unless the table, which is locked, is in history mode. */
+static Oid
+archive_of(Oid relid)
 {
-	Relation live = table_open(parent, NoLock);
+	Relation live = table_open(relid, NoLock);
 	Trigger *link = scd2_find_trigger(live, SCD2_RECORD_TRIGGER);
-	bool result = link != NULL && link->tgconstrrelid == relid;
+	Oid archive = link != NULL ? link->tgconstrrelid : InvalidOid;
 
 	table_close(live, NoLock);
-	return result;
+	return archive;
 }
 
 static void
@@ -97,14 +105,36 @@ hide_archive_from_writes(PlannerInfo *root, Oid relid, bool inhparent,
 	if (OidIsValid(member->parent_reloid) && member->parent_reloid != relid &&
 		root->simple_rte_array[member->parent_relid]->relkind ==
 			RELKIND_RELATION &&
-		is_archive_of(relid, member->parent_reloid) &&
+		archive_of(member->parent_reloid) == relid &&
 		statement_locks(root, member->parent_reloid))
 		mark_dummy_rel(rel);
+}
+
+/* A history-mode table can have no child but its archive. */
+static PlannedStmt *
+plan_targets_alone(Query *parse, const char *text, int options,
+				   ParamListInfo params)
+{
+	ListCell *cell;
+
+	foreach(cell, parse->rtable)
+	{
+		RangeTblEntry *rte = lfirst(cell);
+
+		if (rte->rtekind == RTE_RELATION && rte->inh &&
+			rte->rellockmode != AccessShareLock &&
+			rte->relkind == RELKIND_RELATION && has_subclass(rte->relid) &&
+			OidIsValid(archive_of(rte->relid)))
+			rte->inh = false;
+	}
+	return next_planner(parse, text, options, params);
 }
 
 void
 scd2_plan_init(void)
 {
+	next_planner = planner_hook != NULL ? planner_hook : standard_planner;
+	planner_hook = plan_targets_alone;
 	next_hook = get_relation_info_hook;
 	get_relation_info_hook = hide_archive_from_writes;
 }
