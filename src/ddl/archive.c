@@ -41,7 +41,7 @@ scd2_create_archive(Oid live, const Scd2Settings *settings, const List *key)
 	scd2_ddl(SCD2_SYSTEM_ROLE,
 			 "CREATE TABLE %s (LIKE %s INCLUDING GENERATED INCLUDING STORAGE"
 			 " INCLUDING COMPRESSION, CONSTRAINT " SCD2_CLOSED_CONSTRAINT
-			 " CHECK (NOT %s))",
+			 " CHECK (NOT %s)) USING heap",
 			 qualified, scd2_qualified_name(live),
 			 scd2_quoted_sys_name(settings, SCD2_ACTIVE));
 	scd2_ddl(SCD2_SYSTEM_ROLE, "ALTER TABLE %s OWNER TO %s", qualified,

@@ -30,6 +30,9 @@ typedef struct CacheEntry
 
 static HTAB *cache = NULL;
 
+/* The OIDs that entries depend on, so that news of others costs no scan. */
+static HTAB *watched = NULL;
+
 /* The last table found, which spares a bulk write the hash lookup. */
 static Scd2Table *latest = NULL;
 
@@ -43,6 +46,10 @@ invalidate(Datum arg, Oid relid)
 	CacheEntry *entry;
 
 	invalidations++;
+	if (OidIsValid(relid) &&
+		hash_search(watched, &relid, HASH_REMOVE, NULL) == NULL)
+		return;
+
 	hash_seq_init(&status, cache);
 	while ((entry = hash_seq_search(&status)) != NULL)
 	{
@@ -60,6 +67,9 @@ scd2_table_init(void)
 	HASHCTL control = {.keysize = sizeof(Oid), .entrysize = sizeof(CacheEntry)};
 
 	cache = hash_create("scd2 tables", 16, &control, HASH_ELEM | HASH_BLOBS);
+	control.entrysize = sizeof(Oid);
+	watched = hash_create("scd2 watched relations", 16, &control,
+						  HASH_ELEM | HASH_BLOBS);
 	CacheRegisterRelcacheCallback(invalidate, (Datum) 0);
 }
 
@@ -88,6 +98,7 @@ check_archive(Scd2Table *table, Relation archive)
 	Scd2Link back;
 
 	if (archive->rd_rel->relkind != RELKIND_RELATION ||
+		archive->rd_tableam != GetHeapamTableAmRoutine() ||
 		archive->rd_rel->relowner != table->owner ||
 		!scd2_link_of_archive(table->link.archive, &back) ||
 		back.trigger != table->link.trigger ||
@@ -312,6 +323,10 @@ scd2_table_lookup(Oid relid)
 	table = build_table(relid);
 	if (table == NULL)
 		return NULL;
+
+	hash_search(watched, &relid, HASH_ENTER, NULL);
+	hash_search(watched, &table->link.live, HASH_ENTER, NULL);
+	hash_search(watched, &table->link.archive, HASH_ENTER, NULL);
 
 	entry = hash_search(cache, &relid, HASH_ENTER, NULL);
 	entry->table = table;
