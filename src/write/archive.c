@@ -9,6 +9,7 @@
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
 #include "access/table.h"
 #include "compat.h"
 #include "executor/executor.h"
@@ -49,6 +50,21 @@ archived_values(const Scd2Table *table, TupleTableSlot *row)
 	return copy;
 }
 
+static HeapTuple
+archived_tuple(const Scd2Writer *writer, TupleTableSlot *row,
+			   TupleTableSlot *copy)
+{
+	if (writer->same_columns)
+	{
+		HeapTuple tuple = ExecCopySlotHeapTuple(row);
+
+		if (scd2_overwrite(tuple, row, copy))
+			return tuple;
+	}
+	return heap_form_tuple(copy->tts_tupleDescriptor, copy->tts_values,
+						   copy->tts_isnull);
+}
+
 void
 scd2_archive_row(Scd2Writer *writer, TupleTableSlot *row, TimestampTz start,
 				 Scd2Boundary end, bool deleted)
@@ -66,7 +82,8 @@ scd2_archive_row(Scd2Writer *writer, TupleTableSlot *row, TimestampTz start,
 	assign_end(writer, copy, end, deleted);
 
 	writer->journal->closed_any = true;
-	scd2_insert_row(archive, writer->row_indexes, copy);
+	scd2_insert_row(archive, writer->row_indexes,
+					archived_tuple(writer, row, copy), copy);
 	block = ItemPointerGetBlockNumber(&copy->tts_tid);
 	scd2_note_page(writer->archive_pages, block);
 

@@ -9,6 +9,7 @@
  */
 #include "postgres.h"
 
+#include "access/heapam.h"
 #include "access/htup_details.h"
 #include "access/xact.h"
 #include "catalog/index.h"
@@ -67,6 +68,37 @@ scd2_copy_row(TupleDesc desc, TupleTableSlot *source)
 	return ExecStoreVirtualTuple(row);
 }
 
+bool
+scd2_overwrite(HeapTuple tuple, const TupleTableSlot *stored,
+			   const TupleTableSlot *row)
+{
+	TupleDesc desc = row->tts_tupleDescriptor;
+	char *data = (char *) tuple->t_data + tuple->t_data->t_hoff;
+	uintptr_t offset = 0;
+
+	if (HeapTupleHeaderGetNatts(tuple->t_data) != desc->natts ||
+		memcmp(stored->tts_isnull, row->tts_isnull, desc->natts) != 0)
+		return false;
+
+	for (int i = 0; i < desc->natts; i++)
+	{
+		Form_pg_attribute attr = TupleDescAttr(desc, i);
+
+		if (row->tts_isnull[i])
+			continue;
+		offset = att_align_pointer(offset, attr->attalign, attr->attlen,
+								   data + offset);
+		if (row->tts_values[i] != stored->tts_values[i])
+		{
+			if (!attr->attbyval)
+				return false;
+			store_att_byval(data + offset, row->tts_values[i], attr->attlen);
+		}
+		offset = att_addlength_pointer(offset, attr->attlen, data + offset);
+	}
+	return true;
+}
+
 static void
 add_entry(Relation heap, Relation rel, const Scd2Index *index,
 		  TupleTableSlot *row, IndexUniqueCheck check)
@@ -109,11 +141,13 @@ scd2_index_row(Relation heap, const Scd2Index *index, TupleTableSlot *row)
 }
 
 void
-scd2_insert_row(Relation heap, const List *indexes, TupleTableSlot *row)
+scd2_insert_row(Relation heap, const List *indexes, HeapTuple tuple,
+				TupleTableSlot *row)
 {
 	ListCell *cell;
 
-	simple_table_tuple_insert(heap, row);
+	simple_heap_insert(heap, tuple);
+	row->tts_tid = tuple->t_self;
 	foreach(cell, indexes)
 		scd2_index_row(heap, lfirst(cell), row);
 }

@@ -42,12 +42,20 @@ scd2_copy_value(TupleTableSlot *to, TupleTableSlot *from, AttrNumber attnum)
 												  &to->tts_isnull[attnum - 1]);
 }
 
+/*
+ * Turn a tuple, which "stored" has deformed or is a copy of, into "row" by
+ * overwriting bytes.  That is far cheaper than forming one.  Returns false,
+ * perhaps half way, if a value would change its size.
+ */
+extern bool scd2_overwrite(HeapTuple tuple, const TupleTableSlot *stored,
+						   const TupleTableSlot *row);
+
 /* The commands of this transaction that wrote and removed a stored row. */
 extern CommandId scd2_written_in(TupleTableSlot *stored);
 extern CommandId scd2_removed_in(TupleTableSlot *stored);
 
-/* These two leave the new TID in row->tts_tid. */
-extern void scd2_insert_row(Relation heap, const List *indexes,
+/* These two leave the new TID in row->tts_tid.  "tuple" is "row", formed. */
+extern void scd2_insert_row(Relation heap, const List *indexes, HeapTuple tuple,
 							TupleTableSlot *row);
 extern void scd2_replace_row(Relation heap, const List *indexes,
 							 TupleTableSlot *stored, TupleTableSlot *row);

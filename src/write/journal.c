@@ -69,6 +69,7 @@ scd2_sign(Scd2Journal *journal, Scd2Boundary boundary)
 	TimestampTz now = GetCurrentTimestamp();
 	TimestampTz synced = now - ((now - boundary.mark) & MARK_MASK);
 
+	journal->probes = 0;
 	if (boundary.mark == SCD2_AT_INSTANT)
 	{
 		journal->first_instant = Min(journal->first_instant, boundary.time);

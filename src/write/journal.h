@@ -31,6 +31,11 @@ typedef struct Scd2Journal
 	CommandId last_open; /* the latest command to bring a key in; or invalid */
 	bool tangled;		 /* some key's versions are left for settle.c */
 	List *pages;		 /* of Scd2Pages */
+
+	/* See probe.c. */
+	int probes; /* since a row was last signed */
+	CommandId probing;
+	struct Scd2GreatestKey *greatest;
 } Scd2Journal;
 
 /* The journals of this transaction. */

@@ -205,7 +205,7 @@ scd2_record_insert(Scd2Writer *writer, Relation live, TupleTableSlot *row)
 
 	if (start.mark == SCD2_RESUMED)
 		resume_version(writer, live, row, start);
-	else
+	else if (scd2_may_have_history(writer, row))
 		open_key(writer, live, row, start);
 }
 

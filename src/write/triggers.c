@@ -72,6 +72,24 @@ as_result(TupleTableSlot *row)
 										   row->tts_values, row->tts_isnull));
 }
 
+/* Where the executor's slot has a tuple of its own, that is stamped in place.
+ */
+static Datum
+as_new_row(TriggerData *data, TupleTableSlot *row)
+{
+	TupleTableSlot *slot = new_row(data);
+	HeapTuple tuple = TRIGGER_FIRED_BY_INSERT(data->tg_event) ?
+						  data->tg_trigtuple :
+						  data->tg_newtuple;
+
+	if (!TTS_IS_BUFFERTUPLE(slot) || !TTS_SHOULDFREE(slot) ||
+		!scd2_overwrite(tuple, slot, row))
+		return as_result(row);
+
+	memcpy(slot->tts_values, row->tts_values, slot->tts_nvalid * sizeof(Datum));
+	return PointerGetDatum(tuple);
+}
+
 /* The executor computes generated columns only after the BEFORE triggers. */
 static void
 compute_generated(FmgrInfo *flinfo, Relation live, TupleTableSlot *row)
@@ -134,7 +152,7 @@ scd2_stamp(PG_FUNCTION_ARGS)
 		scd2_stamp_insert(writer, row);
 	else
 		scd2_stamp_update(writer, old, row);
-	return as_result(row);
+	return as_new_row(data, row);
 }
 
 /*

@@ -84,6 +84,17 @@ needs_generated_values(const Scd2Table *table)
 	return needed;
 }
 
+/* A dropped column maps to none. */
+static bool
+has_same_columns(const Scd2Table *table)
+{
+	bool same = table->desc->natts == table->archive_desc->natts;
+
+	for (int i = 0; i < table->desc->natts; i++)
+		same &= table->archive_attnum[i] == i + 1;
+	return same;
+}
+
 static Scd2Writer *
 build_writer(Scd2Table *table, Relation archive)
 {
@@ -94,6 +105,7 @@ build_writer(Scd2Table *table, Relation archive)
 
 	writer->table = table;
 	writer->computes_generated = needs_generated_values(table);
+	writer->same_columns = has_same_columns(table);
 	writer->archive_indexes = scd2_describe_indexes(archive);
 	foreach(cell, writer->archive_indexes)
 	{

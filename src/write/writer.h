@@ -15,6 +15,7 @@ typedef struct Scd2Writer
 	List *row_indexes;	   /* all but end_index */
 	Scd2Index *end_index;  /* or NULL */
 	bool computes_generated;
+	bool same_columns; /* do both heaps lay out a row alike? */
 
 	/* The rest is good, and the locks are held, while the epoch lasts. */
 	uint64 epoch;
@@ -81,6 +82,9 @@ extern bool scd2_set_end(Scd2Writer *writer, const Scd2Closed *closed,
 extern bool scd2_was_deleted(const Scd2Writer *writer,
 							 const Scd2Closed *closed);
 extern void scd2_remove_closed(Scd2Writer *writer, const Scd2Closed *closed);
+
+/* probe.c */
+extern bool scd2_may_have_history(Scd2Writer *writer, TupleTableSlot *stored);
 
 /* stamp.c: these assign the system columns of a row from scd2_copy_row(). */
 extern void scd2_stamp_insert(Scd2Writer *writer, TupleTableSlot *row);
