@@ -7,19 +7,15 @@
 keys=$(scaled 20000)
 facts=$(scaled 200000)
 
-# Every key changes once a day, for 100 days.
+# Every key changes once a day, for 100 days.  VACUUM stands in for autovacuum.
 sql '' <test/bench/contenders.sql
 sql >/dev/null <<-SQL
 	CREATE TABLE t AS SELECT * FROM accounts(1, $keys);
 	ALTER TABLE t ADD PRIMARY KEY (id);
 	SELECT scd2_enable('t', start => '2025-01-01');
-	DO \$\$ BEGIN
-		FOR day IN 1 .. 99 LOOP
-			PERFORM scd2_set_time(date '2025-01-01' + day);
-			UPDATE t SET mrr = (mrr + 1 + (id * day) % 900) % 997;
-			COMMIT;
-		END LOOP;
-	END \$\$;
+	SELECT format('SELECT scd2_set_time(%L); UPDATE t SET mrr = (mrr + 1 + id * %s %% 900) %% 997',
+		date '2025-01-01' + day, day), 'VACUUM t'
+	FROM generate_series(1, 99) day \\gexec
 
 	CREATE TABLE heap AS SELECT * FROM t_history ORDER BY _scd2_start, id;
 	ALTER TABLE heap ADD PRIMARY KEY (id, _scd2_start);
