@@ -2,29 +2,23 @@
  * command.c
  *		Running scd2's own DDL.
  *
- * It runs in a restricted operation with a pinned search_path.  Users'
- * triggers and event triggers do not fire for it: they would not find their
- * objects, and what it does is implied by the command that they did see.
+ * It runs in a restricted operation with a pinned search_path, and event
+ * triggers do not see it.  It may call what an owner wrote, so it must change
+ * no setting that the owner could not.
  */
 #include "postgres.h"
 
+#include "catalog/pg_trigger.h"
+#include "commands/trigger.h"
 #include "ddl/command.h"
 #include "util/names.h"
 #include "util/sql.h"
 #include "utils/guc.h"
 
-static int depth = 0;
-
-bool
-scd2_in_own_ddl(void)
-{
-	return depth > 0;
-}
-
 static void
 set_for_now(const char *name, const char *value)
 {
-	(void) set_config_option(name, value, PGC_SUSET, PGC_S_SESSION,
+	(void) set_config_option(name, value, PGC_USERSET, PGC_S_SESSION,
 							 GUC_ACTION_SAVE, true, 0, false);
 }
 
@@ -35,19 +29,8 @@ scd2_run_ddl(Oid role, const char *sql)
 
 	scd2_enter_role(role, &saved);
 	set_for_now("client_min_messages", "warning");
-	set_for_now("session_replication_role", "replica");
 	set_for_now("default_table_access_method", "heap");
-
-	depth++;
-	PG_TRY();
-	{
-		scd2_sql("%s", sql);
-	}
-	PG_FINALLY();
-	{
-		depth--;
-	}
-	PG_END_TRY();
+	scd2_run_utility(sql);
 	scd2_leave_role(&saved);
 }
 
@@ -82,4 +65,37 @@ scd2_run_generated(Oid role, const char *query)
 
 	foreach(cell, statements)
 		scd2_run_ddl(role, lfirst(cell));
+}
+
+/* The commands that disable a table's triggers, or put them as they are now. */
+static List *
+trigger_commands(Oid relid, bool disable)
+{
+	return scd2_query(
+		SCD2_SYSTEM_ROLE,
+		"SELECT format('%%s TRIGGER %%I', CASE WHEN %s THEN 'DISABLE'"
+		" WHEN tgenabled = '%c' THEN 'ENABLE ALWAYS' ELSE 'ENABLE' END, tgname)"
+		" FROM pg_trigger WHERE tgrelid = %u AND NOT tgisinternal"
+		" AND tgenabled IN ('%c', '%c')",
+		disable ? "true" : "false", TRIGGER_FIRES_ALWAYS, relid,
+		TRIGGER_FIRES_ALWAYS, TRIGGER_FIRES_ON_ORIGIN);
+}
+
+static void
+alter_each(Oid relid, const List *actions)
+{
+	ListCell *cell;
+
+	foreach(cell, actions)
+		scd2_run_alter(SCD2_SYSTEM_ROLE, relid, lfirst(cell));
+}
+
+void
+scd2_run_unguarded(Oid archive, const char *sql)
+{
+	List *enable = trigger_commands(archive, false);
+
+	alter_each(archive, trigger_commands(archive, true));
+	scd2_run_query(scd2_relation_owner(archive), sql);
+	alter_each(archive, enable);
 }

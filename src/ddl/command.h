@@ -33,6 +33,8 @@ extern void scd2_run_generated(Oid role, const char *query);
 #define scd2_query(role, ...) scd2_run_query(role, psprintf(__VA_ARGS__))
 extern List *scd2_run_query(Oid role, const char *query);
 
-extern bool scd2_in_own_ddl(void);
+/* DML on an archive that no one else can see, as its owner, triggers off. */
+#define scd2_unguarded(archive, ...) scd2_run_unguarded(archive, psprintf(__VA_ARGS__))
+extern void scd2_run_unguarded(Oid archive, const char *sql);
 
 #endif /* SCD2_COMMAND_H */

@@ -53,7 +53,7 @@ alter_all(const RangeVar *table, const char *action, const char *name)
 	ListCell *cell;
 
 	foreach(cell, companions_of(table, &relid))
-		scd2_sql("ALTER TABLE %s %s %s", scd2_qualified_name(lfirst_oid(cell)),
+		scd2_utility("ALTER TABLE %s %s %s", scd2_qualified_name(lfirst_oid(cell)),
 				 action, quote_identifier(name));
 }
 
@@ -90,7 +90,7 @@ follow_name(const RenameStmt *stmt)
 		name = psprintf("%s_scd2_%s", stmt->newname, name + strlen(prefix));
 		if (strlen(name) < NAMEDATALEN &&
 			!OidIsValid(get_relname_relid(name, get_rel_namespace(companion))))
-			scd2_sql("ALTER TABLE %s RENAME TO %s",
+			scd2_utility("ALTER TABLE %s RENAME TO %s",
 					 scd2_qualified_name(companion), quote_identifier(name));
 	}
 }

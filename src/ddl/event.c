@@ -30,7 +30,7 @@ typedef struct Pending
 /* The innermost command is first. */
 static dlist_head pending_commands = DLIST_STATIC_INIT(pending_commands);
 
-/* The command to act on, or NULL if it is one of our own. */
+/* Returns the command. */
 static Node *
 check_call(FunctionCallInfo fcinfo, const char *event)
 {
@@ -40,7 +40,7 @@ check_call(FunctionCallInfo fcinfo, const char *event)
 		ereport(ERROR, errcode(ERRCODE_E_R_I_E_EVENT_TRIGGER_PROTOCOL_VIOLATED),
 				errmsg("this function must be called by an event trigger on %s",
 					   event));
-	return scd2_in_own_ddl() ? NULL : data->parsetree;
+	return data->parsetree;
 }
 
 static List *
@@ -142,9 +142,6 @@ scd2_ddl_start(PG_FUNCTION_ARGS)
 	MemoryContext old;
 	Pending *pending;
 
-	if (command == NULL)
-		PG_RETURN_VOID();
-
 	context = AllocSetContextCreate(CurTransactionContext, "scd2 command",
 									ALLOCSET_SMALL_SIZES);
 	old = MemoryContextSwitchTo(context);
@@ -172,9 +169,6 @@ Datum
 scd2_ddl_end(PG_FUNCTION_ARGS)
 {
 	Node *command = check_call(fcinfo, "ddl_command_end");
-
-	if (command == NULL)
-		PG_RETURN_VOID();
 
 	if (!dlist_is_empty(&pending_commands))
 	{

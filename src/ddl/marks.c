@@ -206,7 +206,7 @@ add_column(const Scd2Table *table, Oid marks, AttrNumber attnum)
 
 	scd2_alter(marks, "ADD COLUMN %s", definition_sql(table, attnum));
 	if (attnum != table->sys[SCD2_OPENED_BY])
-		scd2_ddl(table->owner,
+		scd2_query(table->owner,
 				 "UPDATE %s m SET %s = v.%s FROM (%s) v WHERE %s"
 				 " AND v.%s < m." SCD2_MARK_TIME
 				 " AND v.%s >= m." SCD2_MARK_TIME,
@@ -302,5 +302,5 @@ scd2_prune_marks(const Scd2Table *table, TimestampTz horizon)
 											  scd2_time_literal(horizon)));
 
 	if (sql != NULL)
-		scd2_ddl(table->owner, "%s", sql);
+		scd2_run_query(table->owner, sql);
 }

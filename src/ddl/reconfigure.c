@@ -38,7 +38,7 @@ has_successor(const Scd2Table *table, const char *comparison)
 void
 scd2_fill_deleted_column(const Scd2Table *table)
 {
-	scd2_ddl(table->owner, "UPDATE ONLY %s a SET %s = true WHERE NOT %s",
+	scd2_unguarded(table->link.archive, "UPDATE ONLY %s a SET %s = true WHERE NOT %s",
 			 scd2_qualified_name(table->link.archive),
 			 scd2_sys_sql(table, SCD2_DELETED), has_successor(table, "="));
 }
@@ -56,7 +56,7 @@ scd2_drop_superseded(const Scd2Table *table, bool drop_history)
 	scd2_require_drop_history(table->name, drop_history,
 							  "Soft-delete mode keeps only the last version of "
 							  "each key.");
-	scd2_ddl(table->owner, "DELETE %s", superseded);
+	scd2_unguarded(table->link.archive, "DELETE %s", superseded);
 }
 
 static void
@@ -77,7 +77,7 @@ forget_omitted(const Scd2Table *table, const List *omitted_before,
 					   archive, quoted) == NIL)
 			continue;
 		if (drop_history)
-			scd2_ddl(table->owner,
+			scd2_unguarded(table->link.archive,
 					 "UPDATE ONLY %s SET %s = DEFAULT WHERE num_nulls(%s) = 0",
 					 archive, quoted, quoted);
 		else

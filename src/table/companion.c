@@ -128,7 +128,7 @@ revoke_from_others(Oid companion)
 		companion);
 
 	if (grantees != NULL)
-		scd2_sql("REVOKE ALL ON %s FROM %s", scd2_qualified_name(companion),
+		scd2_utility("REVOKE ALL ON %s FROM %s", scd2_qualified_name(companion),
 				 grantees);
 }
 
@@ -147,17 +147,17 @@ scd2_make_companion(const Scd2Table *table, const char *kind,
 
 	/* The owner need not have CREATE on its table's schema. */
 	scd2_enter_role(BOOTSTRAP_SUPERUSERID, &saved);
-	scd2_sql("CREATE TABLE %s (%s)", qualified, definition);
-	scd2_sql("ALTER TABLE %s OWNER TO %s", qualified,
+	scd2_utility("CREATE TABLE %s (%s)", qualified, definition);
+	scd2_utility("ALTER TABLE %s OWNER TO %s", qualified,
 			 quote_identifier(GetUserNameFromId(table->owner, false)));
-	scd2_sql("COMMENT ON TABLE %s IS %s", qualified,
+	scd2_utility("COMMENT ON TABLE %s IS %s", qualified,
 			 quote_literal_cstr(comment));
-	scd2_sql("CREATE CONSTRAINT TRIGGER scd2_companion_link"
+	scd2_utility("CREATE CONSTRAINT TRIGGER scd2_companion_link"
 			 " AFTER INSERT OR UPDATE OR DELETE ON %s FROM %s"
 			 " FOR EACH ROW EXECUTE FUNCTION %s(%s)",
 			 qualified, scd2_qualified_name(table->link.live), guard,
 			 quote_literal_cstr(kind));
-	scd2_sql("CREATE TRIGGER scd2_companion_truncate BEFORE TRUNCATE ON %s"
+	scd2_utility("CREATE TRIGGER scd2_companion_truncate BEFORE TRUNCATE ON %s"
 			 " EXECUTE FUNCTION %s()",
 			 qualified, guard);
 

@@ -34,6 +34,10 @@ extern uint64 scd2_sql(const char *fmt, ...) pg_attribute_printf(1, 2);
 extern List *scd2_sql_list(const char *fmt, ...) pg_attribute_printf(1, 2);
 extern char *scd2_sql_text(const char *fmt, ...) pg_attribute_printf(1, 2);
 
+/* Run one DDL command as the current role, unseen by event triggers. */
+#define scd2_utility(...) scd2_run_utility(psprintf(__VA_ARGS__))
+extern void scd2_run_utility(const char *sql);
+
 /* A literal, with its cast, that means the same under any setting. */
 extern char *scd2_time_literal(TimestampTz time);
 extern char *scd2_time_text(TimestampTz time);
