@@ -108,6 +108,17 @@ SELECT * FROM migrate('CREATE FUNCTION half(int) RETURNS int IMMUTABLE RETURN $1
 SELECT * FROM migrate('CREATE DOMAIN code AS int', 'ALTER TABLE t ALTER id TYPE code',
 	'DROP DOMAIN code CASCADE');
 
+-- A domain that forbids NULL cannot be where closed versions would be NULL.
+CREATE DOMAIN known AS int NOT NULL;
+CREATE DOMAIN loose AS int;
+CREATE DOMAIN looser AS loose;
+SELECT * FROM migrate('ALTER TABLE t ALTER n TYPE known', 'SELECT scd2_enable(''t'', omit => ''n'')');
+SELECT * FROM migrate('ALTER TABLE t ADD b known DEFAULT pg_backend_pid()');
+SELECT * FROM migrate('ALTER TABLE t ADD b known DEFAULT 1');
+SELECT * FROM migrate('ALTER TABLE t ALTER n TYPE looser',
+	'SELECT scd2_enable(''t'', omit => ''n'', drop_history => true)',
+	'ALTER DOMAIN loose ADD CHECK (VALUE > 0)', 'ALTER DOMAIN loose ADD CHECK (VALUE IS NOT NULL) NOT VALID');
+
 -- Constraints bind active rows only.
 SELECT * FROM migrate('ALTER TABLE t ADD CHECK (n > 15), ADD UNIQUE (n), ALTER a SET NOT NULL',
 	'ALTER TABLE t ADD FOREIGN KEY (n) REFERENCES t (n)', 'ALTER TABLE t ALTER a DROP NOT NULL',

@@ -34,7 +34,8 @@ extern void scd2_run_generated(Oid role, const char *query);
 extern List *scd2_run_query(Oid role, const char *query);
 
 /* DML on an archive that no one else can see, as its owner, triggers off. */
-#define scd2_unguarded(archive, ...) scd2_run_unguarded(archive, psprintf(__VA_ARGS__))
+#define scd2_unguarded(archive, ...)                                           \
+	scd2_run_unguarded(archive, psprintf(__VA_ARGS__))
 extern void scd2_run_unguarded(Oid archive, const char *sql);
 
 #endif /* SCD2_COMMAND_H */

@@ -53,8 +53,9 @@ alter_all(const RangeVar *table, const char *action, const char *name)
 	ListCell *cell;
 
 	foreach(cell, companions_of(table, &relid))
-		scd2_utility("ALTER TABLE %s %s %s", scd2_qualified_name(lfirst_oid(cell)),
-				 action, quote_identifier(name));
+		scd2_utility("ALTER TABLE %s %s %s",
+					 scd2_qualified_name(lfirst_oid(cell)), action,
+					 quote_identifier(name));
 }
 
 static void
@@ -91,7 +92,8 @@ follow_name(const RenameStmt *stmt)
 		if (strlen(name) < NAMEDATALEN &&
 			!OidIsValid(get_relname_relid(name, get_rel_namespace(companion))))
 			scd2_utility("ALTER TABLE %s RENAME TO %s",
-					 scd2_qualified_name(companion), quote_identifier(name));
+						 scd2_qualified_name(companion),
+						 quote_identifier(name));
 	}
 }
 

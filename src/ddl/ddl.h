@@ -32,6 +32,9 @@ extern void scd2_check_key(Oid relid, const List *key);
 extern void scd2_check_settings(Oid relid, const Scd2Settings *settings,
 								const List *key);
 extern void scd2_check_name_free(Oid schema, const char *name);
+extern void scd2_require_nullable(Oid relid, const char *column,
+								  const char *hint);
+extern void scd2_check_omitted(Oid domain);
 
 /* system_columns.c */
 extern void scd2_add_sys_columns(Oid relid, const Scd2Settings *had,
@@ -112,6 +115,9 @@ extern bool scd2_policies_in_step(const Scd2Link *link); /* needs any lock */
 extern void scd2_warn_of_touch_columns(const Scd2Table *table);
 extern void scd2_warn_of_no_identity(const Scd2Table *table);
 extern void scd2_warn_of_other_history(Oid relid);
+
+/* tree.c */
+extern void scd2_close_tree(Oid relid, bool deleted);
 
 /* relocate.c */
 extern void scd2_relocate(const Scd2Link *link, const List *objects,

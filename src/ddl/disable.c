@@ -10,7 +10,6 @@
 #include "ddl/ddl.h"
 #include "ddl/marks.h"
 #include "ddl/views.h"
-#include "table/parts.h"
 #include "util/names.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -29,17 +28,6 @@ scd2_refuse_if_protected(const Scd2Link *link)
 					quote_literal_cstr(scd2_qualified_name(link->live))));
 }
 
-static void
-close_every_version(const Scd2Table *table)
-{
-	List *heaps = scd2_live_heaps(table->link.live, NoLock);
-	ListCell *cell;
-
-	foreach(cell, heaps)
-		scd2_close_all(lfirst_oid(cell), false);
-	scd2_settle_archive(table);
-}
-
 void
 scd2_disable_table(Oid relid, bool drop_history, DropBehavior behavior)
 {
@@ -51,7 +39,10 @@ scd2_disable_table(Oid relid, bool drop_history, DropBehavior behavior)
 	if (drop_history)
 		scd2_refuse_if_protected(&link);
 	else
-		close_every_version(table);
+	{
+		scd2_close_tree(relid, false);
+		scd2_settle_archive(table);
+	}
 
 	scd2_drop_objects(relid, behavior);
 	scd2_drop_marks(relid);

@@ -26,7 +26,6 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "write/scan.h"
-#include "write/write.h"
 
 typedef struct Drop
 {
@@ -144,7 +143,7 @@ drop_relation(Drop *drop, Oid relid)
 	{
 		LockRelationOid(get_partition_parent(relid, true), AccessExclusiveLock);
 		LockRelationOid(relid, AccessExclusiveLock);
-		scd2_close_all(relid, true);
+		scd2_close_tree(relid, true);
 	}
 }
 

@@ -10,6 +10,7 @@
 #include "access/table.h"
 #include "catalog/catalog.h"
 #include "catalog/pg_inherits.h"
+#include "catalog/pg_type.h"
 #include "compat.h"
 #include "ddl/ddl.h"
 #include "miscadmin.h"
@@ -17,14 +18,19 @@
 #include "rewrite/rewriteHandler.h"
 #include "table/parts.h"
 #include "util/names.h"
+#include "util/sql.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rls.h"
+#include "utils/syscache.h"
 #include "utils/typcache.h"
 #include "write/write.h"
 
 /* Leaves room for the longest system column's name. */
 #define MAX_PREFIX_LENGTH (NAMEDATALEN - (int) sizeof("_opened_by"))
+
+#define OMITTED_HINT                                                           \
+	"Leave the column out of \"omit\", or put the constraint on the column instead of its domain."
 
 static void
 refuse(Oid relid, int sqlstate, const char *detail, const char *hint)
@@ -261,6 +267,83 @@ check_generated(Relation rel, const Scd2Settings *settings,
 	}
 }
 
+/*
+ * For a column in which closed versions are going to be NULL.  If its domain
+ * forbade that, a dump of the archive would not load.
+ */
+void
+scd2_require_nullable(Oid relid, const char *column, const char *hint)
+{
+	Oid type = get_atttype(relid, get_attnum(relid, column));
+	MemoryContext context = CurrentMemoryContext;
+	char *message;
+	char *detail;
+	Scd2SavedRole saved;
+
+	if (get_typtype(type) != TYPTYPE_DOMAIN)
+		return;
+
+	/* The catalogs cannot be read once the check has failed. */
+	message = psprintf(
+		"column \"%s\" of table \"%s\" would be null in closed versions",
+		column, get_rel_name(relid));
+	detail = psprintf("Its type, domain %s, does not allow that.",
+					  format_type_be(type));
+
+	scd2_enter_role(scd2_relation_owner(relid), &saved);
+	PG_TRY();
+	{
+		domain_check((Datum) 0, true, type, NULL, NULL);
+	}
+	PG_CATCH();
+	{
+		if (ERRCODE_TO_CATEGORY(geterrcode()) !=
+			ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION)
+			PG_RE_THROW();
+		MemoryContextSwitchTo(context);
+		FlushErrorState();
+		ereport(ERROR, errcode(ERRCODE_NOT_NULL_VIOLATION),
+				errmsg_internal("%s", message),
+				errdetail_internal("%s", detail), errhint("%s", hint));
+	}
+	PG_END_TRY();
+	scd2_leave_role(&saved);
+}
+
+static bool
+is_built_on(Oid type, Oid domain)
+{
+	while (OidIsValid(type) && type != domain)
+		type = GetSysCacheOid1(TYPEOID, Anum_pg_type_typbasetype,
+							   ObjectIdGetDatum(type));
+	return OidIsValid(type);
+}
+
+/* After ALTER DOMAIN, which checks the closed versions so far but not the next.
+ */
+void
+scd2_check_omitted(Oid domain)
+{
+	List *links = scd2_all_links();
+	ListCell *cell;
+	ListCell *name;
+
+	foreach(cell, links)
+	{
+		const Scd2Link *link = lfirst(cell);
+		Scd2Settings settings = scd2_read_settings(link);
+
+		foreach(name, settings.omit)
+		{
+			Oid type = get_atttype(link->live,
+								   get_attnum(link->live, lfirst(name)));
+
+			if (is_built_on(type, domain))
+				scd2_require_nullable(link->live, lfirst(name), OMITTED_HINT);
+		}
+	}
+}
+
 static void
 check_column(Relation rel, const Scd2Settings *settings, Form_pg_attribute attr)
 {
@@ -275,10 +358,7 @@ check_column(Relation rel, const Scd2Settings *settings, Form_pg_attribute attr)
 		refuse_column(RelationGetRelid(rel), name, "omit", "It is tracked.",
 					  "Leave it out of \"track\".");
 
-	/* The archive's dump would not load. */
-	if (get_typtype(attr->atttypid) == TYPTYPE_DOMAIN &&
-		DomainHasConstraints(attr->atttypid))
-		domain_check((Datum) 0, true, attr->atttypid, NULL, NULL);
+	scd2_require_nullable(RelationGetRelid(rel), name, OMITTED_HINT);
 }
 
 void

@@ -16,6 +16,8 @@
 #include "ddl/change.h"
 #include "ddl/dependents.h"
 #include "lib/ilist.h"
+#include "nodes/makefuncs.h"
+#include "parser/parse_type.h"
 #include "utils/memutils.h"
 
 typedef struct Pending
@@ -103,6 +105,12 @@ finish_command(Node *command)
 				else
 					finish_command(lfirst(cell));
 			}
+			break;
+		case T_AlterDomainStmt:
+			scd2_check_omitted(
+				typenameTypeId(NULL,
+							   makeTypeNameFromNameList(
+								   ((AlterDomainStmt *) command)->typeName)));
 			break;
 		case T_CreateTrigStmt:
 			scd2_finish_trigger(((CreateTrigStmt *) command)->relation,

@@ -207,13 +207,13 @@ add_column(const Scd2Table *table, Oid marks, AttrNumber attnum)
 	scd2_alter(marks, "ADD COLUMN %s", definition_sql(table, attnum));
 	if (attnum != table->sys[SCD2_OPENED_BY])
 		scd2_query(table->owner,
-				 "UPDATE %s m SET %s = v.%s FROM (%s) v WHERE %s"
-				 " AND v.%s < m." SCD2_MARK_TIME
-				 " AND v.%s >= m." SCD2_MARK_TIME,
-				 scd2_qualified_name(marks), name, name,
-				 scd2_history_sql(table), scd2_same_key_sql(table, "m", "v"),
-				 scd2_sys_sql(table, SCD2_START),
-				 scd2_sys_sql(table, SCD2_END));
+				   "UPDATE %s m SET %s = v.%s FROM (%s) v WHERE %s"
+				   " AND v.%s < m." SCD2_MARK_TIME
+				   " AND v.%s >= m." SCD2_MARK_TIME,
+				   scd2_qualified_name(marks), name, name,
+				   scd2_history_sql(table), scd2_same_key_sql(table, "m", "v"),
+				   scd2_sys_sql(table, SCD2_START),
+				   scd2_sys_sql(table, SCD2_END));
 }
 
 static void

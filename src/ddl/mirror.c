@@ -204,6 +204,14 @@ value_in_the_past(Form_pg_attribute attr)
 	return missing != NIL ? linitial(missing) : expression_of(attr);
 }
 
+static bool
+has_rows(Oid archive)
+{
+	return scd2_query(scd2_relation_owner(archive),
+					  "SELECT 1 FROM ONLY %s LIMIT 1",
+					  scd2_qualified_name(archive)) != NIL;
+}
+
 static void
 add_column(Oid archive, Form_pg_attribute attr)
 {
@@ -225,6 +233,11 @@ add_column(Oid archive, Form_pg_attribute attr)
 	}
 
 	value = value_in_the_past(attr);
+	if (get_typtype(attr->atttypid) == TYPTYPE_DOMAIN &&
+		(value == NULL || strcmp(value, "NULL") == 0) && has_rows(archive))
+		scd2_require_nullable(
+			attr->attrelid, NameStr(attr->attname),
+			"Give the column a constant default, or put the constraint on the column instead of its domain.");
 	if (value == NULL)
 		scd2_alter(archive, "ADD COLUMN %s", definition);
 	else

@@ -38,9 +38,11 @@ has_successor(const Scd2Table *table, const char *comparison)
 void
 scd2_fill_deleted_column(const Scd2Table *table)
 {
-	scd2_unguarded(table->link.archive, "UPDATE ONLY %s a SET %s = true WHERE NOT %s",
-			 scd2_qualified_name(table->link.archive),
-			 scd2_sys_sql(table, SCD2_DELETED), has_successor(table, "="));
+	scd2_unguarded(table->link.archive,
+				   "UPDATE ONLY %s a SET %s = true WHERE NOT %s",
+				   scd2_qualified_name(table->link.archive),
+				   scd2_sys_sql(table, SCD2_DELETED),
+				   has_successor(table, "="));
 }
 
 /* Leaves one row a key. */
@@ -77,9 +79,10 @@ forget_omitted(const Scd2Table *table, const List *omitted_before,
 					   archive, quoted) == NIL)
 			continue;
 		if (drop_history)
-			scd2_unguarded(table->link.archive,
-					 "UPDATE ONLY %s SET %s = DEFAULT WHERE num_nulls(%s) = 0",
-					 archive, quoted, quoted);
+			scd2_unguarded(
+				table->link.archive,
+				"UPDATE ONLY %s SET %s = DEFAULT WHERE num_nulls(%s) = 0",
+				archive, quoted, quoted);
 		else
 			ereport(
 				WARNING, errcode(ERRCODE_WARNING),

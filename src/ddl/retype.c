@@ -238,10 +238,11 @@ keep_old_values(const Scd2Link *link, const Conversion *c, char **using)
 			refuse_key(link, c,
 					   "The key of a closed version cannot be converted.");
 		scd2_alter_catalog(link->archive, "ALTER %s DROP NOT NULL", column);
-		scd2_unguarded(link->archive,
-				 "UPDATE ONLY %s SET %s = %s WHERE ctid = ANY ('{%s}'::tid[])",
-				 scd2_qualified_name(link->archive), retired, column,
-				 c->failed.data);
+		scd2_unguarded(
+			link->archive,
+			"UPDATE ONLY %s SET %s = %s WHERE ctid = ANY ('{%s}'::tid[])",
+			scd2_qualified_name(link->archive), retired, column,
+			c->failed.data);
 		*using = psprintf("CASE WHEN num_nulls(%s) = 1 THEN %s END", retired,
 						  *using);
 	}

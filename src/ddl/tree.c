@@ -11,6 +11,7 @@
 #include "ddl/change.h"
 #include "storage/lmgr.h"
 #include "table/parts.h"
+#include "util/sql.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "write/write.h"
@@ -47,12 +48,24 @@ scd2_begin_attach(Scd2Change *change, const PartitionCmd *cmd)
 	change->attached = scd2_live_heaps(relid, AccessExclusiveLock);
 }
 
+/* As the owner, whose functions an index of the archive may call. */
+void
+scd2_close_tree(Oid relid, bool deleted)
+{
+	List *heaps = scd2_live_heaps(relid, AccessExclusiveLock);
+	Scd2SavedRole saved;
+	ListCell *cell;
+
+	scd2_enter_role(scd2_relation_owner(scd2_root_of(relid)), &saved);
+	foreach(cell, heaps)
+		scd2_close_all(lfirst_oid(cell), deleted);
+	scd2_leave_role(&saved);
+}
+
 void
 scd2_begin_detach(Scd2Change *change, const PartitionCmd *cmd)
 {
 	Oid relid = RangeVarGetRelid(cmd->name, NoLock, false);
-	List *heaps;
-	ListCell *cell;
 
 	if (cmd->concurrent)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
@@ -67,9 +80,7 @@ scd2_begin_detach(Scd2Change *change, const PartitionCmd *cmd)
 
 	LockRelationOid(relid, AccessExclusiveLock);
 	change->detached = relid;
-	heaps = scd2_live_heaps(relid, AccessExclusiveLock);
-	foreach(cell, heaps)
-		scd2_close_all(lfirst_oid(cell), true);
+	scd2_close_tree(relid, true);
 }
 
 static void

@@ -129,7 +129,7 @@ revoke_from_others(Oid companion)
 
 	if (grantees != NULL)
 		scd2_utility("REVOKE ALL ON %s FROM %s", scd2_qualified_name(companion),
-				 grantees);
+					 grantees);
 }
 
 Oid
@@ -149,17 +149,17 @@ scd2_make_companion(const Scd2Table *table, const char *kind,
 	scd2_enter_role(BOOTSTRAP_SUPERUSERID, &saved);
 	scd2_utility("CREATE TABLE %s (%s)", qualified, definition);
 	scd2_utility("ALTER TABLE %s OWNER TO %s", qualified,
-			 quote_identifier(GetUserNameFromId(table->owner, false)));
+				 quote_identifier(GetUserNameFromId(table->owner, false)));
 	scd2_utility("COMMENT ON TABLE %s IS %s", qualified,
-			 quote_literal_cstr(comment));
+				 quote_literal_cstr(comment));
 	scd2_utility("CREATE CONSTRAINT TRIGGER scd2_companion_link"
-			 " AFTER INSERT OR UPDATE OR DELETE ON %s FROM %s"
-			 " FOR EACH ROW EXECUTE FUNCTION %s(%s)",
-			 qualified, scd2_qualified_name(table->link.live), guard,
-			 quote_literal_cstr(kind));
+				 " AFTER INSERT OR UPDATE OR DELETE ON %s FROM %s"
+				 " FOR EACH ROW EXECUTE FUNCTION %s(%s)",
+				 qualified, scd2_qualified_name(table->link.live), guard,
+				 quote_literal_cstr(kind));
 	scd2_utility("CREATE TRIGGER scd2_companion_truncate BEFORE TRUNCATE ON %s"
-			 " EXECUTE FUNCTION %s()",
-			 qualified, guard);
+				 " EXECUTE FUNCTION %s()",
+				 qualified, guard);
 
 	companion = get_relname_relid(name, schema);
 	revoke_from_others(companion);
