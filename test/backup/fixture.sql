@@ -30,7 +30,8 @@ CREATE TABLE orders (
   amount numeric,
   changed timestamptz NOT NULL);
 
-CREATE TABLE seats (region text NOT NULL, id int NOT NULL, holder text, plan int REFERENCES plans)
+-- No foreign key: beside sub-partitions' indexes, it can deadlock pg_restore -j.
+CREATE TABLE seats (region text NOT NULL, id int NOT NULL, holder text, plan int)
   PARTITION BY LIST (region);
 CREATE UNIQUE INDEX ON seats (region, id);
 CREATE TABLE seats_east PARTITION OF seats FOR VALUES IN ('east');
@@ -39,7 +40,8 @@ CREATE TABLE seats_west_low PARTITION OF seats_west FOR VALUES FROM (0) TO (100)
 CREATE TABLE seats_west_high (holder text, id int NOT NULL, plan int, region text NOT NULL);
 ALTER TABLE seats_west ATTACH PARTITION seats_west_high DEFAULT;
 
-CREATE TABLE visits (id int PRIMARY KEY, page text, CHECK (id > 0)) PARTITION BY HASH (id);
+CREATE TABLE visits (id int PRIMARY KEY CHECK (id > 0), page text, plan int REFERENCES plans)
+  PARTITION BY HASH (id);
 CREATE TABLE visits_0 PARTITION OF visits FOR VALUES WITH (MODULUS 2, REMAINDER 0);
 CREATE TABLE visits_1 PARTITION OF visits FOR VALUES WITH (MODULUS 2, REMAINDER 1);
 ALTER TABLE visits REPLICA IDENTITY FULL, ENABLE ROW LEVEL SECURITY;

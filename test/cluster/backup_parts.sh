@@ -32,7 +32,7 @@ sql 'REFRESH MATERIALIZED VIEW app.plan_count'
 assert_whole 'the data, in parallel'
 
 # A pattern takes a table's archive and views too, but not its functions.
-for table in notes cities visits; do
+for table in notes cities seats; do
 	versions="SELECT to_jsonb(h) FROM app.${table}_history h ORDER BY 1"
 	settings="SELECT to_jsonb(t) - '{live_bytes,archive_bytes}'::text[] FROM scd2_tables t
 		WHERE tbl = 'app.$table'::regclass"
