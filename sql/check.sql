@@ -61,6 +61,15 @@ WHERE tgrelid = 'p_a'::regclass AND tgparentid = 0 \gexec
 SELECT tbl, problem, detail FROM scd2_check();
 ROLLBACK;
 
+-- A policy that the archive could not be given is reported like any other.
+BEGIN;
+CREATE TABLE o (id int PRIMARY KEY, secret text);
+SELECT scd2_enable('o', omit => 'secret');
+CALL follow_ddl(false);
+CREATE POLICY knows ON o USING (secret = current_user);
+SELECT problem, detail FROM scd2_check('o');
+ROLLBACK;
+
 -- Rights: versions are checked only for those who may read them all.
 GRANT SELECT ON r TO regress_check_reader;
 SET ROLE regress_check_reader;

@@ -71,7 +71,7 @@ translate_var(Var *var, replace_rte_variables_context *context)
 /* A stored condition of either table, as SQL for the archive. */
 static char *
 condition_sql(const Scd2Link *link, Oid relid, const char *policy,
-			  const char *stored)
+			  const char *stored, const List *omit)
 {
 	Node *condition = stringToNode(stored);
 	Scd2SavedRole saved;
@@ -79,8 +79,7 @@ condition_sql(const Scd2Link *link, Oid relid, const char *policy,
 
 	if (relid == link->live)
 	{
-		Translation t = {table_open(relid, AccessShareLock), policy,
-						 scd2_read_settings(link).omit};
+		Translation t = {table_open(relid, AccessShareLock), policy, omit};
 		bool has_sublinks = false;
 
 		condition = replace_rte_variables(condition, 1, 0, translate_var, &t,
@@ -97,9 +96,12 @@ condition_sql(const Scd2Link *link, Oid relid, const char *policy,
 	return sql;
 }
 
-/* The commands that would give the archive a table's policies for reading. */
+/*
+ * The commands that would give the archive a table's policies for reading.
+ * A policy that reads a column in "omit" is an error.
+ */
 static List *
-policy_commands(const Scd2Link *link, Oid relid)
+policy_commands(const Scd2Link *link, Oid relid, const List *omit)
 {
 	List *fields = scd2_query(
 		SCD2_SYSTEM_ROLE,
@@ -117,13 +119,14 @@ policy_commands(const Scd2Link *link, Oid relid)
 	{
 		const char *name = list_nth(fields, i);
 
-		commands = lappend(commands,
-						   psprintf("CREATE POLICY %s ON %s %s USING (%s)",
-									quote_identifier(name),
-									scd2_qualified_name(link->archive),
-									(char *) list_nth(fields, i + 2),
-									condition_sql(link, relid, name,
-												  list_nth(fields, i + 1))));
+		commands =
+			lappend(commands,
+					psprintf("CREATE POLICY %s ON %s %s USING (%s)",
+							 quote_identifier(name),
+							 scd2_qualified_name(link->archive),
+							 (char *) list_nth(fields, i + 2),
+							 condition_sql(link, relid, name,
+										   list_nth(fields, i + 1), omit)));
 	}
 	return commands;
 }
@@ -131,8 +134,8 @@ policy_commands(const Scd2Link *link, Oid relid)
 bool
 scd2_policies_in_step(const Scd2Link *link)
 {
-	return scd2_same_names(policy_commands(link, link->live),
-						   policy_commands(link, link->archive)) &&
+	return scd2_same_names(policy_commands(link, link->live, NIL),
+						   policy_commands(link, link->archive, NIL)) &&
 		   list_length(scd2_query(
 			   SCD2_SYSTEM_ROLE,
 			   "SELECT DISTINCT (relrowsecurity, relforcerowsecurity)"
@@ -155,10 +158,11 @@ scd2_drop_policies(const Scd2Link *link)
 void
 scd2_mirror_policies(const Scd2Link *link)
 {
-	List *wanted = policy_commands(link, link->live);
+	List *wanted = policy_commands(link, link->live,
+								   scd2_read_settings(link).omit);
 	ListCell *cell;
 
-	if (!scd2_same_names(wanted, policy_commands(link, link->archive)))
+	if (!scd2_same_names(wanted, policy_commands(link, link->archive, NIL)))
 	{
 		scd2_drop_policies(link);
 		foreach(cell, wanted)
