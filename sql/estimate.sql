@@ -68,6 +68,15 @@ SET track_counts = off;
 SELECT updates_per_day, advice FROM scd2_estimate('log', '2020-01-01');
 RESET track_counts;
 
+-- Writes count before the session has reported them, and only once.
+BEGIN;
+CREATE TABLE fresh AS SELECT generate_series(1, 100) AS n;
+UPDATE fresh SET n = -n WHERE n <= 5;
+SELECT inserts_per_day, updates_per_day FROM scd2_estimate('fresh', now() - interval '24 hours');
+COMMIT;
+SELECT inserts_per_day, updates_per_day FROM scd2_estimate('fresh', now() - interval '24 hours');
+DROP TABLE fresh;
+
 -- A table too large to count is sampled.
 CREATE UNLOGGED TABLE wide (id int, pad char(900)) WITH (fillfactor = 10);
 INSERT INTO wide SELECT g, '' FROM generate_series(1, 3000) g;

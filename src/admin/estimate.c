@@ -32,6 +32,9 @@
 
 #define SAMPLE_PAGES 2000
 
+/* The share of a sampled count of rows that is surely there. */
+#define SAMPLE_MARGIN 0.9
+
 /* Statistics younger than this miss the day's batch jobs. */
 #define MIN_DAYS 1.0
 
@@ -59,6 +62,7 @@ typedef struct Estimate
 	double key_bytes;
 
 	TimestampTz since;
+	bool since_given;
 	double days;
 	double inserts; /* these three are totals since then */
 	double updates;
@@ -155,6 +159,16 @@ sample_rows(Estimate *estimate)
 	estimate->key_bytes = number(found, 2);
 }
 
+/* A session reports its counts only when it has been idle for a while. */
+static double
+count_of(Oid heap, PGFunction reported, PGFunction unreported)
+{
+	return DatumGetInt64(
+			   DirectFunctionCall1(reported, ObjectIdGetDatum(heap))) +
+		   DatumGetInt64(
+			   DirectFunctionCall1(unreported, ObjectIdGetDatum(heap)));
+}
+
 static void
 count_writes(Estimate *estimate)
 {
@@ -162,14 +176,14 @@ count_writes(Estimate *estimate)
 
 	foreach(cell, estimate->heaps)
 	{
-		Datum heap = ObjectIdGetDatum(lfirst_oid(cell));
+		Oid heap = lfirst_oid(cell);
 
-		estimate->inserts += DatumGetInt64(
-			DirectFunctionCall1(pg_stat_get_tuples_inserted, heap));
-		estimate->updates += DatumGetInt64(
-			DirectFunctionCall1(pg_stat_get_tuples_updated, heap));
-		estimate->deletes += DatumGetInt64(
-			DirectFunctionCall1(pg_stat_get_tuples_deleted, heap));
+		estimate->inserts += count_of(heap, pg_stat_get_tuples_inserted,
+									  pg_stat_get_xact_tuples_inserted);
+		estimate->updates += count_of(heap, pg_stat_get_tuples_updated,
+									  pg_stat_get_xact_tuples_updated);
+		estimate->deletes += count_of(heap, pg_stat_get_tuples_deleted,
+									  pg_stat_get_xact_tuples_deleted);
 	}
 }
 
@@ -234,8 +248,10 @@ advice_on_statistics(const Estimate *estimate)
 			   "off, so it cannot tell how often rows change.";
 	if (RecoveryInProgress())
 		return "A standby does not count writes. Ask on the primary.";
-	return "The statistics are too young to tell how often rows change: they "
-		   "cover less than a day. Ask again after a typical day or week.";
+	return psprintf(
+		"The statistics are too young to tell how often rows change: they "
+		"cover less than a day, with %.0f inserts, %.0f updates and %.0f deletes. Ask again after a typical day or week.",
+		estimate->inserts, estimate->updates, estimate->deletes);
 }
 
 static char *
@@ -274,6 +290,13 @@ advise(const Estimate *estimate, const List *readers)
 								 advice_on_writes(estimate) :
 								 advice_on_statistics(estimate));
 
+	if (has_rates(estimate) && !estimate->since_given &&
+		estimate->inserts > 0 &&
+		estimate->inserts >= SAMPLE_MARGIN * estimate->rows)
+		lines = lappend(
+			lines,
+			"All its rows were inserted within the period. If the table is younger than that, "
+			"these rates are too low: give its creation time as \"since\".");
 	if (estimate->enabled)
 		lines = lappend(lines, "The table is in history mode already; "
 							   "scd2_usage() has its real figures.");
@@ -361,8 +384,9 @@ scd2_estimate(PG_FUNCTION_ARGS)
 
 	scd2_require_arg(fcinfo, 0, "tbl");
 	estimate.relid = PG_GETARG_OID(0);
-	estimate.since = PG_ARGISNULL(1) ? statistics_start() :
-									   PG_GETARG_TIMESTAMPTZ(1);
+	estimate.since_given = !PG_ARGISNULL(1);
+	estimate.since = estimate.since_given ? PG_GETARG_TIMESTAMPTZ(1) :
+											statistics_start();
 	if (TIMESTAMP_NOT_FINITE(estimate.since))
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("since must be a finite time"));
