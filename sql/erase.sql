@@ -123,6 +123,7 @@ SELECT scd2_erase('p', NULL);
 SELECT scd2_erase('p', 'null');
 SELECT scd2_erase('p', '[{"id": 3}]');
 SELECT scd2_erase('p', '{"name": null}');
+SELECT scd2_erase('p', '{"name": ["hal", "jo"]}');
 SELECT scd2_erase('p', '{"nope": 1}');
 SELECT scd2_erase('p', '{"id": 3}', '{}');
 SELECT scd2_erase('p', '{"id": 3}', '{"nope": 1}');

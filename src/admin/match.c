@@ -44,7 +44,13 @@ scd2_fields(Jsonb *object, const char *option, int param)
 			fields = lappend(fields, field);
 		}
 		else if (token == WJB_VALUE)
-			((Scd2Field *) llast(fields))->is_null = item.type == jbvNull;
+		{
+			Scd2Field *field = llast(fields);
+
+			field->is_null = item.type == jbvNull;
+			field->is_array = item.type == jbvBinary &&
+							  JsonContainerIsArray(item.val.binary.data);
+		}
 	}
 	return fields;
 }
@@ -78,6 +84,12 @@ scd2_field_match_sql(const Scd2Field *field, const char *alias,
 	char *left = column_sql(alias, column);
 	char *right = scd2_field_sql(field, type, -1);
 	StringInfoData sql;
+
+	/* It would be compared as text, and quietly match nobody. */
+	if (field->is_array && TypeCategory(type) == TYPCATEGORY_STRING)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("match gives a list for column \"%s\"", field->name),
+				errhint("Call the function once for each value."));
 
 	if (field->is_null)
 		return psprintf("%s IS NULL", left);

@@ -11,9 +11,10 @@
 
 typedef struct Scd2Field
 {
-	char *name;	  /* as written */
-	bool is_null; /* JSON null */
-	int param;	  /* the query parameter that holds the whole object */
+	char *name;	   /* as written */
+	bool is_null;  /* JSON null */
+	bool is_array; /* a JSON array */
+	int param;	   /* the query parameter that holds the whole object */
 } Scd2Field;
 
 /* The fields of an object, of which there must be at least one. */
