@@ -91,6 +91,42 @@ RESET ROLE;
 CALL scd2_maintain();
 SELECT count(*) FROM ancient_history;
 
+-- The horizon outlasts a time out of history mode.
+SET client_min_messages = warning;
+CREATE TABLE paused (id int PRIMARY KEY, v int);
+INSERT INTO paused VALUES (1, 0), (2, 0);
+SELECT scd2_enable('paused', start => '2020-01-01');
+BEGIN;
+SELECT FROM scd2_set_time('2021-01-01');
+UPDATE paused SET v = 1 WHERE id = 1;
+COMMIT;
+SELECT scd2_prune('paused', '2022-01-01');
+SELECT FROM scd2_disable('paused');
+SELECT scd2_enable('paused');
+SELECT id FROM as_of(NULL::paused, '2020-06-01');
+SELECT count(*) FROM transitions(NULL::paused, until => '2023-01-01');
+SELECT * FROM scd2_restore('paused', '2020-06-01');
+DROP TABLE paused CASCADE;
+
+-- A prune up to now leaves its own transaction's changes, which are not final.
+CREATE TABLE own (id int PRIMARY KEY, v int);
+INSERT INTO own VALUES (1, 0), (2, 0);
+SELECT scd2_enable('own', start => '2020-01-01');
+UPDATE own SET v = 1;
+BEGIN;
+SET LOCAL scd2.stamp = 'commit';
+UPDATE own SET v = 2 WHERE id = 1;
+SELECT scd2_prune('own', now());
+SELECT now() AS pruned \gset
+COMMIT;
+SELECT id, v FROM as_of(NULL::own, :'pruned') ORDER BY id;
+BEGIN;
+SELECT scd2_prune('own', now());
+UPDATE own SET v = 3 WHERE id = 2;
+COMMIT;
+SELECT key, old_value, new_value FROM transitions('own');
+DROP TABLE own CASCADE;
+
 -- Bad arguments
 SELECT scd2_prune('ancient', now() + interval '1 hour');
 SELECT scd2_prune('ancient', 'infinity');

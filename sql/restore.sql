@@ -102,6 +102,17 @@ SET ROLE regress_restorer;
 SELECT * FROM scd2_restore('p', '2020-01-01');
 RESET ROLE;
 
+-- An instant at which the table was empty is one like any other.
+CREATE TABLE e (id int PRIMARY KEY);
+INSERT INTO e VALUES (1);
+SELECT scd2_enable('e');
+DELETE FROM e;
+SELECT now() AS empty \gset
+INSERT INTO e VALUES (2);
+SELECT * FROM scd2_restore('e', :'empty');
+SELECT * FROM scd2_restore('e', (SELECT beginning FROM scd2_tables WHERE tbl = 'e'::regclass));
+DROP TABLE e CASCADE;
+
 -- A time out of history mode is not taken for a time when the table was empty.
 SELECT FROM scd2_disable('u');
 SELECT now() AS off \gset

@@ -7,8 +7,8 @@
  * taken after every wait.  That is the latest snapshot at every isolation
  * level: the transaction's own could miss a version closed since it began.
  *
- * Writers of other keys meet no lock of ours.  Loads do: they could otherwise
- * bring back a key that they had not yet seen to be erased.
+ * Writers of other keys meet no lock of ours.  Loads and restores do: they
+ * could otherwise bring back what they had not yet seen to be erased.
  *
  * Statements run as the table's owner, with search_path pinned, except the
  * one that changes live rows.  That fires users' triggers, so it runs as the
@@ -366,6 +366,8 @@ scd2_erase(PG_FUNCTION_ARGS)
 
 	erasure.match = PG_GETARG_JSONB_P(1);
 	erasure.replace = PG_ARGISNULL(2) ? NULL : PG_GETARG_JSONB_P(2);
+
+	scd2_lock_past(erasure.table, ExclusiveLock);
 
 	SPI_connect();
 	register_keys(&erasure);

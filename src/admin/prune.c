@@ -104,6 +104,9 @@ scd2_prune(PG_FUNCTION_ARGS)
 					   table->name),
 				errhint("To remove every closed version, pass now()."));
 
+	/* What this transaction closes may yet be reopened, or end later. */
+	before = Min(before, GetCurrentTransactionStartTimestamp() - 1);
+
 	removed = delete_versions(table, ended_by(table, before));
 	if (removed > 0)
 		raise_horizon(table, before);

@@ -9,6 +9,7 @@
 #include "executor/spi.h"
 #include "executor/tstoreReceiver.h"
 #include "miscadmin.h"
+#include "storage/lmgr.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rls.h"
@@ -57,6 +58,12 @@ scd2_require_read_all(Oid relid)
 				errmsg("permission denied for table %s", name),
 				errdetail("This needs the right to read every row and "
 						  "column."));
+}
+
+void
+scd2_lock_past(const Scd2Table *table, LOCKMODE lockmode)
+{
+	LockDatabaseObject(RelationRelationId, table->link.archive, 0, lockmode);
 }
 
 char *

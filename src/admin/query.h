@@ -21,6 +21,12 @@ extern void scd2_return_rows(FunctionCallInfo fcinfo, const char *sql);
 extern bool scd2_may_read_all(Oid relid);
 extern void scd2_require_read_all(Oid relid);
 
+/*
+ * A restore (ShareLock) and an erasure (ExclusiveLock) take turns, or the one
+ * could write back values that it read before the other removed them.
+ */
+extern void scd2_lock_past(const Scd2Table *table, LOCKMODE lockmode);
+
 /* The archive, as a FROM item or a DML target. */
 extern char *scd2_archive_sql(const Scd2Table *table);
 

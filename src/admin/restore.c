@@ -354,7 +354,7 @@ run(const Restore *restore, bool dry_run, Datum *counts)
 	bool isnull;
 
 	SPI_connect();
-	if (restore->whole_rows)
+	if (restore->whole_rows && restore->at < restore->table->settings.resumed)
 		refuse_gap(restore);
 	if (SPI_execute_with_args(sql, restore->match ? 1 : 0, &type, &match, NULL,
 							  false, 0) != SPI_OK_SELECT)
@@ -397,6 +397,9 @@ scd2_restore(PG_FUNCTION_ARGS)
 							 scd2_column_list_arg(fcinfo, ARG_COLUMNS,
 												  restore.table->relid,
 												  "columns"));
+
+	if (!dry_run)
+		scd2_lock_past(restore.table, ShareLock);
 
 	/* The old updated_at values come back, but must not date the change. */
 	scd2_begin_override(restore.table, NULL, DT_NOBEGIN);

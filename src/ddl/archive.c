@@ -6,13 +6,18 @@
 
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_inherits.h"
+#include "commands/comment.h"
 #include "ddl/ddl.h"
 #include "ddl/views.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
 #include "util/names.h"
+#include "util/sql.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/timestamp.h"
+
+#define HORIZON_NOTE "pruned up to "
 
 static char *
 archive_name(Oid live)
@@ -71,6 +76,36 @@ scd2_detached_archive(Oid live)
 			get_relation_constraint_oid(archive, SCD2_CLOSED_CONSTRAINT, true)))
 		return InvalidOid;
 	return archive;
+}
+
+/*
+ * The settings go when a table leaves history mode.  Without the horizon, what
+ * a prune had left would be taken for the whole past once it is resumed.
+ */
+void
+scd2_note_horizon(Oid archive, TimestampTz horizon)
+{
+	Oid mark = get_relation_constraint_oid(archive, SCD2_CLOSED_CONSTRAINT,
+										   true);
+
+	if (OidIsValid(mark) && !TIMESTAMP_IS_NOBEGIN(horizon))
+		CreateComments(mark, ConstraintRelationId, 0,
+					   psprintf(HORIZON_NOTE "%s", scd2_time_text(horizon)));
+}
+
+TimestampTz
+scd2_noted_horizon(Oid archive)
+{
+	Oid mark = get_relation_constraint_oid(archive, SCD2_CLOSED_CONSTRAINT,
+										   true);
+	char *note = GetComment(mark, ConstraintRelationId, 0);
+
+	if (note == NULL || strncmp(note, HORIZON_NOTE, strlen(HORIZON_NOTE)) != 0)
+		return DT_NOBEGIN;
+	return DatumGetTimestampTz(
+		DirectFunctionCall3(timestamptz_in,
+							CStringGetDatum(note + strlen(HORIZON_NOTE)),
+							ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1)));
 }
 
 /* Whoever may alter the table is about to have its archive altered too. */

@@ -57,6 +57,8 @@ extern Oid scd2_detached_archive(Oid live);
 extern void scd2_add_archive_key(Oid archive, const Scd2Settings *settings,
 								 const List *key);
 extern void scd2_require_same_owner(const Scd2Link *link);
+extern void scd2_note_horizon(Oid archive, TimestampTz horizon);
+extern TimestampTz scd2_noted_horizon(Oid archive);
 extern void scd2_detach_archive(const Scd2Link *link);
 extern void scd2_attach_archive(const Scd2Link *link);
 extern void scd2_drop_archive(Oid archive, DropBehavior behavior);

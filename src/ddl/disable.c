@@ -48,6 +48,7 @@ scd2_disable_table(Oid relid, bool drop_history, DropBehavior behavior)
 	scd2_drop_marks(relid);
 	scd2_drop_fittings(&link);
 	scd2_detach_archive(&link);
+	scd2_note_horizon(link.archive, table->settings.horizon);
 	scd2_drop_sys_columns(relid, &table->settings, NULL, behavior);
 	if (!table->settings.split)
 		scd2_restore_constraints(relid);

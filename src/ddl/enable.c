@@ -166,6 +166,11 @@ enable(Oid live, Scd2Options *options)
 	archive = reclaim_archive(live, options, key, &had);
 	resumed = OidIsValid(archive);
 	open_rows(live, archive, options);
+	if (resumed)
+	{
+		settings->horizon = had.horizon;
+		settings->resumed = Max(had.resumed, options->start.time);
+	}
 	if (!settings->split)
 		repointed = scd2_repoint_readers(live);
 	if (!resumed)
@@ -203,7 +208,7 @@ enable_again(const Scd2Table *table, Scd2Options *options)
 			table->name, options->drop_history,
 			"Versions cannot be carried over to another key.");
 		scd2_disable_table(live, true, DROP_RESTRICT);
-		settings->horizon = DT_NOBEGIN;
+		settings->horizon = settings->resumed = DT_NOBEGIN;
 		enable(live, options);
 		return;
 	}

@@ -16,6 +16,7 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
+#include "utils/timestamp.h"
 
 static bool
 wants(const Scd2Settings *settings, Scd2SysColumn column)
@@ -225,6 +226,8 @@ scd2_infer_settings(Oid archive, Scd2Settings *settings, List **key)
 	*key = list_delete_last(*key);
 	*settings = scd2_default_settings();
 	settings->prefix = pnstrdup(start, strlen(start) - strlen(suffix));
+	settings->horizon = scd2_noted_horizon(archive);
+	settings->resumed = GetCurrentTimestamp();
 	scd2_infer_optional_columns(archive, settings);
 	return true;
 }

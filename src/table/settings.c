@@ -54,7 +54,7 @@ static const Field fields[] = {
 	{FIELD(protect, FIELD_BOOL)},		 {FIELD(on_replica, FIELD_BOOL)},
 	{FIELD(retention, FIELD_INTERVAL)},	 {FIELD(beginning, FIELD_TIME)},
 	{FIELD(horizon, FIELD_TIME)},		 {FIELD(fivetran_view, FIELD_BOOL)},
-	{FIELD(dbt_view, FIELD_STRING)},
+	{FIELD(dbt_view, FIELD_STRING)},	 {FIELD(resumed, FIELD_TIME)},
 };
 
 #define FORMAT_ARGUMENT "format=" CppAsString2(SCD2_FORMAT)
@@ -66,6 +66,7 @@ scd2_default_settings(void)
 		.prefix = pstrdup(SCD2_DEFAULT_PREFIX),
 		.beginning = DT_NOBEGIN,
 		.horizon = DT_NOBEGIN,
+		.resumed = DT_NOBEGIN,
 	};
 }
 

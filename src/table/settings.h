@@ -30,8 +30,9 @@ typedef struct Scd2Settings
 	Interval *retention;   /* or NULL */
 	TimestampTz beginning; /* nothing is known before it; or -infinity */
 	TimestampTz horizon;   /* versions ended by then are pruned; or -infinity */
-	bool fivetran_view;	   /* <t>_fivetran is kept */
-	char *dbt_view; /* <t>_dbt is kept, with this hard_deletes; or NULL */
+	TimestampTz resumed; /* any gap in recording ended by then; or -infinity */
+	bool fivetran_view;	 /* <t>_fivetran is kept */
+	char *dbt_view;		 /* <t>_dbt is kept, with this hard_deletes; or NULL */
 } Scd2Settings;
 
 /* The trigger that ties a table to its archive. */

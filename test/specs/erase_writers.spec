@@ -47,6 +47,7 @@ step w_same { UPDATE i SET n = n + 1 WHERE id = 1; UPDATE s SET n = n + 1 WHERE 
 step w_delete { DELETE FROM i WHERE id = 1; DELETE FROM s WHERE id = 1; }
 step w_insert { INSERT INTO i VALUES (1, 'anne', 7); INSERT INTO s VALUES (1, 'anne', 7); }
 step w_rekey { UPDATE i SET id = 3 WHERE id = 1; UPDATE s SET id = 3 WHERE id = 1; }
+step w_restore { SELECT scd2_restore('i', '2020-01-01') AS i, scd2_restore('s', '2020-01-01') AS s; }
 step w_commit { COMMIT; }
 
 # Another key, whoever comes first
@@ -65,6 +66,10 @@ permutation w_begin w_rekey erase w_commit show
 # The eraser comes first
 permutation begin erase w_same commit show
 permutation begin overwrite w_same commit show
+
+# A restore does not bring back what is being erased
+permutation begin overwrite w_restore commit show
+permutation w_delete begin erase w_restore commit show
 
 # The writer commits after the eraser's snapshot, before or during the erasure
 permutation begin_rr w_same erase commit show
