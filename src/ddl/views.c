@@ -184,9 +184,20 @@ note_instant(const Scd2Table *table)
 					quote_literal_cstr(scd2_qualified_name(table->link.live)));
 }
 
+/* Without the LEAST, 'infinity' would find no active row. */
+static char *
+true_at_instant(const Scd2Table *table, const char *source)
+{
+	return psprintf("SELECT * FROM (%s) " MARKER
+					" WHERE %s <= $1 AND %s > LEAST($1, %s)",
+					source, scd2_sys_sql(table, SCD2_START),
+					scd2_sys_sql(table, SCD2_END),
+					scd2_time_literal(SCD2_OPEN_END - 1));
+}
+
 /* Plain SQL, neither strict nor volatile, so that the planner inlines it. */
 static void
-generate_function(const Scd2Table *table, int nkeys, const char *source,
+generate_function(const Scd2Table *table, int nkeys, const char *query,
 				  const char *comment)
 {
 	Oid live = table->link.live;
@@ -218,32 +229,35 @@ generate_function(const Scd2Table *table, int nkeys, const char *source,
 	if (is_new)
 		check_function_free(live, types.data);
 
-	/* Without the LEAST, 'infinity' would find no active row. */
 	scd2_ddl(SCD2_SYSTEM_ROLE,
 			 "CREATE OR REPLACE FUNCTION %s RETURNS SETOF %s"
-			 " LANGUAGE sql STABLE PARALLEL SAFE BEGIN ATOMIC"
-			 " SELECT * FROM (%s) " MARKER " WHERE %s <= $1"
-			 " AND %s > LEAST($1, %s) %s; END",
-			 signature.data, scd2_qualified_name(live), source,
-			 scd2_sys_sql(table, SCD2_START), scd2_sys_sql(table, SCD2_END),
-			 scd2_time_literal(SCD2_OPEN_END - 1),
-			 nkeys == 0 ? psprintf("AND %s", note_instant(table)) : "");
+			 " LANGUAGE sql STABLE PARALLEL SAFE BEGIN ATOMIC %s; END",
+			 signature.data, scd2_qualified_name(live), query);
 	if (is_new)
 		hand_over(table, psprintf("FUNCTION %s", signature.data), comment);
 }
 
+static char *
+whole_table_query(const Scd2Table *table)
+{
+	return psprintf("%s AND %s",
+					true_at_instant(table, scd2_history_sql(table)),
+					note_instant(table));
+}
+
 /*
- * The versions of one key that may be true at $1: the active one, and the last
- * closed one to start by then.  That is one descent of each index, however
- * many versions the key has.  The warning goes under the LIMIT, since an outer
- * join would apply a condition above it only to facts that find a version.
+ * Two versions of a key may be true at $1: the last closed one to start by
+ * then, and the active one, which is not looked for if that one is.  So it
+ * takes one or two index descents, however many versions the key has.  The
+ * warning goes with the first, which is made for every fact of a join.
  */
 static char *
-one_key_source(const Scd2Table *table)
+one_key_query(const Scd2Table *table)
 {
 	char *columns = scd2_quoted_names(scd2_all_columns(table));
 	const char *start = scd2_sys_sql(table, SCD2_START);
 	StringInfoData where;
+	char *closed;
 
 	initStringInfo(&where);
 	for (int i = 0; i < table->nkeys; i++)
@@ -258,12 +272,13 @@ one_key_source(const Scd2Table *table)
 	}
 	appendStringInfo(&where, "%s <= $1", start);
 
-	return psprintf(
-		"SELECT %s FROM %s WHERE %s UNION ALL"
-		" (SELECT %s FROM ONLY %s WHERE %s AND %s ORDER BY %s DESC LIMIT 1)",
-		columns, scd2_live_sql(table), where.data, columns,
-		scd2_qualified_name(table->link.archive), where.data,
-		note_instant(table), start);
+	closed = psprintf("SELECT %s FROM ONLY %s WHERE %s AND %s"
+					  " ORDER BY %s DESC LIMIT 1",
+					  columns, scd2_qualified_name(table->link.archive),
+					  where.data, note_instant(table), start);
+	return psprintf("%s UNION ALL SELECT %s FROM %s WHERE %s LIMIT 1",
+					true_at_instant(table, closed), columns,
+					scd2_live_sql(table), where.data);
 }
 
 void
@@ -285,9 +300,9 @@ scd2_generate_objects(const Scd2Table *table)
 					  marked(scd2_dbt_view_query(table)),
 					  "every version, as a dbt snapshot shows it");
 
-	generate_function(table, 0, scd2_history_sql(table),
+	generate_function(table, 0, whole_table_query(table),
 					  "the rows that were true at an instant");
-	generate_function(table, table->nkeys, one_key_source(table),
+	generate_function(table, table->nkeys, one_key_query(table),
 					  "the row of one key that was true at an instant");
 	scd2_mirror_grants(&table->link);
 	scd2_reparse_readers();
