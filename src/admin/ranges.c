@@ -27,7 +27,8 @@
 #include "compat.h"
 #include "table/parts.h"
 
-/* The index on the end column, if it is as scd2 made it; else NULL. */
+/* The index that leads with the end column, if it is as scd2 made it; else
+ * NULL. */
 static Relation
 open_end_index(const Scd2Table *table, Relation archive)
 {

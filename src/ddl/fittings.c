@@ -8,6 +8,7 @@
 #include "access/xact.h"
 #include "catalog/dependency.h"
 #include "catalog/pg_trigger.h"
+#include "commands/defrem.h"
 #include "commands/trigger.h"
 #include "ddl/ddl.h"
 #include "table/parts.h"
@@ -98,6 +99,27 @@ end_index(Oid archive)
 	return index;
 }
 
+/*
+ * Ends follow the order of the heap, and keep a recent instant from reading old
+ * pages.  Starts follow it as far as keys change at a like pace, and do the
+ * reverse.
+ */
+static void
+create_end_index(Oid archive, const Scd2Settings *settings)
+{
+	char *name = ChooseRelationName(get_rel_name(archive),
+									scd2_sys_name(settings, SCD2_END), "idx",
+									get_rel_namespace(archive), false);
+
+	scd2_ddl(SCD2_SYSTEM_ROLE,
+			 "CREATE INDEX %s ON %s USING brin (%s, %s)"
+			 " WITH (autosummarize = on, pages_per_range = 32) WHERE %s()",
+			 quote_identifier(name), scd2_qualified_name(archive),
+			 scd2_quoted_sys_name(settings, SCD2_END),
+			 scd2_quoted_sys_name(settings, SCD2_START),
+			 scd2_extension_object("scd2_loaded"));
+}
+
 Scd2Link
 scd2_create_link(Oid live, Oid archive, const Scd2Settings *settings)
 {
@@ -183,12 +205,7 @@ scd2_create_fittings(const Scd2Link *link, const Scd2Settings *settings)
 	ensure_trigger(link->archive, SCD2_GUARD_TRUNCATE_TRIGGER, false);
 
 	if (!OidIsValid(end_index(link->archive)))
-		scd2_ddl(SCD2_SYSTEM_ROLE,
-				 "CREATE INDEX ON %s USING brin (%s)"
-				 " WITH (autosummarize = on, pages_per_range = 32) WHERE %s()",
-				 scd2_qualified_name(link->archive),
-				 scd2_quoted_sys_name(settings, SCD2_END),
-				 scd2_extension_object("scd2_loaded"));
+		create_end_index(link->archive, settings);
 }
 
 /* Leaves nothing on either table that depends on the extension. */

@@ -65,6 +65,22 @@ archived_tuple(const Scd2Writer *writer, TupleTableSlot *row,
 						   copy->tts_isnull);
 }
 
+/* BRIN keeps bounds for whole pages, so false: a row within them is no news. */
+static bool
+widen(Scd2Summary *summary, BlockNumber block, TimestampTz start,
+	  TimestampTz end)
+{
+	if (block != summary->block || end != summary->end)
+		*summary = (Scd2Summary){block, end, start, start};
+	else if (start < summary->min_start)
+		summary->min_start = start;
+	else if (start > summary->max_start)
+		summary->max_start = start;
+	else
+		return false;
+	return true;
+}
+
 void
 scd2_archive_row(Scd2Writer *writer, TupleTableSlot *row, TimestampTz start,
 				 Scd2Boundary end, bool deleted)
@@ -87,14 +103,9 @@ scd2_archive_row(Scd2Writer *writer, TupleTableSlot *row, TimestampTz start,
 	block = ItemPointerGetBlockNumber(&copy->tts_tid);
 	scd2_note_page(writer->archive_pages, block);
 
-	/* BRIN summarises pages, so the same value on the same page is no news. */
 	if (writer->end_index != NULL &&
-		(block != writer->indexed_block || end.time != writer->indexed_end))
-	{
+		widen(&writer->indexed, block, start, end.time))
 		scd2_index_row(archive, writer->end_index, copy);
-		writer->indexed_block = block;
-		writer->indexed_end = end.time;
-	}
 	table_close(archive, NoLock);
 }
 

@@ -9,6 +9,8 @@
  */
 #include "postgres.h"
 
+#include "access/brin_internal.h"
+#include "access/genam.h"
 #include "access/table.h"
 #include "catalog/pg_am.h"
 #include "miscadmin.h"
@@ -16,6 +18,7 @@
 #include "table/parts.h"
 #include "util/names.h"
 #include "utils/builtins.h"
+#include "utils/fmgroids.h"
 #include "utils/rel.h"
 #include "write/state.h"
 #include "write/write.h"
@@ -95,6 +98,22 @@ has_same_columns(const Scd2Table *table)
 	return same;
 }
 
+/* Does the index keep just the least and greatest end and start of a range? */
+static bool
+keeps_time_bounds(const Scd2Table *table, const Scd2Index *index)
+{
+	const IndexInfo *info = index->info;
+	Relation rel = index_open(index->oid, NoLock);
+	bool result =
+		info->ii_Am == BRIN_AM_OID && info->ii_NumIndexAttrs == 2 &&
+		info->ii_IndexAttrNumbers[0] == scd2_archive_sys(table, SCD2_END) &&
+		info->ii_IndexAttrNumbers[1] == scd2_archive_sys(table, SCD2_START) &&
+		index_getprocid(rel, 2, BRIN_PROCNUM_OPCINFO) == F_BRIN_MINMAX_OPCINFO;
+
+	index_close(rel, NoLock);
+	return result;
+}
+
 static Scd2Writer *
 build_writer(Scd2Table *table, Relation archive)
 {
@@ -111,10 +130,7 @@ build_writer(Scd2Table *table, Relation archive)
 	{
 		Scd2Index *index = lfirst(cell);
 
-		if (index->oid == end_index && index->info->ii_NumIndexAttrs == 1 &&
-			index->info->ii_IndexAttrNumbers[0] ==
-				scd2_archive_sys(table, SCD2_END) &&
-			index->info->ii_Am == BRIN_AM_OID)
+		if (index->oid == end_index && keeps_time_bounds(table, index))
 			writer->end_index = index;
 		else
 			writer->row_indexes = lappend(writer->row_indexes, index);
@@ -147,7 +163,7 @@ scd2_writer(Relation live)
 	writer->journal = scd2_journal(table, true);
 	writer->live_pages = scd2_pages_of(writer->journal, live);
 	writer->archive_pages = scd2_pages_of(writer->journal, archive);
-	writer->indexed_block = InvalidBlockNumber;
+	writer->indexed.block = InvalidBlockNumber;
 	writer->epoch = scd2_epoch;
 	table_close(archive, NoLock);
 	return writer;

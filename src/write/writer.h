@@ -8,6 +8,15 @@
 #include "write/heap.h"
 #include "write/journal.h"
 
+/* What the end index has been told of one page of the archive. */
+typedef struct Scd2Summary
+{
+	BlockNumber block;
+	TimestampTz end;
+	TimestampTz min_start;
+	TimestampTz max_start;
+} Scd2Summary;
+
 typedef struct Scd2Writer
 {
 	Scd2Table *table;
@@ -22,8 +31,7 @@ typedef struct Scd2Writer
 	Scd2Journal *journal;
 	Scd2Pages *live_pages;
 	Scd2Pages *archive_pages;
-	BlockNumber indexed_block; /* what end_index was last given */
-	TimestampTz indexed_end;
+	Scd2Summary indexed;
 } Scd2Writer;
 
 /* A version read from the archive. */
