@@ -1,5 +1,5 @@
 -- The write path's short cuts give the answers that the long way would.
-SET client_min_messages = warning;
+SET client_min_messages = error;
 SET timezone = 'UTC';
 SET datestyle = 'ISO';
 
@@ -82,5 +82,4 @@ EXECUTE extremes;
 ROLLBACK;
 
 SELECT * FROM scd2_check();
-SET client_min_messages = error;
 DROP TABLE t, b CASCADE;
