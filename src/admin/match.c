@@ -101,8 +101,7 @@ scd2_field_match_sql(const Scd2Field *field, const char *alias,
 						left, right);
 
 	initStringInfo(&sql);
-	generate_operator_clause(&sql, left, column->atttypid, equality, right,
-							 type);
+	scd2_append_operator(&sql, left, column->atttypid, equality, right, type);
 	return sql.data;
 }
 

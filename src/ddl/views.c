@@ -265,9 +265,10 @@ one_key_query(const Scd2Table *table)
 		AttrNumber attnum = table->keys[i].attnum;
 		Oid type = TupleDescAttr(table->desc, attnum - 1)->atttypid;
 
-		generate_operator_clause(
-			&where, quote_identifier(scd2_column_name(table, attnum)), type,
-			table->keys[i].eq_operator, psprintf("$%d", i + 2), type);
+		scd2_append_operator(&where,
+							 quote_identifier(scd2_column_name(table, attnum)),
+							 type, table->keys[i].eq_operator,
+							 psprintf("$%d", i + 2), type);
 		appendStringInfoString(&where, " AND ");
 	}
 	appendStringInfo(&where, "%s <= $1", start);

@@ -155,9 +155,9 @@ scd2_same_key_sql(const Scd2Table *table, const char *left_alias,
 
 		if (i > 0)
 			appendStringInfoString(&sql, " AND ");
-		generate_operator_clause(&sql, psprintf("%s.%s", left_alias, name),
-								 type, key->eq_operator,
-								 psprintf("%s.%s", right_alias, name), type);
+		scd2_append_operator(&sql, psprintf("%s.%s", left_alias, name), type,
+							 key->eq_operator,
+							 psprintf("%s.%s", right_alias, name), type);
 	}
 	return sql.data;
 }

@@ -56,6 +56,27 @@ scd2_qualified_operator(Oid opno)
 	return result;
 }
 
+/* A domain over an enum matches no operator until it is cast to the enum. */
+static const char *
+as_base_type(const char *value, Oid *type)
+{
+	Oid base = getBaseType(*type);
+
+	if (base == *type)
+		return value;
+	*type = base;
+	return psprintf("%s::%s", value, scd2_qualified_type(base, -1));
+}
+
+void
+scd2_append_operator(StringInfo sql, const char *left, Oid left_type, Oid opno,
+					 const char *right, Oid right_type)
+{
+	left = as_base_type(left, &left_type);
+	right = as_base_type(right, &right_type);
+	generate_operator_clause(sql, left, left_type, opno, right, right_type);
+}
+
 /* " COLLATE s.c", or nothing for a type without collation. */
 char *
 scd2_collate_clause(Oid collation)

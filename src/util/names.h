@@ -8,6 +8,7 @@
 #define SCD2_NAMES_H
 
 #include "fmgr.h"
+#include "lib/stringinfo.h"
 #include "nodes/pg_list.h"
 
 /* The extension's schema and functions; InvalidOid if it is not installed. */
@@ -20,6 +21,11 @@ extern char *scd2_qualified_name(Oid relid);
 extern char *scd2_qualified_type(Oid type, int32 typmod);
 extern char *scd2_qualified_operator(Oid opno);
 extern char *scd2_collate_clause(Oid collation);
+
+/* "left op right", which no search_path or overloading can redirect. */
+extern void scd2_append_operator(StringInfo sql, const char *left,
+								 Oid left_type, Oid opno, const char *right,
+								 Oid right_type);
 
 /* base || suffix, with a long base replaced by its start and its hash. */
 extern char *scd2_derived_name(const char *base, const char *suffix);
