@@ -26,8 +26,7 @@ wants(const Scd2Settings *settings, Scd2SysColumn column)
 
 /*
  * The trigger sets every system column.  The defaults serve the rows that are
- * already there, and rows loaded with triggers off.  NULL: the column is
- * nullable and has none.
+ * already there, and rows loaded with triggers off.  NULL for none.
  */
 static const char *
 default_value(Scd2SysColumn column)
@@ -52,14 +51,19 @@ default_value(Scd2SysColumn column)
 	}
 }
 
+/*
+ * Only a key is declared NOT NULL.  A staging table or a future partition made
+ * with LIKE would get the constraint without the default, and refuse every row.
+ */
 static char *
 add_clause(const Scd2Settings *settings, Scd2SysColumn column,
 		   const char *value)
 {
-	return psprintf("ADD COLUMN %s %s%s%s",
+	return psprintf("ADD COLUMN %s %s%s%s%s",
 					scd2_quoted_sys_name(settings, column),
 					format_type_be(scd2_sys_type(column)),
-					value ? " NOT NULL DEFAULT " : "", value ? value : "");
+					column == SCD2_ID ? " NOT NULL" : "",
+					value ? " DEFAULT " : "", value ? value : "");
 }
 
 static void
