@@ -1,5 +1,5 @@
 # A PGXS build: "make", "make install", "make installcheck".  PG_CONFIG picks
-# the server.  The other targets are in tools/tasks.mk.
+# the server.  The other targets are in test/tools/tasks.mk.
 
 PG_CONFIG ?= pg_config
 
@@ -35,7 +35,7 @@ ifneq ($(PGXS),)
 include $(PGXS)
 else
 all install installcheck uninstall clean:
-	$(error "$(PG_CONFIG) --pgxs" finds no PGXS: set PG_CONFIG, or on Debian run tools/need server)
+	$(error "$(PG_CONFIG) --pgxs" finds no PGXS: set PG_CONFIG, or on Debian run test/tools/need server)
 endif
 
 # Look in the source tree for sources only, never for another build's objects.
@@ -53,4 +53,4 @@ $(DATA_built): $(sort $(wildcard $(top)sql/install/*.sql)) $(top)sql/install
 	awk 'FNR == 1 && NR > 1 { print "" } { print }' $(filter %.sql,$^) > $@
 
 -include $(OBJS:.o=.d)
-include $(top)tools/tasks.mk
+include $(top)test/tools/tasks.mk

@@ -7,7 +7,7 @@ export PG_CONFIG
 
 .PHONY: demo psql test valgrind bench lint format dist deb test-packages
 
-need = $(top)tools/need
+need = $(top)test/tools/need
 
 demo:
 	@$(need) server
@@ -31,7 +31,7 @@ bench:
 
 lint:
 	@$(need) server lint
-	@$(top)tools/lint
+	@$(top)test/tools/lint
 
 format:
 	@$(need) format
@@ -42,11 +42,11 @@ META.json: $(top)META.json.in $(top)scd2.control
 
 dist:
 	@$(need) dist
-	@$(top)tools/package dist $(EXTVERSION)
+	@$(top)test/tools/package dist $(EXTVERSION)
 
 deb:
 	@$(need) server deb
-	@$(top)tools/package deb $(EXTVERSION)
+	@$(top)test/tools/package deb $(EXTVERSION)
 
 test-packages: dist deb
 	@$(top)test/packages $(EXTVERSION)
