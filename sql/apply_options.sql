@@ -181,6 +181,16 @@ INSERT INTO aged_feed VALUES (2, 0, 'i', day(20));
 SELECT * FROM scd2_apply('aged', 'aged_feed', 'at', 'op');
 SELECT id FROM aged;
 
+-- However many changes are skipped, the log lists a thousand.
+CREATE TABLE crowd (id int PRIMARY KEY, n int);
+SELECT scd2_enable('crowd');
+CREATE TABLE crowd_feed AS SELECT id, 0 AS n, day(1) AS at FROM generate_series(1, 1200) id;
+SELECT inserted FROM scd2_apply('crowd', 'crowd_feed', 'at', on_conflict => NULL, on_error => NULL);
+UPDATE crowd_feed SET n = 1;
+SELECT skipped FROM scd2_apply('crowd', 'crowd_feed', 'at', on_conflict => 'skip');
+SELECT message, count(*), count(key) AS keys FROM scd2_audit_warning
+WHERE schema = 'apply_options' AND "table" = 'crowd' GROUP BY message ORDER BY 2;
+
 SELECT tbl, problem FROM scd2_check() WHERE tbl::text NOT LIKE '%.%';
 
 SET client_min_messages = error;

@@ -274,14 +274,10 @@ chosen_hard_deletes(FunctionCallInfo fcinfo, char *current)
 {
 	static const char *const words[] = {"invalidate", "new_record", "ignore",
 										NULL};
-	int choice = 0;
 
 	if (PG_ARGISNULL(2) && current != NULL)
 		return current;
-	if (!PG_ARGISNULL(2))
-		choice = scd2_option_word("hard_deletes",
-								  text_to_cstring(PG_GETARG_TEXT_PP(2)), words);
-	return pstrdup(words[choice]);
+	return pstrdup(words[scd2_word_arg(fcinfo, 2, "hard_deletes", words)]);
 }
 
 PG_FUNCTION_INFO_V1(scd2_compat_view);
@@ -300,8 +296,7 @@ scd2_compat_view(PG_FUNCTION_ARGS)
 	scd2_require_arg(fcinfo, 0, "tbl");
 	scd2_require_arg(fcinfo, 1, "format");
 	scd2_require_arg(fcinfo, 3, "drop_view");
-	dbt = scd2_option_word("format", text_to_cstring(PG_GETARG_TEXT_PP(1)),
-						   formats) == 1;
+	dbt = scd2_word_arg(fcinfo, 1, "format", formats) == 1;
 	keep = !PG_GETARG_BOOL(3);
 	suffix = dbt ? SCD2_DBT_SUFFIX : SCD2_FIVETRAN_SUFFIX;
 	if (!dbt && !PG_ARGISNULL(2))

@@ -13,6 +13,7 @@
 #include "utils/builtins.h"
 
 #include "load/apply.h"
+#include "load/call.h"
 #include "util/names.h"
 #include "write/write.h"
 
@@ -32,9 +33,6 @@ typedef struct Apply
 	const char *op_column;
 	const char *order_column;
 	bool skip_conflicts;
-
-	Scd2FeedCounts counts;
-	int64 skipped;
 } Apply;
 
 /* Inserts and updates are one thing here: the key then had these values. */
@@ -230,7 +228,7 @@ run_apply(void *arg)
 	Scd2Splice *splice = scd2_splice_begin(apply->load, true);
 	Scd2Source *source = scd2_source_open(splice, apply->changes);
 	List *extras = list_make1(time_sql(apply, source));
-	Scd2FeedCounts counts;
+	Scd2LoadCounts counts;
 
 	extras = lappend(extras, operation_sql(apply, source));
 	extras = lappend(extras, order_sql(apply, source));
@@ -241,48 +239,18 @@ run_apply(void *arg)
 	counts = scd2_fold_feed(splice, apply->skip_conflicts);
 	scd2_splice_write(splice);
 
-	if (counts.conflicts > 0)
+	if (counts.skipped > 0)
 		ereport(WARNING,
 				errmsg_plural("skipped %lld change that contradicts the "
 							  "history of \"%s\"",
 							  "skipped %lld changes that contradict the "
 							  "history of \"%s\"",
-							  counts.conflicts, (long long) counts.conflicts,
+							  counts.skipped, (long long) counts.skipped,
 							  splice->table->name),
 				errhint("The keys are listed in scd2_audit_warning."));
-	apply->counts = counts;
-	apply->skipped = counts.conflicts + splice->erased + splice->pruned;
+	counts.skipped += splice->erased + splice->pruned;
+	apply->load->counts = counts;
 	scd2_splice_end(splice);
-}
-
-static Datum
-result_row(FunctionCallInfo fcinfo, const Apply *apply)
-{
-	const char *message = apply->load->message;
-	Datum values[] = {
-		CStringGetTextDatum(scd2_load_status_name(apply->load->status)),
-		Int64GetDatum(apply->counts.inserted),
-		Int64GetDatum(apply->counts.updated),
-		Int64GetDatum(apply->counts.deleted),
-		Int64GetDatum(apply->counts.unchanged),
-		Int64GetDatum(apply->skipped),
-		message ? CStringGetTextDatum(message) : (Datum) 0,
-	};
-	bool nulls[lengthof(values)] = {0};
-
-	nulls[lengthof(values) - 1] = message == NULL;
-	return scd2_result_row(fcinfo, values, nulls, lengthof(values));
-}
-
-static bool
-chooses_second(FunctionCallInfo fcinfo, int argno, const char *option,
-			   const char *first, const char *second)
-{
-	const char *const choices[] = {first, second, NULL};
-
-	scd2_require_arg(fcinfo, argno, option);
-	return scd2_option_word(option, text_to_cstring(PG_GETARG_TEXT_PP(argno)),
-							choices) == 1;
 }
 
 /*
@@ -292,8 +260,9 @@ chooses_second(FunctionCallInfo fcinfo, int argno, const char *option,
 Datum
 scd2_apply(PG_FUNCTION_ARGS)
 {
+	static const char *const conflict_words[] = {"raise", "skip", NULL};
 	Apply apply = {0};
-	bool log_errors = chooses_second(fcinfo, 6, "on_error", "raise", "log");
+	bool log_errors = scd2_logs_errors(fcinfo, 6);
 
 	scd2_require_arg(fcinfo, 0, "tbl");
 	scd2_require_arg(fcinfo, 1, "changes");
@@ -301,13 +270,13 @@ scd2_apply(PG_FUNCTION_ARGS)
 	apply.at_column = scd2_name_arg(fcinfo, 2);
 	apply.op_column = scd2_name_arg(fcinfo, 3);
 	apply.order_column = scd2_name_arg(fcinfo, 4);
-	apply.skip_conflicts = chooses_second(fcinfo, 5, "on_conflict", "raise",
-										  "skip");
+	apply.skip_conflicts = scd2_word_arg(fcinfo, 5, "on_conflict",
+										 conflict_words) != 0;
 
 	PreventCommandIfReadOnly("scd2_apply()");
 	apply.load = scd2_load_begin("apply", PG_GETARG_OID(0));
 	(void) scd2_load_claim(apply.load, true);
 	scd2_load_run(apply.load, run_apply, &apply, log_errors);
 	scd2_load_finish(apply.load);
-	return result_row(fcinfo, &apply);
+	return scd2_load_result(fcinfo, apply.load);
 }

@@ -46,7 +46,7 @@ typedef struct Fold
 	bool skip_conflicts;
 	List *content; /* the columns in which a rewritten version can differ */
 	List *telling; /* the given columns that history does not ignore */
-	Scd2FeedCounts counts;
+	Scd2LoadCounts counts;
 
 	TupleTableSlot *next; /* the first sorted row not yet used, or NULL */
 
@@ -186,7 +186,7 @@ report_conflict(Fold *fold, TupleTableSlot *event, bool with_history)
 
 	if (with_history && fold->skip_conflicts)
 	{
-		fold->counts.conflicts++;
+		fold->counts.skipped++;
 		scd2_warn_of_row(splice, event,
 						 "history already has another change at this time");
 		return;
@@ -570,7 +570,7 @@ telling_columns(const Scd2Splice *splice)
 	return columns;
 }
 
-Scd2FeedCounts
+Scd2LoadCounts
 scd2_fold_feed(Scd2Splice *splice, bool skip_conflicts)
 {
 	Fold fold = {

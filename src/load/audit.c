@@ -255,6 +255,7 @@ record_failure(Scd2Load *load, const ErrorData *error)
 {
 	load->status = SCD2_LOAD_FAILED;
 	load->rows = 0;
+	load->counts = (Scd2LoadCounts){0};
 	scd2_load_clear_warnings(load);
 	load->message = error->detail ?
 						psprintf("%s: %s", error->message, error->detail) :
@@ -337,20 +338,13 @@ scd2_load_progress(Scd2Load *load, const char *phase, int64 rows)
 														 ""));
 }
 
-void
-scd2_load_warn(Scd2Load *load, Scd2WarningKind kind, const char *key,
-			   const char *message)
+static void
+add_warning(Scd2Load *load, Scd2WarningKind kind, const char *key,
+			const char *message)
 {
-	MemoryContext old;
+	MemoryContext old = MemoryContextSwitchTo(load->context);
 	StringInfoData json;
 
-	if (key != NULL && list_length(load->warnings) >= SCD2_MAX_WARNINGS)
-	{
-		load->unlisted_warnings++;
-		return;
-	}
-
-	old = MemoryContextSwitchTo(load->context);
 	initStringInfo(&json);
 	appendStringInfo(&json, "{\"kind\": \"%s\", \"key\": %s, \"message\": ",
 					 kind == SCD2_WARN_SKIPPED_ROW ? "skipped_row" :
@@ -360,6 +354,41 @@ scd2_load_warn(Scd2Load *load, Scd2WarningKind kind, const char *key,
 	appendStringInfoChar(&json, '}');
 	load->warnings = lappend(load->warnings, json.data);
 	MemoryContextSwitchTo(old);
+}
+
+void
+scd2_load_warn(Scd2Load *load, Scd2WarningKind kind, const char *message)
+{
+	add_warning(load, kind, NULL, message);
+}
+
+static char *
+key_json(TupleDesc desc, Datum *key)
+{
+	bool nulls[INDEX_MAX_KEYS] = {false};
+	Datum row = heap_copy_tuple_as_datum(heap_form_tuple(desc, key, nulls),
+										 desc);
+
+	return TextDatumGetCString(DirectFunctionCall1(row_to_json, row));
+}
+
+void
+scd2_load_skip(Scd2Load *load, TupleDesc desc, Datum *key, const char *message)
+{
+	if (list_length(load->warnings) >= SCD2_MAX_WARNINGS)
+		load->unlisted_warnings++;
+	else
+		add_warning(load, SCD2_WARN_SKIPPED_ROW,
+					key ? key_json(desc, key) : NULL, message);
+}
+
+void
+scd2_load_skip_erased(Scd2Load *load, int64 rows)
+{
+	if (rows > 0)
+		scd2_load_warn(load, SCD2_WARN_SKIPPED_ROW,
+					   psprintf("rows whose key was erased: %lld",
+								(long long) rows));
 }
 
 static char *
@@ -427,11 +456,9 @@ void
 scd2_load_finish(Scd2Load *load)
 {
 	if (load->unlisted_warnings > 0)
-		load->warnings =
-			lappend(load->warnings,
-					psprintf("{\"kind\": \"skipped_row\", \"message\": "
-							 "\"further skipped rows, not listed: %lld\"}",
-							 (long long) load->unlisted_warnings));
+		scd2_load_warn(load, SCD2_WARN_SKIPPED_ROW,
+					   psprintf("further skipped rows, not listed: %lld",
+								(long long) load->unlisted_warnings));
 	if (load->status == SCD2_LOAD_OK)
 		load->phase = "done";
 	insert_entry(load);

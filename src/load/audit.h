@@ -12,10 +12,11 @@
 #ifndef SCD2_AUDIT_H
 #define SCD2_AUDIT_H
 
+#include "access/tupdesc.h"
 #include "datatype/timestamp.h"
 #include "nodes/pg_list.h"
 
-/* Past this many warnings in a load, those with a key are only counted. */
+/* Past this many warnings in a load, skipped rows are only counted. */
 #define SCD2_MAX_WARNINGS 1000
 
 typedef enum Scd2LoadStatus
@@ -31,10 +32,20 @@ typedef enum Scd2WarningKind
 	SCD2_WARN_SCHEMA_CHANGE,
 } Scd2WarningKind;
 
+typedef struct Scd2LoadCounts
+{
+	int64 inserted;
+	int64 updated;
+	int64 deleted;
+	int64 unchanged;
+	int64 skipped;
+} Scd2LoadCounts;
+
 typedef struct Scd2Load
 {
 	/* The caller may set these before scd2_load_finish(). */
-	int64 rows;	   /* rows_updated_or_inserted */
+	Scd2LoadCounts counts; /* for the result */
+	int64 rows;			   /* rows_updated_or_inserted */
 	char *message; /* or NULL; unless the load failed, free of row values */
 
 	/* These are read-only outside audit.c. */
@@ -88,12 +99,21 @@ extern void scd2_load_run(Scd2Load *load, void (*work)(void *arg), void *arg,
 extern void scd2_load_progress(Scd2Load *load, const char *phase, int64 rows);
 
 /*
- * Add a row to scd2_audit_warning.  The key is the text of a JSON object of
- * the row's key columns, or NULL.  The message must hold no row values, since
+ * Add a row to scd2_audit_warning.  The message must hold no row values, since
  * only the key is searched when a person is erased.
  */
 extern void scd2_load_warn(Scd2Load *load, Scd2WarningKind kind,
-						   const char *key, const char *message);
+						   const char *message);
+
+/*
+ * The same for one skipped row.  The descriptor of its key must be blessed;
+ * the key is NULL for a role that may not see it.
+ */
+extern void scd2_load_skip(Scd2Load *load, TupleDesc desc, Datum *key,
+						   const char *message);
+
+/* The same for all the rows whose key was erased, if there are any. */
+extern void scd2_load_skip_erased(Scd2Load *load, int64 rows);
 
 /* Take back the warnings so far, for work that starts again. */
 extern void scd2_load_clear_warnings(Scd2Load *load);

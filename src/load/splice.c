@@ -110,18 +110,13 @@ warn_of_skipped(const Scd2Splice *splice)
 {
 	const Scd2Table *table = splice->table;
 
+	scd2_load_skip_erased(splice->load, splice->erased);
 	if (splice->erased > 0)
-	{
-		char *message = psprintf("skipped rows of erased keys: %lld",
-								 (long long) splice->erased);
-
-		scd2_load_warn(splice->load, SCD2_WARN_SKIPPED_ROW, NULL, message);
 		ereport(WARNING,
 				errmsg_plural("skipped %lld row of a key erased from \"%s\"",
 							  "skipped %lld rows of keys erased from \"%s\"",
 							  splice->erased, (long long) splice->erased,
 							  table->name));
-	}
 	if (splice->pruned > 0)
 		ereport(WARNING,
 				errmsg_plural(

@@ -61,6 +61,7 @@ typedef struct Scd2Splice
 	Scd2Load *load;
 	Scd2Table *table;
 	TupleDesc desc;
+	TupleDesc key_desc; /* of the key alone, for warnings */
 
 	List *keys;
 	List *given;	 /* the user columns that the source has, keys included */

@@ -86,6 +86,23 @@ prepare_defaults(Scd2Splice *splice)
 	table_close(rel, NoLock);
 }
 
+static void
+describe_key(Scd2Splice *splice)
+{
+	const Scd2Table *table = splice->table;
+
+	splice->key_desc = CreateTemplateTupleDesc(table->nkeys);
+	for (int i = 0; i < table->nkeys; i++)
+	{
+		AttrNumber attnum = table->keys[i].attnum;
+
+		splice->keys = lappend_int(splice->keys, attnum);
+		describe_column(splice->key_desc, i + 1,
+						TupleDescAttr(table->desc, attnum - 1));
+	}
+	BlessTupleDesc(splice->key_desc);
+}
+
 void
 scd2_describe_rows(Scd2Splice *splice)
 {
@@ -107,8 +124,7 @@ scd2_describe_rows(Scd2Splice *splice)
 		TupleDescInitEntry(splice->desc, ++attnum, fields[i].name,
 						   fields[i].type, -1, 0);
 
-	for (int i = 0; i < table->nkeys; i++)
-		splice->keys = lappend_int(splice->keys, table->keys[i].attnum);
+	describe_key(splice);
 	splice->marked = scd2_marked_values(table);
 	prepare_defaults(splice);
 }
@@ -272,36 +288,16 @@ scd2_key_phrase(const Scd2Splice *splice, TupleTableSlot *row)
 	return key ? psprintf("Key %s", key) : pstrdup("A key");
 }
 
-static char *
-key_json(const Scd2Splice *splice, TupleTableSlot *row)
-{
-	const Scd2Table *table = splice->table;
-	TupleDesc desc = CreateTemplateTupleDesc(table->nkeys);
-	Datum values[INDEX_MAX_KEYS];
-	bool nulls[INDEX_MAX_KEYS] = {0};
-	HeapTuple tuple;
-
-	for (int k = 0; k < table->nkeys; k++)
-	{
-		int i = table->keys[k].attnum - 1;
-
-		describe_column(desc, k + 1, TupleDescAttr(table->desc, i));
-		values[k] = row->tts_values[i];
-	}
-	tuple = heap_form_tuple(BlessTupleDesc(desc), values, nulls);
-	return TextDatumGetCString(
-		DirectFunctionCall1(row_to_json, HeapTupleGetDatum(tuple)));
-}
-
 void
 scd2_warn_of_row(Scd2Splice *splice, TupleTableSlot *row, const char *message)
 {
 	MemoryContext old =
 		MemoryContextSwitchTo(splice->econtext->ecxt_per_tuple_memory);
-	bool listed = list_length(splice->load->warnings) < SCD2_MAX_WARNINGS &&
-				  scd2_may_see_keys(splice->table);
+	Datum key[INDEX_MAX_KEYS];
 
-	scd2_load_warn(splice->load, SCD2_WARN_SKIPPED_ROW,
-				   listed ? key_json(splice, row) : NULL, message);
+	for (int i = 0; i < splice->table->nkeys; i++)
+		key[i] = row->tts_values[splice->table->keys[i].attnum - 1];
+	scd2_load_skip(splice->load, splice->key_desc,
+				   scd2_may_see_keys(splice->table) ? key : NULL, message);
 	MemoryContextSwitchTo(old);
 }

@@ -21,6 +21,7 @@
 #include "utils/lsyscache.h"
 
 #include "compat.h"
+#include "load/call.h"
 #include "load/erased.h"
 #include "load/splice.h"
 #include "util/names.h"
@@ -41,29 +42,11 @@ static const Scd2SysColumn optional_columns[] = {
 	SCD2_CLOSED_BY,
 };
 
-static void
-require_readable(Relation rel)
-{
-	char relkind = rel->rd_rel->relkind;
-
-	if (relkind != RELKIND_RELATION && relkind != RELKIND_PARTITIONED_TABLE &&
-		relkind != RELKIND_VIEW && relkind != RELKIND_MATVIEW &&
-		relkind != RELKIND_FOREIGN_TABLE)
-		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-				errmsg("cannot load from \"%s\"", RelationGetRelationName(rel)),
-				errdetail_relkind_not_supported(relkind));
-}
-
 Scd2Source *
 scd2_source_open(Scd2Splice *splice, Oid relid)
 {
 	Scd2Source *source = palloc0(sizeof(Scd2Source));
-	Relation rel = try_relation_open(relid, AccessShareLock);
-
-	if (rel == NULL)
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
-				errmsg("relation with OID %u does not exist", relid));
-	require_readable(rel);
+	Relation rel = scd2_open_source_relation(relid);
 
 	source->splice = splice;
 	source->relid = relid;
@@ -286,7 +269,7 @@ report_unused(const Scd2Source *source)
 					   source->name, splice->table->name,
 					   scd2_quoted_names(unused));
 	ereport(NOTICE, errmsg_internal("%s", message));
-	scd2_load_warn(splice->load, SCD2_WARN_SCHEMA_CHANGE, NULL, message);
+	scd2_load_warn(splice->load, SCD2_WARN_SCHEMA_CHANGE, message);
 }
 
 static Node *

@@ -8,8 +8,7 @@
  *
  * An active row whose values stay as they are is changed beneath the executor.
  * A trigger that took it for an update could alter the row without a version.
- * The exception is a table with queued triggers, which must not lose their
- *rows.
+ * The exception is a table with queued triggers, whose rows must stay put.
  */
 #include "postgres.h"
 

@@ -17,6 +17,7 @@
 #include "access/xact.h"
 #include "catalog/namespace.h"
 #include "compat.h"
+#include "load/call.h"
 #include "load/sync.h"
 #include "miscadmin.h"
 #include "table/parts.h"
@@ -50,7 +51,6 @@ static const char *const hard_deletes_words[] = {"invalidate", "ignore",
 												 "new_record", NULL};
 static const char *const schema_change_words[] = {"follow", "fail", "ignore",
 												  NULL};
-static const char *const on_error_words[] = {"raise", "log", NULL};
 
 static char *
 joined(const List *phrases)
@@ -221,12 +221,12 @@ suspect_deletes(const Scd2Sync *sync)
 {
 	const Scd2Diff *diff = &sync->diff;
 
-	if (diff->deleted == 0 || sync->max_delete_ratio == 1)
+	if (diff->counts.deleted == 0 || sync->max_delete_ratio == 1)
 		return NULL;
 	if (diff->source_rows == 0)
 		return psprintf("source \"%s\" is empty", get_rel_name(sync->source));
 	if (sync->max_delete_ratio >= 0 &&
-		(double) diff->deleted / (double) diff->target_rows >
+		(double) diff->counts.deleted / (double) diff->target_rows >
 			sync->max_delete_ratio)
 		return psprintf("source \"%s\" lacks more rows than max_delete_ratio "
 						"allows",
@@ -247,7 +247,7 @@ guard_deletes(Scd2Sync *sync)
 				errmsg_internal("%s", reason),
 				errdetail("The load would delete %lld of the %lld active rows "
 						  "of table \"%s\".",
-						  (long long) sync->diff.deleted,
+						  (long long) sync->diff.counts.deleted,
 						  (long long) sync->diff.target_rows,
 						  sync->table->name),
 				errhint("Pass max_delete_ratio => 1 to allow it, or "
@@ -280,7 +280,7 @@ run_sync(void *arg)
 	scd2_sync_compare(sync);
 	foreach(cell, schema_changes)
 	{
-		scd2_load_warn(load, SCD2_WARN_SCHEMA_CHANGE, NULL, lfirst(cell));
+		scd2_load_warn(load, SCD2_WARN_SCHEMA_CHANGE, lfirst(cell));
 		add_message(load, lfirst(cell));
 	}
 	guard_deletes(sync);
@@ -290,17 +290,18 @@ run_sync(void *arg)
 		scd2_sync_write(sync);
 		if (sync->hard_deletes == SCD2_DELETES_NEW_RECORD)
 			keep_dbt_view(sync->table);
-		if (diff->skipped > 0)
+		if (diff->counts.skipped > 0)
 			ereport(WARNING,
 					errmsg_plural("load of table \"%s\" skipped %lld row",
 								  "load of table \"%s\" skipped %lld rows",
-								  diff->skipped, load->name,
-								  (long long) diff->skipped),
+								  diff->counts.skipped, load->name,
+								  (long long) diff->counts.skipped),
 					errhint("See scd2_audit_warning."));
 	}
-	load->rows = diff->inserted + diff->updated + diff->deleted;
+	load->rows = diff->counts.inserted + diff->counts.updated +
+				 diff->counts.deleted;
+	load->counts = diff->counts;
 	scd2_sync_release(diff);
-	sync->counted = true;
 }
 
 /* A name that is not on the search path is made where CREATE TABLE would. */
@@ -314,17 +315,6 @@ begin_load(text *target)
 		return scd2_load_begin("sync", relid);
 	return scd2_load_begin_by_name("sync", RangeVarGetCreationNamespace(name),
 								   name->relname);
-}
-
-/* NULL means the first word, which is the default. */
-static int
-word_arg(FunctionCallInfo fcinfo, int argno, const char *option,
-		 const char *const *words)
-{
-	if (PG_ARGISNULL(argno))
-		return 0;
-	return scd2_option_word(option, text_to_cstring(PG_GETARG_TEXT_PP(argno)),
-							words);
 }
 
 static List *
@@ -362,11 +352,12 @@ read_request(FunctionCallInfo fcinfo, Scd2Sync *sync)
 									  "check_columns");
 	if (!PG_ARGISNULL(ARG_UPDATED_AT))
 		sync->written_updated_at = NameStr(*PG_GETARG_NAME(ARG_UPDATED_AT));
-	sync->hard_deletes = word_arg(fcinfo, ARG_HARD_DELETES, "hard_deletes",
-								  hard_deletes_words);
+	sync->hard_deletes = scd2_word_arg(fcinfo, ARG_HARD_DELETES, "hard_deletes",
+									   hard_deletes_words);
 	sync->max_delete_ratio = ratio_arg(fcinfo);
-	sync->on_schema_change = word_arg(fcinfo, ARG_ON_SCHEMA_CHANGE,
-									  "on_schema_change", schema_change_words);
+	sync->on_schema_change = scd2_word_arg(fcinfo, ARG_ON_SCHEMA_CHANGE,
+										   "on_schema_change",
+										   schema_change_words);
 	sync->dry_run = PG_GETARG_BOOL(ARG_DRY_RUN);
 
 	sync->at = DT_NOBEGIN;
@@ -377,39 +368,13 @@ read_request(FunctionCallInfo fcinfo, Scd2Sync *sync)
 	}
 }
 
-static Datum
-make_result(FunctionCallInfo fcinfo, const Scd2Sync *sync)
-{
-	const Scd2Diff *diff = sync->counted ? &sync->diff : &(Scd2Diff){0};
-	const char *message = sync->load->message;
-	Datum values[] = {
-		CStringGetTextDatum(scd2_load_status_name(sync->load->status)),
-		Int64GetDatum(diff->inserted),
-		Int64GetDatum(diff->updated),
-		Int64GetDatum(diff->deleted),
-		Int64GetDatum(diff->unchanged),
-		Int64GetDatum(diff->skipped),
-		CStringGetTextDatum(message ? message : ""),
-	};
-	bool nulls[lengthof(values)] = {false};
-	TupleDesc desc;
-
-	if (get_call_result_type(fcinfo, NULL, &desc) != TYPEFUNC_COMPOSITE ||
-		desc->natts != lengthof(values))
-		elog(ERROR, "scd2_sync() is declared with the wrong result type");
-	nulls[lengthof(values) - 1] = message == NULL;
-	return HeapTupleGetDatum(
-		heap_form_tuple(BlessTupleDesc(desc), values, nulls));
-}
-
 PG_FUNCTION_INFO_V1(scd2_sync);
 
 Datum
 scd2_sync(PG_FUNCTION_ARGS)
 {
 	Scd2Sync *sync = palloc0(sizeof(Scd2Sync));
-	bool log_errors = word_arg(fcinfo, ARG_ON_ERROR, "on_error",
-							   on_error_words) != 0;
+	bool log_errors = scd2_logs_errors(fcinfo, ARG_ON_ERROR);
 
 	read_request(fcinfo, sync);
 	if (!sync->dry_run)
@@ -420,5 +385,5 @@ scd2_sync(PG_FUNCTION_ARGS)
 		scd2_load_run(sync->load, run_sync, sync, log_errors);
 	if (!sync->dry_run)
 		scd2_load_finish(sync->load);
-	return make_result(fcinfo, sync);
+	return scd2_load_result(fcinfo, sync->load);
 }

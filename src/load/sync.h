@@ -74,11 +74,7 @@ typedef struct Scd2Diff
 
 	int64 source_rows;
 	int64 target_rows; /* unknown if deletes are ignored */
-	int64 inserted;
-	int64 updated;
-	int64 deleted;
-	int64 unchanged;
-	int64 skipped;
+	Scd2LoadCounts counts;
 } Scd2Diff;
 
 typedef struct Scd2Sync
@@ -107,7 +103,6 @@ typedef struct Scd2Sync
 	List *schema_changes;  /* descriptions */
 
 	Scd2Diff diff;
-	bool counted; /* the load ran to its end, so the counts hold */
 } Scd2Sync;
 
 /* sync_types.c */

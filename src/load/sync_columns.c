@@ -12,6 +12,7 @@
 #include "catalog/pg_collation.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_type.h"
+#include "load/call.h"
 #include "load/sync.h"
 #include "table/parts.h"
 #include "util/names.h"
@@ -47,17 +48,8 @@ type_name(Scd2Type type)
 static Relation
 open_source(const Scd2Sync *sync)
 {
-	Relation source = try_relation_open(sync->source, AccessShareLock);
+	Relation source = scd2_open_source_relation(sync->source);
 
-	if (source == NULL)
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
-				errmsg("relation with OID %u does not exist", sync->source));
-	if (strchr("rpvmf", source->rd_rel->relkind) == NULL)
-		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-				errmsg("cannot sync from \"%s\"",
-					   RelationGetRelationName(source)),
-				errhint("The source must be a table, a view, a materialized "
-						"view or a foreign table."));
 	if (sync->table != NULL && sync->source == sync->table->link.live)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("cannot sync table \"%s\" from itself",

@@ -156,12 +156,12 @@ stage(Comparison *c, Scd2ChangeKind kind, Row row, int64 *count)
 static void
 skip(Comparison *c, Row row, const char *reason)
 {
-	Datum key = heap_copy_tuple_as_datum(key_tuple(c, row), c->key_desc);
+	Datum key[INDEX_MAX_KEYS];
 
-	scd2_load_warn(c->sync->load, SCD2_WARN_SKIPPED_ROW,
-				   TextDatumGetCString(DirectFunctionCall1(row_to_json, key)),
-				   reason);
-	c->diff->skipped++;
+	for (int i = 0; i < c->key_desc->natts; i++)
+		key[i] = row.values[c->key_positions[i]];
+	scd2_load_skip(c->sync->load, c->key_desc, key, reason);
+	c->diff->counts.skipped++;
 }
 
 /* Only updated_at can put a key's last change after the load's time. */
@@ -195,10 +195,10 @@ new_key(Comparison *c)
 	if (skip_if_out_of_range(c))
 		return;
 	if (time_field(c, SCD2_DIFF_NEW_UPDATED_AT) > last_end)
-		stage(c, SCD2_CHANGE_DATED_INSERT, c->new, &c->diff->inserted);
+		stage(c, SCD2_CHANGE_DATED_INSERT, c->new, &c->diff->counts.inserted);
 	else
 		stage_undated(c, SCD2_CHANGE_INSERT, c->new, last_end,
-					  &c->diff->inserted);
+					  &c->diff->counts.inserted);
 }
 
 static void
@@ -210,7 +210,7 @@ missing_key(Comparison *c)
 		if (!((Scd2SyncColumn *) lfirst(cell))->key)
 			c->old.nulls[foreach_current_index(cell)] = true;
 	stage_undated(c, SCD2_CHANGE_DELETE, c->old, time_field(c, SCD2_DIFF_START),
-				  &c->diff->deleted);
+				  &c->diff->counts.deleted);
 }
 
 /*
@@ -224,7 +224,7 @@ changed_row(Comparison *c)
 	TimestampTz start = time_field(c, SCD2_DIFF_START);
 
 	if (c->sync->updated_at == NULL)
-		stage(c, SCD2_CHANGE_UPDATE, c->new, &c->diff->updated);
+		stage(c, SCD2_CHANGE_UPDATE, c->new, &c->diff->counts.updated);
 	else if (!has_field(c, SCD2_DIFF_NEW_UPDATED_AT))
 		skip(c, c->new, "the row changed, but updated_at is null");
 	else if (skip_if_out_of_range(c))
@@ -232,9 +232,10 @@ changed_row(Comparison *c)
 	else if (time <= time_field(c, SCD2_DIFF_OLD_UPDATED_AT))
 		skip(c, c->new, "the row changed, but updated_at did not advance");
 	else if (time > start)
-		stage(c, SCD2_CHANGE_DATED_UPDATE, c->new, &c->diff->updated);
+		stage(c, SCD2_CHANGE_DATED_UPDATE, c->new, &c->diff->counts.updated);
 	else
-		stage_undated(c, SCD2_CHANGE_UPDATE, c->new, start, &c->diff->updated);
+		stage_undated(c, SCD2_CHANGE_UPDATE, c->new, start,
+					  &c->diff->counts.updated);
 }
 
 /* A stale or absurd updated_at must not replace the one that rows must pass. */
@@ -278,9 +279,9 @@ matched_key(Comparison *c)
 	if (changed)
 		changed_row(c);
 	else if (stale && may_refresh(c))
-		stage(c, SCD2_CHANGE_REFRESH, c->new, &c->diff->unchanged);
+		stage(c, SCD2_CHANGE_REFRESH, c->new, &c->diff->counts.unchanged);
 	else
-		c->diff->unchanged++;
+		c->diff->counts.unchanged++;
 }
 
 /* The first n values of a row, as core's messages show them. */
@@ -580,9 +581,6 @@ scd2_sync_compare(Scd2Sync *sync)
 		tuplestore_end(c.keys);
 	}
 
-	sync->diff.skipped += c.erased;
-	if (c.erased > 0)
-		scd2_load_warn(sync->load, SCD2_WARN_SKIPPED_ROW, NULL,
-					   psprintf("rows whose key was erased: %lld",
-								(long long) c.erased));
+	sync->diff.counts.skipped += c.erased;
+	scd2_load_skip_erased(sync->load, c.erased);
 }

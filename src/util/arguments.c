@@ -40,6 +40,16 @@ scd2_option_word(const char *option, const char *word,
 			errhint("Valid values are %s.", valid.data));
 }
 
+int
+scd2_word_arg(FunctionCallInfo fcinfo, int argno, const char *option,
+			  const char *const *choices)
+{
+	if (PG_ARGISNULL(argno))
+		return 0;
+	return scd2_option_word(option, text_to_cstring(PG_GETARG_TEXT_PP(argno)),
+							choices);
+}
+
 static bool
 has_column(Oid relid, const char *name)
 {

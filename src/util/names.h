@@ -54,6 +54,10 @@ extern char *scd2_fold_name(const char *name);
 extern int scd2_option_word(const char *option, const char *word,
 							const char *const *choices);
 
+/* The same for an argument; NULL means the first choice. */
+extern int scd2_word_arg(FunctionCallInfo fcinfo, int argno, const char *option,
+						 const char *const *choices);
+
 /* Raises an error if a required argument is NULL. */
 extern void scd2_require_arg(FunctionCallInfo fcinfo, int argno,
 							 const char *name);
