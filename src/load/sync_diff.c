@@ -187,6 +187,7 @@ skip_if_out_of_range(Comparison *c)
 	return true;
 }
 
+/* Up to the horizon, a key may have had versions that are now pruned. */
 static void
 new_key(Comparison *c)
 {
@@ -194,7 +195,8 @@ new_key(Comparison *c)
 
 	if (skip_if_out_of_range(c))
 		return;
-	if (time_field(c, SCD2_DIFF_NEW_UPDATED_AT) > last_end)
+	if (time_field(c, SCD2_DIFF_NEW_UPDATED_AT) >
+		Max(last_end, c->sync->settings.horizon))
 		stage(c, SCD2_CHANGE_DATED_INSERT, c->new, &c->diff->counts.inserted);
 	else
 		stage_undated(c, SCD2_CHANGE_INSERT, c->new, last_end,
