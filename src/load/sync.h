@@ -48,6 +48,7 @@ typedef struct Scd2SyncColumn
 	bool widened; /* it has yet to be given that type */
 
 	bool key;
+	bool spared;	/* an UPDATE sets it only if some row differs in it */
 	bool checked;	/* a difference makes a version */
 	bool refreshed; /* a difference is written, but makes none */
 } Scd2SyncColumn;
@@ -70,7 +71,7 @@ typedef struct Scd2Diff
 {
 	TupleDesc desc; /* one attribute for each of Scd2Sync.columns */
 	Tuplesortstate *changes[SCD2_NUM_CHANGE_KINDS]; /* by key; NULL if none */
-	bool keys_respelled; /* an equal key has other bytes, as in citext */
+	bool *differs; /* by column; even an equal key can, as in citext */
 
 	int64 source_rows;
 	int64 target_rows; /* unknown if deletes are ignored */

@@ -105,6 +105,7 @@ pair_with(const Scd2Sync *sync, Scd2SyncColumn *column, const char *name)
 	column->name = pstrdup(name);
 	column->type = scd2_base_type(attr);
 	column->collation = attr->attcollation;
+	column->spared = attr->attidentity == ATTRIBUTE_IDENTITY_ALWAYS;
 }
 
 static Scd2SyncColumn *
@@ -364,7 +365,7 @@ choose_key(Scd2Sync *sync, Relation source)
 					errmsg("column \"%s\" cannot be a key", column->name),
 					errdetail("Type %s has no order.",
 							  type_name(column->type)));
-		column->key = true;
+		column->key = column->spared = true;
 	}
 	if (sync->key == NIL)
 		sync->settings.keyless = true;
@@ -440,10 +441,24 @@ is_tracked(const Scd2Sync *sync, const char *name)
 	return !scd2_has_name(settings->ignore, name);
 }
 
+/* NIL for every column, which dbt spells 'all'. */
+static List *
+named_check_columns(const Scd2Sync *sync)
+{
+	const List *written = sync->written_check;
+	bool all = list_length(written) == 1 &&
+			   pg_strcasecmp(linitial(written), "all") == 0;
+	ListCell *cell;
+
+	foreach(cell, scd2_sync_names(sync->columns))
+		all &= pg_strcasecmp(lfirst(cell), "all") != 0;
+	return all ? NIL : named_columns(sync, written, "check_columns");
+}
+
 static void
 choose_checked_columns(Scd2Sync *sync)
 {
-	List *named = named_columns(sync, sync->written_check, "check_columns");
+	List *named = named_check_columns(sync);
 	ListCell *cell;
 
 	foreach(cell, sync->columns)

@@ -267,14 +267,14 @@ matched_key(Comparison *c)
 			c->new.values[i] = c->old.values[i];
 			c->new.nulls[i] = false;
 		}
-		else if ((column->key || column->checked || column->refreshed) &&
+		else if ((column->spared || column->checked || column->refreshed) &&
 				 !scd2_same_image(TupleDescAttr(c->diff->desc, i),
 								  c->new.values[i], c->new.nulls[i],
 								  c->old.values[i], c->old.nulls[i]))
 		{
 			changed |= column->checked;
 			stale |= column->refreshed;
-			c->diff->keys_respelled |= column->key;
+			c->diff->differs[i] = true;
 		}
 	}
 
@@ -450,7 +450,10 @@ begin_comparison(Comparison *c, Scd2Sync *sync, bool group_all_keys)
 	bool may_repeat = !sync->settings.keyless && !sync->source_is_unique;
 	ListCell *cell;
 
-	sync->diff = (Scd2Diff){.desc = describe_columns(sync->columns)};
+	sync->diff = (Scd2Diff){
+		.desc = describe_columns(sync->columns),
+		.differs = palloc0(list_length(sync->columns) * sizeof(bool)),
+	};
 	*c = (Comparison){
 		.receiver = {receive_row, start_receiving, stop_receiving,
 					 stop_receiving, DestTuplestore},

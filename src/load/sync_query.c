@@ -226,7 +226,7 @@ old_values(const Scd2Sync *sync)
 	foreach(cell, sync->columns)
 	{
 		const Scd2SyncColumn *column = lfirst(cell);
-		bool wanted = column->key || column->checked || column->refreshed;
+		bool wanted = column->spared || column->checked || column->refreshed;
 
 		appendStringInfo(list, "%s%s", list->len > 0 ? ", " : "",
 						 wanted && sync->table ? value_of("t", column->name) :

@@ -176,10 +176,7 @@ scd2_can_convert(Scd2Type source, Scd2Type target)
 							   COERCION_ASSIGNMENT);
 }
 
-/*
- * An explicit cast cuts a string to length in silence.  Where that could
- * happen, leave the length to the INSERT or UPDATE, which raises an error.
- */
+/* An explicit cast cuts a string to length in silence. */
 static bool
 cast_may_cut(Scd2Type from, Scd2Type to)
 {
@@ -195,11 +192,20 @@ cast_may_cut(Scd2Type from, Scd2Type to)
 		   wider.oid != to.oid || wider.typmod != to.typmod;
 }
 
+/*
+ * Where a cast may cut, the length is left to the INSERT or UPDATE, which
+ * raises an error.  But char(n) must be padded before it is compared, so its
+ * length function is called here, as an assignment would call it.
+ */
 char *
 scd2_conversion_sql(const char *value, Scd2Type from, Scd2Type to)
 {
-	return psprintf("%s::%s", value,
-					scd2_qualified_type(to.oid, cast_may_cut(from, to) ?
-													-1 :
-													to.typmod));
+	bool may_cut = cast_may_cut(from, to);
+	char *cast =
+		psprintf("%s::%s", value,
+				 scd2_qualified_type(to.oid, may_cut ? -1 : to.typmod));
+
+	if (may_cut && to.oid == BPCHAROID)
+		return psprintf("pg_catalog.bpchar(%s, %d, false)", cast, to.typmod);
+	return cast;
 }

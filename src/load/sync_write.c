@@ -47,7 +47,10 @@ delete_sql(const Scd2Sync *sync)
 					scd2_sync_same_key_sql(sync, "t", "s"));
 }
 
-/* Leaving the key alone spares the triggers that watch it. */
+/*
+ * Leaving the key alone spares the triggers that watch it; and an identity
+ * column cannot be set even to the value that it has.
+ */
 static char *
 update_sql(const Scd2Sync *sync)
 {
@@ -59,7 +62,7 @@ update_sql(const Scd2Sync *sync)
 		const Scd2SyncColumn *column = lfirst(cell);
 		const char *name = quote_identifier(column->name);
 
-		if (!column->key || sync->diff.keys_respelled)
+		if (!column->spared || sync->diff.differs[foreach_current_index(cell)])
 			appendStringInfo(list, "%s%s = s.%s", list->len > 0 ? ", " : "",
 							 name, name);
 	}
