@@ -191,6 +191,11 @@ SELECT skipped FROM scd2_apply('crowd', 'crowd_feed', 'at', on_conflict => 'skip
 SELECT message, count(*), count(key) AS keys FROM scd2_audit_warning
 WHERE schema = 'apply_options' AND "table" = 'crowd' GROUP BY message ORDER BY 2;
 
+-- Fivetran's soft deletes are not taken for updates.
+CREATE TABLE flagged AS SELECT 1 AS id, 0 AS n, day(2) AS _fivetran_synced, true AS _fivetran_deleted;
+SELECT deleted FROM scd2_apply('crowd', 'flagged', '_fivetran_synced');
+SELECT deleted FROM scd2_apply('crowd', 'flagged', '_fivetran_synced', '_fivetran_deleted');
+
 SELECT tbl, problem FROM scd2_check() WHERE tbl::text NOT LIKE '%.%';
 
 SET client_min_messages = error;

@@ -227,6 +227,25 @@ SELECT * FROM scd2_import('copied', 'many_history');
 SELECT count(*) FROM windows('copied') AS c JOIN events e USING (id, city) WHERE since = at;
 RESET work_mem;
 
+-- What could be read in two ways is refused: an open end of dbt's user's own
+-- choosing, an inactive version without an end, and two spellings of a name.
+CREATE TABLE doubts (id int PRIMARY KEY, city text);
+SELECT scd2_enable('doubts');
+CREATE TABLE own_end AS
+SELECT 1 AS id, 'Lyon' AS city, day(1) AS dbt_valid_from, timestamp '2999-12-31' AS dbt_valid_to;
+SELECT * FROM scd2_import('doubts', 'own_end');
+SELECT * FROM scd2_import('doubts', 'own_end', open_end => '2999-12-31');
+CREATE TABLE endless AS
+SELECT 2 AS id, 'Graz' AS city, day(1) AS _fivetran_start,
+       timestamptz '9999-12-31 23:59:59' AS _fivetran_end, false AS _fivetran_active;
+SELECT * FROM scd2_import('doubts', 'endless');
+CREATE TABLE spellings AS
+SELECT 3 AS id, 'Linz' AS "City", 'Wels' AS "CITY", tstzrange(day(1), NULL) AS "Valid";
+SELECT * FROM scd2_import('doubts', 'spellings', start_column => 'valid');
+ALTER TABLE spellings DROP "CITY";
+SELECT * FROM scd2_import('doubts', 'spellings', start_column => '"Valid"');
+SELECT * FROM windows('doubts') ORDER BY id;
+
 SELECT tbl, problem FROM scd2_check() WHERE tbl::text NOT LIKE '%.%';
 
 SET client_min_messages = error;

@@ -62,7 +62,8 @@ time_sql(const Apply *apply, Scd2Source *source)
 static void
 require_no_operations(const Scd2Source *source)
 {
-	static const char *const usual_names[] = {"op", "operation"};
+	static const char *const usual_names[] = {"op", "operation",
+											  "_fivetran_deleted"};
 	List *own = scd2_user_columns(source->splice->table);
 
 	for (size_t i = 0; i < lengthof(usual_names); i++)

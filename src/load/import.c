@@ -25,6 +25,7 @@ enum
 	EXTRA_START = 1,
 	EXTRA_END,
 	EXTRA_IS_VERSION,
+	EXTRA_IS_INACTIVE,
 };
 
 typedef struct Format
@@ -177,10 +178,51 @@ window_sql(const Request *request, Scd2Source *source)
 	return list_make3(start, end, is_version_sql(request, source));
 }
 
+static char *
+is_inactive_sql(const Request *request, Scd2Source *source)
+{
+	const char *flag = "_fivetran_active";
+	Oid type;
+
+	if (request->format != &formats[FORMAT_FIVETRAN] ||
+		scd2_source_find(source, flag) == 0)
+		return "false";
+	return psprintf("%s::pg_catalog.bool IS FALSE",
+					scd2_source_column(source, flag, "format", &type));
+}
+
+/*
+ * The latest end that is believed to be one.  dbt lets its users choose the
+ * open end too, but its clock, or its zone, may run ahead of ours.
+ */
+static TimestampTz
+latest_plausible_end(const Request *request)
+{
+	if (!request->open_end_given && request->format == &formats[FORMAT_COLUMNS])
+		return GetCurrentTimestamp();
+	if (!request->open_end_given && request->format == &formats[FORMAT_DBT])
+		return GetCurrentTimestamp() + 366 * USECS_PER_DAY;
+	return DT_NOEND;
+}
+
+/* To guess would either bring a deleted key back or delete a live one. */
+static void
+require_active(Scd2Source *source, TupleTableSlot *version)
+{
+	if (scd2_row_flag(source->cursor.row, EXTRA_IS_INACTIVE))
+		ereport(
+			ERROR, errcode(ERRCODE_DATA_EXCEPTION),
+			errmsg("a version in relation \"%s\" is inactive but has no end",
+				   source->name),
+			errdetail("%s is affected.",
+					  scd2_key_phrase(source->splice, version)),
+			errhint("Import from a view that gives it one."));
+}
+
 /* An unrecognized open end would close the key in some distant year. */
 static TimestampTz
 version_end(const Request *request, Scd2Source *source, TupleTableSlot *version,
-			TimestampTz now)
+			TimestampTz latest)
 {
 	TupleTableSlot *extras = source->cursor.row;
 	TimestampTz end;
@@ -190,8 +232,7 @@ version_end(const Request *request, Scd2Source *source, TupleTableSlot *version,
 	end = DatumGetTimestampTz(extras->tts_values[EXTRA_END - 1]);
 	if (end >= request->open_end)
 		return SCD2_OPEN_END;
-	if (end > now && !request->open_end_given &&
-		request->format == &formats[FORMAT_COLUMNS])
+	if (end > latest)
 		ereport(ERROR, errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE),
 				errmsg("a version in relation \"%s\" ends in the future",
 					   source->name),
@@ -229,7 +270,7 @@ read_versions(Request *request, Scd2Source *source)
 	Scd2Splice *splice = source->splice;
 	Scd2Import *import = &request->import;
 	TupleTableSlot *version = scd2_splice_row(splice);
-	TimestampTz now = GetCurrentTimestamp();
+	TimestampTz latest = latest_plausible_end(request);
 
 	while (scd2_source_next(source) != NULL)
 	{
@@ -243,7 +284,7 @@ read_versions(Request *request, Scd2Source *source)
 		}
 		scd2_source_convert(source, version, false);
 		start = version_start(source, version);
-		end = version_end(request, source, version, now);
+		end = version_end(request, source, version, latest);
 
 		/* An empty window, unlike an overlap, is no fault wherever it lies. */
 		if (end + import->gap == start)
@@ -252,7 +293,10 @@ read_versions(Request *request, Scd2Source *source)
 			continue;
 		}
 		if (end == SCD2_OPEN_END)
+		{
+			require_active(source, version);
 			import->lacks_active = false;
+		}
 		scd2_row_set_time(splice, version, SCD2_START, start);
 		scd2_row_set_time(splice, version, SCD2_END, end);
 		scd2_splice_sort(splice, version, SCD2_ROW_INCOMING, start);
@@ -302,7 +346,8 @@ run_import(void *arg)
 	if (scd2_has_name(scd2_user_columns(table), request->start_column))
 		import->own_start = get_attnum(table->relid, request->start_column);
 
-	scd2_source_start(source, window_sql(request, source));
+	scd2_source_start(source, lappend(window_sql(request, source),
+									  is_inactive_sql(request, source)));
 	read_versions(request, source);
 	scd2_splice_add_history(splice, false, scd2_import_position);
 	scd2_merge_import(splice, import);

@@ -183,7 +183,7 @@ extern void scd2_warn_of_row(Scd2Splice *splice, TupleTableSlot *row,
 
 extern Scd2Source *scd2_source_open(Scd2Splice *splice, Oid relid);
 
-/* A column by its name, in any case if that is unambiguous; or 0. */
+/* A column by its name, or else by the one that differs in case; or 0. */
 extern AttrNumber scd2_source_find(const Scd2Source *source, const char *name);
 
 /* The same as SQL, counting the column as used; an error if it is absent. */

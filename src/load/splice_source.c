@@ -92,7 +92,13 @@ scd2_source_find(const Scd2Source *source, const char *name)
 			matches++;
 		}
 	}
-	return matches == 1 ? found : 0;
+	if (matches > 1)
+		ereport(ERROR, errcode(ERRCODE_AMBIGUOUS_COLUMN),
+				errmsg("column \"%s\" is ambiguous in relation \"%s\"", name,
+					   source->name),
+				errdetail("Several columns differ from it only in case."),
+				errhint("Load from a view that has one of them."));
+	return found;
 }
 
 static char *
@@ -108,6 +114,8 @@ scd2_source_column(Scd2Source *source, const char *name, const char *option,
 {
 	AttrNumber attnum = scd2_source_find(source, name);
 
+	if (attnum == 0)
+		attnum = scd2_source_find(source, scd2_fold_name(name));
 	if (attnum == 0)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
 				errmsg("column \"%s\" of relation \"%s\" does not exist", name,
