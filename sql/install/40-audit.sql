@@ -64,6 +64,8 @@ AS $$
                  THEN extract(epoch FROM value::timestamptz)::text
              ELSE lower(rtrim(value)) END) AS s(v)
 $$;
+COMMENT ON FUNCTION scd2_audit_key_values(jsonb) IS
+'internal: a key''s values, in the form that erasure compares';
 
 CREATE FUNCTION scd2_audit_forget(tbl oid, keys jsonb) RETURNS void
 LANGUAGE sql VOLATILE STRICT
@@ -94,6 +96,8 @@ AS $$
     SET warnings = coalesce(kept.warnings, '[]')
     FROM kept WHERE kept.id = l.id;
 $$;
+COMMENT ON FUNCTION scd2_audit_forget(oid, jsonb) IS
+'internal: remove erased keys from a table''s load log';
 
 -- Dumps.  The log cannot be dumped as it is: OIDs mean nothing elsewhere, and
 -- a table that only superusers may read would stop everyone else's pg_dump.
@@ -164,6 +168,8 @@ BEGIN
     RETURN NULL;
 END
 $$;
+COMMENT ON FUNCTION scd2_audit_restore_row() IS
+'internal: file an entry of a dumped load log';
 
 CREATE TRIGGER restore_row BEFORE INSERT ON scd2_audit_dump
 FOR EACH ROW EXECUTE FUNCTION scd2_audit_restore_row();
@@ -190,6 +196,8 @@ BEGIN
     END IF;
 END
 $$;
+COMMENT ON FUNCTION scd2_audit_restore_rest() IS
+'internal: file the entries that were restored with triggers disabled';
 
 CREATE EVENT TRIGGER scd2_audit_restore_rest ON ddl_command_end
 WHEN TAG IN ('ALTER TABLE') EXECUTE FUNCTION scd2_audit_restore_rest();
