@@ -64,6 +64,9 @@ EXECUTE periods ('-infinity', '2025-01-01', '1 day', NULL);
 EXECUTE periods ('2024-01-01', 'infinity', '1 day', NULL);
 EXECUTE periods ('2024-01-01', NULL, '1 day', NULL);
 
+-- Bare dates are in the session's zone, whatever the periods are in.
+SELECT count(*) FROM scd2_series(NULL::read_calendar, '2024-01-01', '2024-04-01', '1 month', 'America/New_York');
+
 -- Intervals can be infinite from PostgreSQL 17 on.
 DO $$
 BEGIN

@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "read/calendar.h"
+#include "utils/builtins.h"
 #include "utils/date.h"
 #include "utils/fmgrprotos.h"
 #include "utils/timestamp.h"
@@ -53,6 +54,23 @@ void
 scd2_check_zone(text *zone)
 {
 	(void) wall_clock(0, zone);
+}
+
+/* A bare date is read in the session's zone, which is seldom what was meant. */
+void
+scd2_warn_of_other_midnight(TimestampTz since, text *zone)
+{
+	if (wall_clock(since, NULL) % USECS_PER_DAY == 0 &&
+		wall_clock(since, zone) % USECS_PER_DAY != 0)
+		ereport(
+			WARNING,
+			errmsg("periods do not start at midnight in time zone \"%s\"",
+				   text_to_cstring(zone)),
+			errdetail(
+				"The first starts at midnight in the session's time zone."),
+			errhint(
+				"Give the bounds as timestamp '2026-01-01' AT TIME ZONE %s.",
+				quote_literal_cstr(text_to_cstring(zone))));
 }
 
 /* Add an interval as if in a zone without clock changes. */

@@ -15,5 +15,6 @@ extern TimestampTz scd2_add_steps(TimestampTz from, const Interval *step,
 
 /* Raises an error if the zone is unknown. */
 extern void scd2_check_zone(text *zone);
+extern void scd2_warn_of_other_midnight(TimestampTz since, text *zone);
 
 #endif /* SCD2_CALENDAR_H */

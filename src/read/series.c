@@ -158,6 +158,8 @@ scd2_series(PG_FUNCTION_ARGS)
 
 	scd2_require_columns(table, columns);
 	scd2_check_zone(zone);
+	if (step->time == 0)
+		scd2_warn_of_other_midnight(since, zone);
 	find_periods(&series, since, until, step, zone);
 	if (series.nperiods == 0)
 		return (Datum) 0;
