@@ -55,11 +55,25 @@ SET ROLE regress_read_owner;
 GRANT SELECT (id, plan) ON t TO regress_read_ann;
 SET ROLE regress_read_ann;
 SELECT * FROM transitions('t', 'plan');
+SELECT id, plan FROM current_view(NULL::t) ORDER BY id;
+SELECT id, plan FROM as_of(NULL::t, '2025-01-15');
 SET ROLE regress_read_owner;
 GRANT SELECT (_scd2_start, _scd2_end) ON t TO regress_read_ann;
 SET ROLE regress_read_ann;
 SELECT * FROM readers();
 SELECT * FROM transitions('t', 'salary');
+
+-- Inlined, a reader needs the columns that are used, wherever that is.
+SELECT id, o.plan, (SELECT n.plan)
+FROM as_of(NULL::t, '2025-01-15') o FULL JOIN current_view(NULL::t) n USING (id) ORDER BY id;
+CREATE TEMP TABLE noted AS SELECT 1 AS id, '' AS plan;
+UPDATE noted n SET plan = o.plan FROM as_of(NULL::t, '2025-01-15') o WHERE o.id = n.id RETURNING n.*;
+SELECT id FROM as_of(NULL::t, '2025-01-15') WHERE salary > 10;
+SELECT 1 FROM as_of(NULL::t, '2025-01-15') o, LATERAL (SELECT o.salary) s;
+SELECT 1 FROM as_of(NULL::t, '2025-01-15') JOIN (SELECT 10 AS salary) s USING (salary);
+SELECT o FROM as_of(NULL::t, '2025-01-15') o;
+SELECT (SELECT j) FROM (as_of(NULL::t, '2025-01-15') CROSS JOIN (SELECT) s) j;
+DROP TABLE noted;
 SET ROLE regress_read_owner;
 GRANT SELECT (tenant, salary) ON t TO regress_read_ann;
 SET ROLE regress_read_ann;

@@ -33,6 +33,7 @@
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/planmain.h"
+#include "parser/parsetree.h"
 #include "plan/support.h"
 #include "rewrite/rewriteManip.h"
 #include "tcop/tcopprot.h"
@@ -42,12 +43,14 @@
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
-typedef struct ColumnCheck
+/* A search of a statement for its references to one call's columns. */
+typedef struct Search
 {
-	const Scd2Table *table;
+	Query *statement;
 	int rtindex;
 	Index depth;
-} ColumnCheck;
+	List *found;
+} Search;
 
 typedef struct Binding
 {
@@ -56,34 +59,53 @@ typedef struct Binding
 	Query *query; /* the innermost one */
 } Binding;
 
-/* Does the statement use a column of the call that has gone or changed type? */
+static bool find_references(Node *node, Search *search);
+
+/* A column of a join, or its whole row, may stand for columns of the call. */
+static void
+visit_var(Var *var, Search *search)
+{
+	RangeTblEntry *entry = rt_fetch(var->varno, search->statement->rtable);
+	Index depth = search->depth;
+
+	if (var->varno == search->rtindex)
+		search->found = lappend(search->found, var);
+	else if (entry->rtekind == RTE_JOIN)
+	{
+		search->depth = 0;
+		find_references(var->varattno == InvalidAttrNumber ?
+							(Node *) entry->joinaliasvars :
+							list_nth(entry->joinaliasvars, var->varattno - 1),
+						search);
+		search->depth = depth;
+	}
+}
+
 static bool
-has_stale_column(Node *node, ColumnCheck *check)
+find_references(Node *node, Search *search)
 {
 	if (node == NULL)
 		return false;
-	if (IsA(node, Var))
-	{
-		Var *var = (Var *) node;
-		TupleDesc desc = check->table->desc;
+	if (IsA(node, Var) && ((Var *) node)->varlevelsup == search->depth)
+		visit_var((Var *) node, search);
+	if (!IsA(node, Query))
+		return expression_tree_walker(node, find_references, search);
 
-		if (var->varno != check->rtindex || var->varlevelsup != check->depth ||
-			var->varattno <= 0)
-			return false;
-		return var->varattno > desc->natts ||
-			   TupleDescAttr(desc, var->varattno - 1)->atttypid != var->vartype;
-	}
-	if (IsA(node, Query))
-	{
-		bool found;
+	search->depth++;
+	query_tree_walker((Query *) node, find_references, search,
+					  QTW_IGNORE_JOINALIASES);
+	search->depth--;
+	return false;
+}
 
-		check->depth++;
-		found = query_tree_walker((Query *) node, has_stale_column, check,
-								  QTW_IGNORE_JOINALIASES);
-		check->depth--;
-		return found;
-	}
-	return expression_tree_walker(node, has_stale_column, check);
+static List *
+references_to(Query *statement, int rtindex)
+{
+	Search search = {statement, rtindex};
+
+	query_tree_walker(statement, find_references, &search,
+					  QTW_IGNORE_JOINALIASES);
+	return search.found;
 }
 
 /*
@@ -91,17 +113,45 @@ has_stale_column(Node *node, ColumnCheck *check)
  * it.  A function scan would notice; a flattened subquery would not.
  */
 static void
-check_columns(Query *statement, int rtindex, const Scd2Table *table)
+check_columns(const List *references, const Scd2Table *table)
 {
-	ColumnCheck check = {table, rtindex, 0};
+	ListCell *cell;
 
-	if (query_tree_walker(statement, has_stale_column, &check,
-						  QTW_IGNORE_JOINALIASES))
-		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+	foreach(cell, references)
+	{
+		Var *var = lfirst(cell);
+
+		if (var->varattno > table->desc->natts ||
+			(var->varattno > 0 &&
+			 TupleDescAttr(table->desc, var->varattno - 1)->atttypid !=
+				 var->vartype))
+			ereport(
+				ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
 				errmsg("columns of table \"%s\" changed after the statement "
 					   "was parsed",
 					   table->name),
 				errhint("Run the statement again."));
+	}
+}
+
+/* As with the table itself, a role needs rights only to the columns it uses. */
+static Bitmapset *
+unread_columns(const List *references, const Scd2Table *table)
+{
+	Bitmapset *unread = bms_add_range(NULL, 1, table->desc->natts);
+	ListCell *cell;
+
+	if (pg_class_aclcheck(table->relid, GetUserId(), ACL_SELECT) == ACLCHECK_OK)
+		return NULL;
+	foreach(cell, references)
+	{
+		AttrNumber attnum = ((Var *) lfirst(cell))->varattno;
+
+		if (attnum <= 0)
+			return NULL;
+		unread = bms_del_member(unread, attnum);
+	}
+	return unread;
 }
 
 /* The call's arguments after the first, in the order of its declaration. */
@@ -124,9 +174,11 @@ time_arguments(const FuncExpr *call)
  * than once, so one that is volatile or costly is computed beforehand.
  */
 static char *
-reader_sql(const Scd2Table *table, Scd2ReaderQuery query, List *times)
+reader_sql(const Scd2Table *table, Scd2ReaderQuery query, List *times,
+		   Bitmapset *unread)
 {
-	Scd2Times uses = {.lateral = contain_vars_of_level((Node *) times, 0)};
+	Scd2Times uses = {.lateral = contain_vars_of_level((Node *) times, 0),
+					  .unread = unread};
 	StringInfoData sql;
 	ListCell *cell;
 
@@ -205,12 +257,10 @@ record_dependencies(PlannerInfo *root, Oid funcid, Query *subquery)
 	PlannerGlobal *glob = root->glob;
 
 	record_plan_function_dependency(root, funcid);
-	if (!subquery->hasRowSecurity)
-		return;
+	glob->dependsOnRole = true;
 
 	/* A policy may call anything. */
-	glob->dependsOnRole = true;
-	if (glob->parallelModeOK)
+	if (subquery->hasRowSecurity && glob->parallelModeOK)
 	{
 		char hazard = max_parallel_hazard(subquery);
 
@@ -244,14 +294,17 @@ subquery_entry(PlannerInfo *root, int rtindex, const FuncExpr *call,
 	Binding binding = {.times = time_arguments(call)};
 	RangeTblEntry *entry = copyObject(
 		list_nth_node(RangeTblEntry, root->parse->rtable, rtindex - 1));
+	List *references = references_to(root->parse, rtindex);
+	char *sql;
 
-	check_columns(root->parse, rtindex, table);
+	check_columns(references, table);
+	sql = reader_sql(table, query, binding.times,
+					 unread_columns(references, table));
 
 	/* Like the planner, keep "functions": whole-row references consult it. */
 	entry->rtekind = RTE_SUBQUERY;
-	entry->subquery = (Query *) bind_times(
-		(Node *) parse_reader(reader_sql(table, query, binding.times)),
-		&binding);
+	entry->subquery = (Query *) bind_times((Node *) parse_reader(sql),
+										   &binding);
 	record_dependencies(root, call->funcid, entry->subquery);
 	return entry;
 }

@@ -5,17 +5,19 @@
 #ifndef SCD2_SUPPORT_H
 #define SCD2_SUPPORT_H
 
+#include "nodes/bitmapset.h"
 #include "nodes/nodes.h"
 #include "table/table.h"
 
 /* A reader takes NULL::t and at most this many times. */
 #define SCD2_MAX_TIMES 2
 
-/* SQL expressions for a call's times. */
+/* A call: SQL expressions for its times, and what is wanted of it. */
 typedef struct Scd2Times
 {
 	const char *sql[SCD2_MAX_TIMES];
-	bool lateral; /* one of them comes from another table's rows */
+	bool lateral;	   /* one of them comes from another table's rows */
+	Bitmapset *unread; /* columns that may be left NULL */
 } Scd2Times;
 
 /*

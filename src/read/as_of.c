@@ -75,16 +75,32 @@ select_true_at(const Scd2Table *table, const Bitmapset *columns,
 					ends_after(table, times->sql[0]));
 }
 
+/* The columns to read for a typed call.  The role must have them all. */
+static Bitmapset *
+columns_read(const Scd2Table *table, const Scd2Times *times, bool tests_window)
+{
+	Bitmapset *columns = bms_del_members(scd2_every_column(table),
+										 times->unread);
+
+	if (tests_window)
+	{
+		columns = bms_add_member(columns, table->sys[SCD2_START]);
+		columns = bms_add_member(columns, table->sys[SCD2_END]);
+	}
+	scd2_require_columns(table, columns);
+	return columns;
+}
+
 static char *
 as_of_query(const Scd2Table *table, const Scd2Times *times)
 {
-	return select_true_at(table, scd2_every_column(table), times);
+	return select_true_at(table, columns_read(table, times, true), times);
 }
 
 static char *
 current_view_query(const Scd2Table *table, const Scd2Times *times)
 {
-	return scd2_select_active(table, scd2_every_column(table));
+	return scd2_select_active(table, columns_read(table, times, false));
 }
 
 static char *
@@ -94,7 +110,8 @@ between_query(const Scd2Table *table, const Scd2Times *times)
 	char *until = psprintf("COALESCE(%s, 'infinity')", times->sql[1]);
 
 	return psprintf("%s WHERE %s AND %s AND %s OPERATOR(pg_catalog.<) %s",
-					scd2_select_versions(table, scd2_every_column(table)),
+					scd2_select_versions(table,
+										 columns_read(table, times, true)),
 					starts_by(table, times, "<", until),
 					ends_after(table, since), since, until);
 }
@@ -113,7 +130,6 @@ read_typed(FunctionCallInfo fcinfo, Scd2ReaderQuery query)
 {
 	Scd2Table *table = scd2_typed_table_arg(fcinfo);
 
-	scd2_require_columns(table, scd2_every_column(table));
 	scd2_scan(query(table, &parameters), &fcinfo->args[1], PG_NARGS() - 1,
 			  return_row, scd2_begin_result(fcinfo));
 	return (Datum) 0;

@@ -141,8 +141,12 @@ select_from(const Scd2Table *table, const Bitmapset *columns,
 		if (bms_is_member(attnum, columns))
 			appendStringInfo(&sql, "v.%s",
 							 quote_identifier(scd2_column_name(table, attnum)));
-		else
+		else if (TupleDescAttr(table->desc, attnum - 1)->attisdropped)
 			appendStringInfoString(&sql, "NULL::pg_catalog.int4");
+		else /* of the column's type, yet not checked against its domain */
+			appendStringInfo(&sql, "(NULL::%s).%s",
+							 scd2_qualified_name(table->relid),
+							 quote_identifier(scd2_column_name(table, attnum)));
 	}
 	appendStringInfo(&sql, " FROM %s v", source);
 	return sql.data;
