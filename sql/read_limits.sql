@@ -34,6 +34,7 @@ CREATE TABLE facts AS SELECT 1 AS id, timestamptz '2024-01-01' AS at;
 ANALYZE facts;
 SELECT v FROM facts f LEFT JOIN as_of(NULL::t, f.at) USING (id);
 SELECT v FROM facts f LEFT JOIN scd2_between(NULL::t, f.at, '2024-06-01') USING (id);
+SELECT v FROM facts f LEFT JOIN t_as_of(f.at) USING (id);
 SELECT v FROM facts f LEFT JOIN t_as_of(f.at, f.id) ON true;
 
 SELECT (SELECT count(*) FROM as_of('t', '2024-01-01')), (SELECT count(*) FROM as_of('u', '2024-01-01'));

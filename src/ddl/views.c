@@ -175,22 +175,21 @@ check_function_free(Oid live, const char *types)
 				errhint("Rename or drop the function."));
 }
 
-/* A condition, always true, that warns if history does not reach $1. */
+/* A call of one of the functions that warn if history does not reach $1. */
 static char *
-note_instant(const Scd2Table *table)
+warning_call(const Scd2Table *table, const char *function)
 {
-	return psprintf("%s(%s::regclass, $1)",
-					scd2_extension_object("scd2_note_instant"),
+	return psprintf("%s(%s::regclass, $1)", scd2_extension_object(function),
 					quote_literal_cstr(scd2_qualified_name(table->link.live)));
 }
 
-/* Without the LEAST, 'infinity' would find no active row. */
+/* "at" equals $1.  Without the LEAST, 'infinity' would find no active row. */
 static char *
-true_at_instant(const Scd2Table *table, const char *source)
+true_at_instant(const Scd2Table *table, const char *source, const char *at)
 {
 	return psprintf("SELECT * FROM (%s) " MARKER
-					" WHERE %s <= $1 AND %s > LEAST($1, %s)",
-					source, scd2_sys_sql(table, SCD2_START),
+					" WHERE %s <= %s AND %s > LEAST($1, %s)",
+					source, scd2_sys_sql(table, SCD2_START), at,
 					scd2_sys_sql(table, SCD2_END),
 					scd2_time_literal(SCD2_OPEN_END - 1));
 }
@@ -241,8 +240,9 @@ static char *
 whole_table_query(const Scd2Table *table)
 {
 	return psprintf("%s AND %s",
-					true_at_instant(table, scd2_history_sql(table)),
-					note_instant(table));
+					true_at_instant(table, scd2_history_sql(table),
+									warning_call(table, "scd2_noted_instant")),
+					warning_call(table, "scd2_note_instant"));
 }
 
 /*
@@ -276,9 +276,10 @@ one_key_query(const Scd2Table *table)
 	closed = psprintf("SELECT %s FROM ONLY %s WHERE %s AND %s"
 					  " ORDER BY %s DESC LIMIT 1",
 					  columns, scd2_qualified_name(table->link.archive),
-					  where.data, note_instant(table), start);
+					  where.data, warning_call(table, "scd2_note_instant"),
+					  start);
 	return psprintf("%s UNION ALL SELECT %s FROM %s WHERE %s LIMIT 1",
-					true_at_instant(table, closed), columns,
+					true_at_instant(table, closed, "$1"), columns,
 					scd2_live_sql(table), where.data);
 }
 

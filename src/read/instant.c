@@ -11,6 +11,7 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "nodes/pathnodes.h"
 #include "nodes/supportnodes.h"
@@ -23,6 +24,7 @@
 #include "utils/timestamp.h"
 
 PG_FUNCTION_INFO_V1(scd2_note_instant);
+PG_FUNCTION_INFO_V1(scd2_noted_instant);
 PG_FUNCTION_INFO_V1(scd2_note_instant_support);
 
 /* What one call site remembers, so that most calls cost three comparisons. */
@@ -148,6 +150,19 @@ scd2_note_instant(PG_FUNCTION_ARGS)
 	PG_RETURN_BOOL(true);
 }
 
+/*
+ * scd2_noted_instant(tbl regclass, at timestamptz) -> at
+ *
+ * An outer join tests a condition only for rows that match, and an instant
+ * that is too early matches none.  This goes into the index's bound instead.
+ */
+Datum
+scd2_noted_instant(PG_FUNCTION_ARGS)
+{
+	(void) scd2_note_instant(fcinfo);
+	return PG_GETARG_DATUM(1);
+}
+
 static bool
 is_value(const Node *node)
 {
@@ -166,11 +181,18 @@ simplify_call(PlannerInfo *root, const FuncExpr *call)
 {
 	Node *tbl = linitial(call->args);
 	Node *at = lsecond(call->args);
+	bool is_bound = call->funcresulttype == TIMESTAMPTZOID;
 	Scd2Table *table;
 	TimestampTz from;
 
 	if (root == NULL || !is_value(tbl))
 		return NULL;
+
+	/* For an instant that is not from a join, the condition beside it will do.
+	 */
+	if (is_bound && !contain_var_clause(at))
+		return at;
+
 	table = find_table(DatumGetObjectId(((Const *) tbl)->constvalue));
 	if (table == NULL)
 		return NULL;
@@ -183,7 +205,7 @@ simplify_call(PlannerInfo *root, const FuncExpr *call)
 		/* A change of settings invalidates the table, and so the plan. */
 		root->glob->relationOids = lappend_oid(root->glob->relationOids,
 											   table->relid);
-		return makeBoolConst(true, false);
+		return is_bound ? at : makeBoolConst(true, false);
 	}
 
 	at = estimate_expression_value(root, at);
