@@ -154,11 +154,11 @@ SELECT count(DISTINCT proname) > 25 AS many_functions,
 FROM calls;
 SELECT * FROM scd2_check();
 
--- Everything public explains itself.
+-- Every view and function explains itself.
 SELECT pg_describe_object(classid, objid, 0) AS without_comment
 FROM pg_depend JOIN pg_extension e ON e.oid = refobjid AND extname = 'scd2'
 WHERE deptype = 'e' AND objid IN (SELECT oid FROM pg_class WHERE relkind = 'v'
-		UNION ALL SELECT oid FROM pg_proc WHERE proname IN (SELECT proname FROM calls))
+		UNION ALL SELECT oid FROM pg_proc)
 	AND NOT EXISTS (SELECT FROM pg_description c WHERE c.classoid = classid AND c.objoid = objid);
 
 RESET ROLE;

@@ -8,6 +8,8 @@ RETURNS internal
 AS 'MODULE_PATHNAME' LANGUAGE C STRICT;
 
 REVOKE ALL ON FUNCTION scd2_as_of_support(internal) FROM PUBLIC;
+COMMENT ON FUNCTION scd2_as_of_support(internal) IS
+'internal: planner support for as_of';
 
 CREATE FUNCTION as_of(tbl anyelement, at timestamptz)
 RETURNS SETOF anyelement
@@ -38,6 +40,8 @@ RETURNS internal
 AS 'MODULE_PATHNAME' LANGUAGE C STRICT;
 
 REVOKE ALL ON FUNCTION scd2_current_view_support(internal) FROM PUBLIC;
+COMMENT ON FUNCTION scd2_current_view_support(internal) IS
+'internal: planner support for current_view';
 
 CREATE FUNCTION current_view(tbl anyelement)
 RETURNS SETOF anyelement
@@ -105,6 +109,8 @@ RETURNS internal
 AS 'MODULE_PATHNAME' LANGUAGE C STRICT;
 
 REVOKE ALL ON FUNCTION scd2_between_support(internal) FROM PUBLIC;
+COMMENT ON FUNCTION scd2_between_support(internal) IS
+'internal: planner support for scd2_between';
 
 CREATE FUNCTION scd2_between(
     tbl anyelement,

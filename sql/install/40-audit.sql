@@ -224,3 +224,7 @@ $$;
 GRANT SELECT ON scd2_audit, scd2_audit_warning, scd2_audit_dump TO PUBLIC;
 REVOKE ALL ON FUNCTION scd2_audit_key_values(jsonb), scd2_audit_forget(oid, jsonb),
     scd2_audit_restore_row(), scd2_audit_restore_rest() FROM PUBLIC;
+COMMENT ON FUNCTION scd2_audit_key_values(jsonb) IS 'internal: a key''s values, for a loose comparison';
+COMMENT ON FUNCTION scd2_audit_forget(oid, jsonb) IS 'internal: removes what the load log holds of erased keys';
+COMMENT ON FUNCTION scd2_audit_restore_row() IS 'internal: files an entry of the load log that a restore delivers';
+COMMENT ON FUNCTION scd2_audit_restore_rest() IS 'internal: files the entries that a restore delivered with triggers off';
