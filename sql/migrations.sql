@@ -154,6 +154,12 @@ SELECT * FROM migrate('DROP TABLE t_scd2_archive CASCADE');
 SELECT * FROM migrate('CREATE INDEX ON t_scd2_archive (upper(a)) WHERE n > 0',
 	'ALTER TABLE t_scd2_archive SET (fillfactor = 90)', 'DELETE FROM t');
 
+-- Nor does a script that turns triggers off empty it by accident.
+SELECT * FROM migrate('SET LOCAL session_replication_role = replica', 'TRUNCATE t');
+SELECT * FROM migrate('ALTER TABLE t_scd2_archive DISABLE TRIGGER ALL',
+	'ALTER TABLE t_scd2_archive ENABLE TRIGGER ALL',
+	'SET LOCAL session_replication_role = replica', 'TRUNCATE t_scd2_archive');
+
 -- Users' views on the generated ones survive all but a retype or a drop.
 SELECT * FROM migrate('CREATE VIEW mine AS SELECT a FROM t_current', 'ALTER TABLE t ADD b int',
 	'ALTER TABLE t RENAME a TO c', 'SELECT FROM mine');

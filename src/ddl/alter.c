@@ -91,6 +91,10 @@ begin_archive_command(Scd2Change *change, const AlterTableCmd *cmd)
 		case AT_AddOf:
 			refuse_on_archive(&change->link);
 			break;
+		case AT_EnableTrigAll:
+		case AT_EnableTrigUser:
+			change->triggers_enabled_on = change->link.archive;
+			break;
 		case AT_ChangeOwner:
 			scd2_begin_relocate(change);
 			change->changes_grants = true;

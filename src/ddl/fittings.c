@@ -200,9 +200,10 @@ scd2_create_fittings(const Scd2Link *link, const Scd2Settings *settings)
 	enrol_tree(link->live, settings);
 	scd2_keep_stamp_last(link->live);
 
-	/* These let logical replication fill a subscriber's archive. */
+	/* Logical replication may fill a subscriber's archive, but never empties
+	 * it. */
 	ensure_trigger(link->archive, SCD2_GUARD_TRIGGER, false);
-	ensure_trigger(link->archive, SCD2_GUARD_TRUNCATE_TRIGGER, false);
+	ensure_trigger(link->archive, SCD2_GUARD_TRUNCATE_TRIGGER, true);
 
 	if (!OidIsValid(end_index(link->archive)))
 		create_end_index(link->archive, settings);
@@ -264,14 +265,17 @@ scd2_notice_dropped_trigger(Oid relid, const char *name)
 	}
 }
 
-/* ENABLE TRIGGER ALL would otherwise stop replicated changes being recorded. */
+/* ENABLE TRIGGER ALL would otherwise undo ENABLE ALWAYS. */
 void
 scd2_keep_replica_triggers(Oid relid, const Scd2Link *link)
 {
 	Scd2Settings settings = scd2_read_settings(link);
 
-	if (settings.on_replica)
+	if (relid != link->archive && settings.on_replica)
 		enrol_tree(relid, &settings);
+	else if (relid == link->archive &&
+			 trigger_name(relid, SCD2_GUARD_TRUNCATE_TRIGGER, NULL) != NULL)
+		ensure_trigger(relid, SCD2_GUARD_TRUNCATE_TRIGGER, true);
 }
 
 /* The relcache keeps a relation's triggers in the order in which they fire. */
