@@ -88,6 +88,32 @@ SELECT * FROM migrate('ALTER TABLE t ALTER a TYPE float8 USING random()');
 SELECT * FROM migrate('ALTER TABLE t ALTER id TYPE text USING ''k'' || id', 'DELETE FROM t');
 SELECT * FROM migrate('ALTER TABLE t ALTER id TYPE uuid USING gen_random_uuid()');
 
+-- A NULL that becomes a value is not converted exactly; an omitted one stays.
+SELECT * FROM migrate('ALTER TABLE t ADD b int', 'UPDATE t SET b = 0', 'DELETE FROM t',
+	'ALTER TABLE t ALTER b TYPE bigint USING coalesce(b, 0)');
+SELECT * FROM migrate('SELECT scd2_enable(''t'', omit => ''n'', drop_history => true)',
+	'ALTER TABLE t ALTER n TYPE bigint USING coalesce(n, 0)');
+
+-- A value may become NULL where NOT NULL binds active rows only.
+SELECT * FROM migrate('ALTER TABLE t ALTER a SET NOT NULL', 'SELECT scd2_enable(''t'', layout => ''split'')',
+	'ALTER TABLE t ALTER a TYPE int USING nullif(a, ''old'')::int');
+SELECT * FROM migrate('CREATE DOMAIN known AS int NOT NULL', 'ALTER TABLE t ALTER a TYPE known USING a::int');
+
+-- A conversion's functions find what they name, as they do for the table.
+SELECT * FROM migrate('CREATE TYPE state AS ENUM (''old'', ''7'')',
+	'CREATE FUNCTION pg_temp.to_state(text) RETURNS state STABLE LANGUAGE plpgsql
+		AS ''BEGIN RETURN $1::state; END''',
+	'ALTER TABLE t ALTER a TYPE state USING pg_temp.to_state(a)');
+
+-- What reads the column on the archive does not stand in the way.
+SELECT * FROM migrate('ALTER TABLE t ADD g int GENERATED ALWAYS AS (2 * n) STORED',
+	'ALTER TABLE t DROP g, ALTER n TYPE bigint, ADD g bigint GENERATED ALWAYS AS (2 * n) STORED');
+SELECT * FROM migrate('CREATE POLICY whole ON t USING (t IS NOT NULL)', 'ALTER TABLE t ALTER n TYPE bigint');
+
+-- Keys that lived at the same time cannot become one.
+SELECT * FROM migrate('INSERT INTO t VALUES (-1)', 'DELETE FROM t WHERE id = -1',
+	'ALTER TABLE t ALTER id TYPE int USING abs(id)');
+
 -- Dropping: the values are retired, and the name is free again.
 SELECT * FROM migrate('ALTER TABLE t DROP a', 'ALTER TABLE t ADD a int', 'UPDATE t SET a = 1');
 SELECT * FROM migrate('ALTER TABLE t DROP a, ADD a text', 'ALTER TABLE t DROP a', 'DELETE FROM t');

@@ -118,7 +118,7 @@ free_column_name(const Scd2Change *change, const char *name)
 static void
 begin_retype(Scd2Change *change, const AlterTableCmd *cmd)
 {
-	Scd2Retype *retype = palloc(sizeof(Scd2Retype));
+	Scd2Retype *retype = palloc0(sizeof(Scd2Retype));
 
 	scd2_require_own_column(change, cmd->name, "alter");
 	retype->column = pstrdup(cmd->name);
@@ -251,7 +251,12 @@ begin_table_commands(Scd2Change *change, const List *cmds)
 	if (change->changes_grants)
 		scd2_begin_relocate(change);
 	if (rewrites)
+	{
 		scd2_expect_rewrite(change);
+
+		/* One that reads a whole row pins the table's row type. */
+		scd2_drop_policies(&change->link);
+	}
 }
 
 List *

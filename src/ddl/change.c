@@ -182,6 +182,15 @@ finish_reshape(const Scd2Change *change)
 		scd2_rename_in_views(link->live, change->renamed_from,
 							 change->renamed_to);
 	}
+
+	/* A generated column would keep its inputs from changing type. */
+	foreach(cell, change->dropped)
+	{
+		AttrNumber attnum = get_attnum(link->archive, lfirst(cell));
+
+		if (attnum > 0 && get_attgenerated(link->archive, attnum))
+			scd2_retire_column(link, lfirst(cell));
+	}
 	scd2_retype_columns(link, change->retypes);
 
 	/* By name alone, a column dropped and added again would look unchanged. */
@@ -205,6 +214,7 @@ check_outcome(const Scd2Change *change)
 	{
 		scd2_check_settings(table->relid, &table->settings,
 							scd2_key_columns(table));
+		scd2_check_merged_keys(table, change->retypes);
 		if (change->regenerates)
 			scd2_generate_objects(table);
 		scd2_restore_grants(change->view_grants);

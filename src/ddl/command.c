@@ -23,15 +23,37 @@ set_for_now(const char *name, const char *value)
 }
 
 void
-scd2_run_ddl(Oid role, const char *sql)
+scd2_use_search_path(const char *path)
+{
+	if (path != NULL)
+		set_for_now("search_path", path);
+}
+
+static void
+run_on_path(Oid role, const char *path, const char *sql)
 {
 	Scd2SavedRole saved;
 
 	scd2_enter_role(role, &saved);
+	scd2_use_search_path(path);
 	set_for_now("client_min_messages", "warning");
 	set_for_now("default_table_access_method", "heap");
 	scd2_run_utility(sql);
 	scd2_leave_role(&saved);
+}
+
+void
+scd2_run_ddl(Oid role, const char *sql)
+{
+	run_on_path(role, NULL, sql);
+}
+
+void
+scd2_alter_on_path(Oid relid, const char *path, const char *action)
+{
+	run_on_path(scd2_relation_owner(relid), path,
+				psprintf("ALTER TABLE %s %s", scd2_qualified_name(relid),
+						 action));
 }
 
 void

@@ -26,6 +26,14 @@
 extern void scd2_run_ddl(Oid role, const char *sql);
 extern void scd2_run_alter(Oid role, Oid relid, const char *action);
 
+/*
+ * For an expression that the owner wrote: ALTER TABLE as the owner under this
+ * search_path, and the same path until scd2_leave_role().  NULL keeps it
+ * pinned.
+ */
+extern void scd2_alter_on_path(Oid relid, const char *path, const char *action);
+extern void scd2_use_search_path(const char *path);
+
 /* Run the statements that a query of the catalogs returns. */
 extern void scd2_run_generated(Oid role, const char *query);
 

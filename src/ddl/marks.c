@@ -265,12 +265,12 @@ scd2_rename_in_marks(Oid relid, const char *from, const char *to)
 }
 
 void
-scd2_retype_marks(Oid relid, const char *action)
+scd2_retype_marks(Oid relid, const char *path, const char *action)
 {
 	Oid marks = scd2_marks_table(relid);
 
 	if (OidIsValid(marks))
-		scd2_alter(marks, "%s", action);
+		scd2_alter_on_path(marks, path, action);
 }
 
 void

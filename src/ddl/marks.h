@@ -35,7 +35,7 @@ extern void scd2_follow_marks(const Scd2Table *table);
 
 /* For ALTER TABLE: a column's new name, and the action that retypes a key. */
 extern void scd2_rename_in_marks(Oid relid, const char *from, const char *to);
-extern void scd2_retype_marks(Oid relid, const char *action);
+extern void scd2_retype_marks(Oid relid, const char *path, const char *action);
 
 /* Turn row security on for it where it is on for the table. */
 extern void scd2_secure_marks(Oid relid);

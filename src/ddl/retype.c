@@ -7,14 +7,16 @@
  * back to what it was, the old values are also kept in a retired column, and
  * those that failed read as NULL.
  *
- * The user's expression is parsed as the user, under the user's search_path,
- * and evaluated as the table's owner.
+ * The user's expression is parsed as the user and evaluated as the table's
+ * owner, both under the user's search_path, which the functions that it calls
+ * may need.  That lends nothing: only an owner can have written it.
  */
 #include "postgres.h"
 
 #include "access/sysattr.h"
 #include "access/table.h"
 #include "access/xact.h"
+#include "catalog/namespace.h"
 #include "catalog/pg_type.h"
 #include "ddl/ddl.h"
 #include "ddl/marks.h"
@@ -34,6 +36,7 @@
 #include "utils/rel.h"
 #include "utils/resowner.h"
 #include "utils/ruleutils.h"
+#include "utils/typcache.h"
 #include "write/scan.h"
 
 typedef struct Conversion
@@ -43,7 +46,8 @@ typedef struct Conversion
 	Oid type;
 	int32 typmod;
 	Oid collation;
-	Node *expr; /* before the final cast */
+	bool omitted; /* so NULL must stay NULL */
+	Node *expr;	  /* before the final cast */
 
 	ExprContext *econtext;
 	ExprState *forward;
@@ -152,9 +156,11 @@ rehearse_row(TupleTableSlot *stored, void *arg)
 	Datum value;
 	bool isnull;
 
+	if (was_null && c->omitted)
+		return;
 	c->econtext->ecxt_scantuple = stored;
 	if (!c->lossy && try_evaluate(c, c->round_trip, &value, &isnull) &&
-		(was_null || scd2_same_image(&c->from, was, false, value, isnull)))
+		scd2_same_image(&c->from, was, was_null, value, isnull))
 		return;
 
 	c->lossy = true;
@@ -190,15 +196,16 @@ rehearse(Relation archive, Conversion *c)
 }
 
 static void
-refuse_key(const Scd2Link *link, const Conversion *c, const char *detail)
+refuse_key(const Scd2Link *link, const char *column, const char *detail)
 {
 	ereport(
 		ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 		errmsg("cannot change the type of key column \"%s\" of table \"%s\"",
-			   c->retype->column, get_rel_name(link->live)),
+			   column, get_rel_name(link->live)),
 		errdetail_internal("%s", detail),
-		errhint("Write a USING clause that gives every old key one new "
-				"key, from that column alone."));
+		errhint(
+			"Write a USING clause that gives every old key a new one of its "
+			"own, from that column alone."));
 }
 
 /* A conversion that gives another answer each time says nothing of the past. */
@@ -213,7 +220,7 @@ check_repeatable(const Scd2Link *link, Conversion *c)
 		 !bms_equal(inputs,
 					bms_make_singleton(c->from.attnum -
 									   FirstLowInvalidHeapAttributeNumber))))
-		refuse_key(link, c,
+		refuse_key(link, c->retype->column,
 				   "Closed versions would no longer match their rows.");
 	if (contain_volatile_functions(c->expr))
 		c->expr = (Node *) makeNullConst(c->type, c->typmod, c->collation);
@@ -232,19 +239,24 @@ keep_old_values(const Scd2Link *link, const Conversion *c, char **using)
 	char *type = scd2_base_type_sql(c->from.atttypid, c->from.atttypmod);
 
 	scd2_alter(link->archive, "ADD COLUMN %s %s", retired, type);
+	if (!c->retype->is_key)
+		scd2_alter_catalog(link->archive, "ALTER %s DROP NOT NULL", column);
 	if (c->failed.len > 0)
 	{
 		if (c->retype->is_key)
-			refuse_key(link, c,
+			refuse_key(link, c->retype->column,
 					   "The key of a closed version cannot be converted.");
-		scd2_alter_catalog(link->archive, "ALTER %s DROP NOT NULL", column);
+		scd2_require_nullable(
+			link->live, c->retype->column,
+			"Write a USING clause that converts the values of closed versions too.");
 		scd2_unguarded(
 			link->archive,
 			"UPDATE ONLY %s SET %s = %s WHERE ctid = ANY ('{%s}'::tid[])",
 			scd2_qualified_name(link->archive), retired, column,
 			c->failed.data);
-		*using = psprintf("CASE WHEN num_nulls(%s) = 1 THEN %s END", retired,
-						  *using);
+		*using =
+			psprintf("CASE WHEN pg_catalog.num_nulls(%s)::boolean THEN %s END",
+					 retired, *using);
 	}
 	ereport(NOTICE,
 			errmsg("closed versions keep their old values of \"%s\" in column "
@@ -263,9 +275,18 @@ retype_action(const Conversion *c, const char *using)
 					scd2_collate_clause(c->collation), using);
 }
 
+static bool
+keeps_equality(const Conversion *c)
+{
+	return c->collation == c->from.attcollation &&
+		   lookup_type_cache(c->type, TYPECACHE_BTREE_OPFAMILY)->btree_opf ==
+			   lookup_type_cache(c->from.atttypid, TYPECACHE_BTREE_OPFAMILY)
+				   ->btree_opf;
+}
+
 /* The actions for one column, or NULL if scd2_mirror_columns() must do. */
 static char *
-plan_conversion(const Scd2Link *link, const Scd2Retype *retype)
+plan_conversion(const Scd2Link *link, Scd2Retype *retype, const char *path)
 {
 	AttrNumber from = get_attnum(link->archive, retype->column);
 	AttrNumber to = get_attnum(link->live, retype->column);
@@ -282,10 +303,12 @@ plan_conversion(const Scd2Link *link, const Scd2Retype *retype)
 	c.from = *TupleDescAttr(RelationGetDescr(archive), from - 1);
 	get_atttypetypmodcoll(link->live, to, &c.type, &c.typmod, &c.collation);
 	initStringInfo(&c.failed);
+	c.omitted = scd2_has_name(scd2_read_settings(link).omit, retype->column);
 	c.expr = parse_expression(link, archive, &c);
 	check_repeatable(link, &c);
 
 	scd2_enter_role(archive->rd_rel->relowner, &saved);
+	scd2_use_search_path(path);
 	rehearse(archive, &c);
 	using =
 		deparse_expression(c.expr,
@@ -295,24 +318,57 @@ plan_conversion(const Scd2Link *link, const Scd2Retype *retype)
 	scd2_leave_role(&saved);
 	table_close(archive, NoLock);
 
+	if (c.omitted && retype->using != NULL)
+		using = psprintf(
+			"CASE WHEN pg_catalog.num_nonnulls(%s)::boolean THEN %s END",
+			quote_identifier(retype->column), using);
 	if (retype->is_key)
-		scd2_retype_marks(link->live, retype_action(&c, using));
+	{
+		retype->may_merge_keys = c.lossy || !keeps_equality(&c);
+		scd2_retype_marks(link->live, path, retype_action(&c, using));
+	}
 	if (c.lossy)
 		keep = keep_old_values(link, &c, &using);
 	return psprintf("%s%s", retype_action(&c, using), keep);
+}
+
+/* With "$user" resolved, if the user wrote any expression; else NULL. */
+static char *
+path_for(const List *retypes)
+{
+	bool written = false;
+	List *names = NIL;
+	List *schemas;
+	ListCell *cell;
+
+	foreach(cell, retypes)
+		written |= ((Scd2Retype *) lfirst(cell))->using != NULL;
+	if (!written)
+		return NULL;
+
+	schemas = fetch_search_path(true);
+	foreach(cell, schemas)
+	{
+		char *name = get_namespace_name_or_temp(lfirst_oid(cell));
+
+		if (name != NULL)
+			names = lappend(names, name);
+	}
+	return scd2_quoted_names(names);
 }
 
 /* In one command, since each expression may read the others' old values. */
 void
 scd2_retype_columns(const Scd2Link *link, const List *retypes)
 {
+	char *path = path_for(retypes);
 	StringInfoData actions;
 	ListCell *cell;
 
 	initStringInfo(&actions);
 	foreach(cell, retypes)
 	{
-		char *action = plan_conversion(link, lfirst(cell));
+		char *action = plan_conversion(link, lfirst(cell), path);
 
 		if (action != NULL)
 			appendStringInfo(&actions, "%s%s", actions.len ? ", " : "", action);
@@ -320,6 +376,33 @@ scd2_retype_columns(const Scd2Link *link, const List *retypes)
 	if (actions.len > 0)
 	{
 		scd2_drop_policies(link);
-		scd2_alter(link->archive, "%s", actions.data);
+		scd2_alter_on_path(link->archive, path, actions.data);
 	}
+}
+
+/* The table's own index finds only those merged keys that are both active. */
+void
+scd2_check_merged_keys(const Scd2Table *table, const List *retypes)
+{
+	const char *start = scd2_sys_sql(table, SCD2_START);
+	const char *column = NULL;
+	ListCell *cell;
+
+	foreach(cell, retypes)
+	{
+		const Scd2Retype *retype = lfirst(cell);
+
+		if (retype->may_merge_keys)
+			column = retype->column;
+	}
+	if (column != NULL &&
+		scd2_query(
+			table->owner,
+			"SELECT 1 FROM (SELECT %s > lead(%s) OVER (PARTITION BY %s ORDER BY %s)"
+			" AS overlapping FROM (%s) v) w WHERE overlapping LIMIT 1",
+			scd2_sys_sql(table, SCD2_END), start,
+			scd2_quoted_names(scd2_key_columns(table)), start,
+			scd2_history_sql(table)) != NIL)
+		refuse_key(&table->link, column,
+				   "Two keys that existed at the same time would become one.");
 }
