@@ -159,6 +159,21 @@ LIMIT 1;
 SELECT * FROM migrate('ALTER TABLE t ADD b int', 'UPDATE t SET b = 1',
 	'ALTER TABLE t ADD CHECK (b IS NOT NULL)');
 
+-- Any constraint can be renamed; from PostgreSQL 18, NOT NULL is one.
+SELECT * FROM migrate('ALTER TABLE t ADD CHECK (n > 15), ALTER a SET NOT NULL', $q$DO $$
+DECLARE
+	name name;
+BEGIN
+	FOR name IN SELECT conname FROM pg_constraint WHERE conrelid = 't'::regclass AND contype <> 't' LOOP
+		EXECUTE format('ALTER TABLE t RENAME CONSTRAINT %I TO %I', name, 'new_' || name);
+	END LOOP;
+END $$ $q$, 'DELETE FROM t');
+SELECT * FROM migrate('ALTER TABLE t_scd2_archive RENAME CONSTRAINT scd2_closed TO other');
+
+-- What changes nothing is not refused, as a loop over all tables needs.
+SELECT * FROM migrate('ALTER TABLE t SET ACCESS METHOD heap', 'ALTER TABLE t_scd2_archive SET ACCESS METHOD heap',
+	'ALTER TABLE t ADD IF NOT EXISTS b int', 'ALTER TABLE t_scd2_archive ADD IF NOT EXISTS b int');
+
 -- The key and the system columns stay.
 SELECT * FROM migrate('ALTER TABLE t DROP id');
 SELECT * FROM migrate('ALTER TABLE t DROP CONSTRAINT t_pkey');

@@ -197,6 +197,9 @@ CREATE CONSTRAINT TRIGGER link AFTER INSERT OR UPDATE OR DELETE ON decoys.mine F
 CREATE CONSTRAINT TRIGGER link AFTER INSERT OR UPDATE OR DELETE ON decoys.mine FROM shared
 	FOR EACH ROW EXECUTE FUNCTION scd2_record('format=1');
 
+-- An unrelated command is not made to need more than it did.
+DROP POLICY IF EXISTS none ON members;
+
 -- An owner needs CREATE on the schema to enable, but not to migrate.
 RESET ROLE;
 ALTER SCHEMA ri OWNER TO CURRENT_USER;

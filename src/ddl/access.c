@@ -7,8 +7,10 @@
 #include "catalog/namespace.h"
 #include "catalog/pg_constraint.h"
 #include "commands/trigger.h"
+#include "compat.h"
 #include "ddl/change.h"
 #include "ddl/views.h"
+#include "miscadmin.h"
 #include "util/names.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -118,6 +120,12 @@ table_of(const DropStmt *stmt)
 List *
 scd2_begin_drop_policy(const DropStmt *stmt)
 {
+	Oid relid = RangeVarGetRelid(table_of(stmt), NoLock, true);
+
+	/* Anyone may say IF EXISTS of a policy that does not. */
+	if (!OidIsValid(relid) ||
+		!object_ownercheck(RelationRelationId, relid, GetUserId()))
+		return NIL;
 	return scd2_begin_policy(table_of(stmt), NULL);
 }
 

@@ -58,6 +58,14 @@ sets_row_security(const AlterTableCmd *cmd)
 		   cmd->subtype == AT_NoForceRowSecurity;
 }
 
+static bool
+leaves_heap(const AlterTableCmd *cmd)
+{
+	return cmd->subtype == AT_SetAccessMethod &&
+		   strcmp(cmd->name ? cmd->name : default_table_access_method,
+				  "heap") != 0;
+}
+
 /* Storage, indexes and retired columns are the owner's business. */
 static void
 begin_archive_command(Scd2Change *change, const AlterTableCmd *cmd)
@@ -81,13 +89,18 @@ begin_archive_command(Scd2Change *change, const AlterTableCmd *cmd)
 			scd2_begin_reshape(change);
 			break;
 		case AT_AddColumn:
+			/* A loop over all tables may come here after the table itself. */
+			if (get_attnum(change->link.archive,
+						   castNode(ColumnDef, cmd->def)->colname) ==
+				InvalidAttrNumber)
+				refuse_on_archive(&change->link);
+			break;
 		case AT_SetNotNull:
 		case AT_DropNotNull:
 		case AT_DropExpression:
 		case AT_AddIdentity:
 		case AT_DropInherit:
 		case AT_SetUnLogged:
-		case AT_SetAccessMethod:
 		case AT_AddOf:
 			refuse_on_archive(&change->link);
 			break;
@@ -101,7 +114,7 @@ begin_archive_command(Scd2Change *change, const AlterTableCmd *cmd)
 			break;
 		default:
 			change->changes_policies |= sets_row_security(cmd);
-			if (scd2_sets_expression(cmd))
+			if (scd2_sets_expression(cmd) || leaves_heap(cmd))
 				refuse_on_archive(&change->link);
 			break;
 	}
@@ -163,19 +176,18 @@ begin_column_command(Scd2Change *change, const AlterTableCmd *cmd)
 static void
 begin_heap_command(Scd2Change *change, Oid relid, const AlterTableCmd *cmd)
 {
+	if (cmd->subtype == AT_SetUnLogged || cmd->subtype == AT_AddOf ||
+		leaves_heap(cmd))
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("table \"%s\" must stay an ordinary logged table",
+				   get_rel_name(relid)),
+			errdetail("It is in history mode."),
+			errhint(
+				"Run scd2_disable() first, which keeps the versions so far."));
+
 	switch (cmd->subtype)
 	{
-		case AT_SetUnLogged:
-		case AT_SetAccessMethod:
-		case AT_AddOf:
-			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-					errmsg("table \"%s\" must stay an ordinary logged table",
-						   get_rel_name(relid)),
-					errdetail("It is in history mode."),
-					errhint(
-						"Run scd2_disable() first, which keeps the versions "
-						"so far."));
-			break;
 		case AT_AttachPartition:
 			scd2_begin_attach(change, castNode(PartitionCmd, cmd->def));
 			break;
@@ -325,6 +337,27 @@ begin_rename_column(const RenameStmt *stmt)
 	return list_make1(change);
 }
 
+/* From PostgreSQL 18, renaming NOT NULL looks for a namesake in each child. */
+static List *
+begin_rename_constraint(const RenameStmt *stmt)
+{
+	Oid relid = scd2_lock_target(stmt->relation, AccessExclusiveLock);
+	Scd2Change *change;
+	Scd2Link link;
+
+	if (!OidIsValid(relid))
+		return NIL;
+	if (scd2_link_of_archive(relid, &link) &&
+		strcmp(stmt->subname, SCD2_CLOSED_CONSTRAINT) == 0)
+		refuse_on_archive(&link);
+	if (!scd2_link_of_table(relid, &link) || scd2_read_settings(&link).split)
+		return NIL;
+
+	change = scd2_new_change(&link);
+	scd2_begin_reshape(change);
+	return list_make1(change);
+}
+
 /* For a new name or a new schema. */
 List *
 scd2_begin_move(const RangeVar *target)
@@ -352,6 +385,8 @@ scd2_begin_rename(const RenameStmt *stmt)
 		case OBJECT_COLUMN:
 		case OBJECT_ATTRIBUTE:
 			return begin_rename_column(stmt);
+		case OBJECT_TABCONSTRAINT:
+			return begin_rename_constraint(stmt);
 		case OBJECT_POLICY:
 			return scd2_begin_policy(stmt->relation, NULL);
 		default:
