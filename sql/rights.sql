@@ -200,6 +200,15 @@ CREATE CONSTRAINT TRIGGER link AFTER INSERT OR UPDATE OR DELETE ON decoys.mine F
 -- An unrelated command is not made to need more than it did.
 DROP POLICY IF EXISTS none ON members;
 
+-- The generated views are open to all, so they go on checking the reader.
+SET ROLE regress_scd2_owner;
+CREATE OR REPLACE VIEW shared_current AS SELECT id, at FROM ONLY shared;
+ALTER VIEW shared_history RESET (security_invoker);
+ALTER TABLE shared_history SET (security_invoker = off);
+ALTER VIEW shared_history SET (security_invoker = yes, security_barrier);
+CREATE VIEW own_current AS SELECT 1 AS one;
+CREATE OR REPLACE VIEW own_current AS SELECT 2 AS one;
+
 -- An owner needs CREATE on the schema to enable, but not to migrate.
 RESET ROLE;
 ALTER SCHEMA ri OWNER TO CURRENT_USER;

@@ -70,6 +70,10 @@ extern List *scd2_begin_drop_policy(const DropStmt *stmt);
 extern void scd2_begin_drop_trigger(const DropStmt *stmt);
 extern void scd2_finish_trigger(const RangeVar *target, const char *name);
 
+/* invoker.c */
+extern void scd2_begin_replace_view(const ViewStmt *stmt);
+extern void scd2_begin_alter_view(const AlterTableStmt *stmt);
+
 /* drop.c */
 extern List *scd2_begin_drop(const DropStmt *stmt);
 extern List *scd2_begin_drop_owned(const DropOwnedStmt *stmt);

@@ -50,7 +50,11 @@ begin_command(Node *command)
 {
 	switch (nodeTag(command))
 	{
+		case T_ViewStmt:
+			scd2_begin_replace_view((ViewStmt *) command);
+			return NIL;
 		case T_AlterTableStmt:
+			scd2_begin_alter_view((AlterTableStmt *) command);
 			return scd2_begin_alter((AlterTableStmt *) command);
 		case T_RenameStmt:
 			return scd2_begin_rename((RenameStmt *) command);
