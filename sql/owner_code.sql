@@ -51,6 +51,17 @@ ALTER TABLE p DETACH PARTITION p1;
 DROP TABLE p2;
 SELECT count(*) FROM p_scd2_archive;
 
+-- An archive goes in the default tablespace only if the caller may use that.
+SET allow_in_place_tablespaces = on;
+CREATE TABLESPACE regress_scd2_space LOCATION '';
+SET ROLE regress_scd2_author;
+CREATE TABLE placed (id int PRIMARY KEY);
+SET default_tablespace = regress_scd2_space;
+SELECT scd2_enable('placed');
+RESET default_tablespace;
+RESET ROLE;
+DROP TABLESPACE regress_scd2_space;
+
 -- An event trigger sees a user's command, and none of scd2's.
 CREATE TABLE seen (tag text);
 CREATE FUNCTION log_command() RETURNS event_trigger LANGUAGE plpgsql AS $$

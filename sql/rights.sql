@@ -196,6 +196,10 @@ CREATE CONSTRAINT TRIGGER link AFTER INSERT OR UPDATE OR DELETE ON decoys.mine F
 	FOR EACH ROW EXECUTE FUNCTION scd2_record('format=1');
 CREATE CONSTRAINT TRIGGER link AFTER INSERT OR UPDATE OR DELETE ON decoys.mine FROM shared
 	FOR EACH ROW EXECUTE FUNCTION scd2_record('format=1');
+CREATE TABLE decoys.enabled (id int PRIMARY KEY);
+SELECT scd2_enable('decoys.enabled');
+CREATE CONSTRAINT TRIGGER second AFTER INSERT OR UPDATE OR DELETE ON decoys.enabled FROM shared
+	FOR EACH ROW EXECUTE FUNCTION scd2_record('format=1');
 
 -- An unrelated command is not made to need more than it did.
 DROP POLICY IF EXISTS none ON members;

@@ -18,6 +18,7 @@
 #include "catalog/pg_class.h"
 #include "catalog/pg_namespace.h"
 #include "catalog/pg_proc.h"
+#include "catalog/pg_tablespace.h"
 #include "funcapi.h"
 #include "nodes/nodeFuncs.h"
 #include "storage/proc.h"
@@ -40,6 +41,8 @@
 #define object_aclcheck(classid, objectid, roleid, mode)                       \
 	((classid) == ProcedureRelationId ?                                        \
 		 pg_proc_aclcheck(objectid, roleid, mode) :                            \
+	 (classid) == TableSpaceRelationId ?                                       \
+		 pg_tablespace_aclcheck(objectid, roleid, mode) :                      \
 		 (AssertMacro((classid) == NamespaceRelationId),                       \
 		  pg_namespace_aclcheck(objectid, roleid, mode)))
 #endif

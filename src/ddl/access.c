@@ -11,6 +11,7 @@
 #include "ddl/change.h"
 #include "ddl/views.h"
 #include "miscadmin.h"
+#include "table/parts.h"
 #include "util/names.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -172,6 +173,21 @@ check_new_link(const Scd2Link *link)
 				errhint("Use scd2_enable() to put a table in history mode."));
 }
 
+/* One that is not the table's link today would be once the others went. */
+static void
+check_would_be_link(Oid relid, const char *name)
+{
+	List *archives = scd2_query(
+		SCD2_SYSTEM_ROLE,
+		"SELECT tgconstrrelid FROM pg_trigger WHERE tgrelid = %u AND tgname = %s"
+		" AND tgfoid = %u AND tgconstrrelid <> 0",
+		relid, quote_literal_cstr(name),
+		scd2_trigger_function(SCD2_RECORD_TRIGGER));
+
+	if (archives != NIL)
+		scd2_require_owner(atooid(linitial(archives)));
+}
+
 /* After a trigger is created or renamed. */
 void
 scd2_finish_trigger(const RangeVar *target, const char *name)
@@ -179,7 +195,11 @@ scd2_finish_trigger(const RangeVar *target, const char *name)
 	Oid relid = RangeVarGetRelid(target, NoLock, true);
 	Scd2Link link;
 
-	if (!OidIsValid(relid) || !scd2_link_of_table(scd2_root_of(relid), &link))
+	if (!OidIsValid(relid))
+		return;
+	if (scd2_link_of_table(relid, &link))
+		check_would_be_link(relid, name);
+	if (!scd2_link_of_table(scd2_root_of(relid), &link))
 		return;
 	if (get_trigger_oid(relid, name, true) == link.trigger)
 		check_new_link(&link);

@@ -7,7 +7,10 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_tablespace.h"
 #include "catalog/pg_type.h"
+#include "commands/tablespace.h"
+#include "compat.h"
 #include "executor/spi.h"
 #include "miscadmin.h"
 #include "util/sql.h"
@@ -15,6 +18,17 @@
 #include "utils/json.h"
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
+
+/* Anyone can set default_tablespace, and a superuser can use any. */
+static bool
+may_use_default_tablespace(Oid role)
+{
+	Oid tablespace = GetDefaultTablespace(RELPERSISTENCE_PERMANENT, false);
+
+	return !OidIsValid(tablespace) ||
+		   object_aclcheck(TableSpaceRelationId, tablespace, role,
+						   ACL_CREATE) == ACLCHECK_OK;
+}
 
 void
 scd2_enter_role(Oid role, Scd2SavedRole *saved)
@@ -26,6 +40,10 @@ scd2_enter_role(Oid role, Scd2SavedRole *saved)
 	saved->guc_level = NewGUCNestLevel();
 	(void) set_config_option("search_path", "pg_catalog, pg_temp", PGC_USERSET,
 							 PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
+	if (!may_use_default_tablespace(saved->user))
+		(void) set_config_option("default_tablespace", "", PGC_USERSET,
+								 PGC_S_SESSION, GUC_ACTION_SAVE, true, 0,
+								 false);
 }
 
 void
