@@ -200,6 +200,7 @@ CREATE TABLE decoys.enabled (id int PRIMARY KEY);
 SELECT scd2_enable('decoys.enabled');
 CREATE CONSTRAINT TRIGGER second AFTER INSERT OR UPDATE OR DELETE ON decoys.enabled FROM shared
 	FOR EACH ROW EXECUTE FUNCTION scd2_record('format=1');
+SELECT scd2_disable('decoys.enabled');
 
 -- An unrelated command is not made to need more than it did.
 DROP POLICY IF EXISTS none ON members;
