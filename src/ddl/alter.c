@@ -29,7 +29,8 @@ scd2_lock_target(const RangeVar *target, LOCKMODE lockmode)
 		relkind != RELKIND_FOREIGN_TABLE)
 		return InvalidOid;
 
-	if (scd2_link_of_archive(relid, &link))
+	/* Only under this lock does a command on an archive involve its table. */
+	if (lockmode == AccessExclusiveLock && scd2_link_of_archive(relid, &link))
 	{
 		scd2_require_owner(relid);
 		LockRelationOid(link.live, lockmode);
