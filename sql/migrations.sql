@@ -256,6 +256,10 @@ ROLLBACK;
 EXECUTE bump;
 SELECT closed('mig2.u_scd2_archive');
 
+-- Rebuilding the indexes keeps the one that loads the library.
+REINDEX TABLE CONCURRENTLY mig2.u_scd2_archive;
+SELECT * FROM scd2_check('mig2.u');
+
 -- What happened while the event triggers were off is put right by repair.
 ALTER EVENT TRIGGER scd2_ddl_start DISABLE;
 ALTER EVENT TRIGGER scd2_ddl_end DISABLE;

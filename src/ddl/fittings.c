@@ -111,13 +111,20 @@ create_end_index(Oid archive, const Scd2Settings *settings)
 									scd2_sys_name(settings, SCD2_END), "idx",
 									get_rel_namespace(archive), false);
 
+	/*
+	 * REINDEX CONCURRENTLY drops a predicate that folds to true.  The second
+	 * part does not fold, and follows from any comparison of either column.
+	 */
 	scd2_ddl(SCD2_SYSTEM_ROLE,
 			 "CREATE INDEX %s ON %s USING brin (%s, %s)"
-			 " WITH (autosummarize = on, pages_per_range = 32) WHERE %s()",
+			 " WITH (autosummarize = on, pages_per_range = 32)"
+			 " WHERE %s() AND (%s IS NOT NULL OR %s IS NOT NULL)",
 			 quote_identifier(name), scd2_qualified_name(archive),
 			 scd2_quoted_sys_name(settings, SCD2_END),
 			 scd2_quoted_sys_name(settings, SCD2_START),
-			 scd2_extension_object("scd2_loaded"));
+			 scd2_extension_object("scd2_loaded"),
+			 scd2_quoted_sys_name(settings, SCD2_END),
+			 scd2_quoted_sys_name(settings, SCD2_START));
 }
 
 Scd2Link

@@ -13,7 +13,7 @@
 #include "catalog/pg_index.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_trigger.h"
-#include "nodes/primnodes.h"
+#include "nodes/nodeFuncs.h"
 #include "table/parts.h"
 #include "util/names.h"
 #include "utils/builtins.h"
@@ -201,7 +201,7 @@ scd2_primary_key_of(Oid relid)
 	return key;
 }
 
-/* The relcache folds the predicate away, so read it as it is stored. */
+/* The relcache folds the call away, so read it as it is stored. */
 static bool
 has_loader_predicate(HeapTuple tuple)
 {
@@ -213,6 +213,8 @@ has_loader_predicate(HeapTuple tuple)
 	if (isnull)
 		return false;
 	predicate = stringToNode(TextDatumGetCString(stored));
+	if (is_andclause(predicate))
+		predicate = linitial(((BoolExpr *) predicate)->args);
 	return IsA(predicate, FuncExpr) &&
 		   ((FuncExpr *) predicate)->funcid ==
 			   scd2_extension_function("scd2_loaded");

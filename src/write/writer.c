@@ -131,7 +131,11 @@ build_writer(Scd2Table *table, Relation archive)
 		Scd2Index *index = lfirst(cell);
 
 		if (index->oid == end_index && keeps_time_bounds(table, index))
+		{
+			/* It is always true. */
+			index->info->ii_Predicate = NIL;
 			writer->end_index = index;
+		}
 		else
 			writer->row_indexes = lappend(writer->row_indexes, index);
 	}
