@@ -214,6 +214,29 @@ ALTER VIEW shared_history SET (security_invoker = yes, security_barrier);
 CREATE VIEW own_current AS SELECT 1 AS one;
 CREATE OR REPLACE VIEW own_current AS SELECT 2 AS one;
 
+-- A grant or a policy that goes indirectly goes from the archive too.
+CREATE TABLE passed_on (id int PRIMARY KEY);
+SELECT scd2_enable('passed_on');
+CREATE FUNCTION allowed() RETURNS boolean RETURN true;
+CREATE POLICY p ON passed_on USING (true) WITH CHECK (allowed());
+DROP FUNCTION allowed CASCADE;
+SELECT count(*) FROM pg_policy WHERE polrelid = 'passed_on_scd2_archive'::regclass;
+RESET ROLE;
+CREATE ROLE regress_scd2_grantor;
+GRANT SELECT ON passed_on TO regress_scd2_grantor WITH GRANT OPTION;
+SET ROLE regress_scd2_grantor;
+GRANT SELECT ON passed_on TO regress_scd2_reader;
+RESET ROLE;
+DROP OWNED BY regress_scd2_grantor;
+DROP ROLE regress_scd2_grantor;
+SELECT has_table_privilege('regress_scd2_reader', 'passed_on_scd2_archive', 'SELECT');
+
+-- An owner that gives up its own rights can still migrate.
+SET ROLE regress_scd2_owner;
+REVOKE ALL ON passed_on, passed_on_scd2_archive FROM regress_scd2_owner;
+ALTER TABLE passed_on ADD n int NOT NULL DEFAULT 0;
+GRANT ALL ON passed_on TO regress_scd2_owner;
+
 -- An owner needs CREATE on the schema to enable, but not to migrate.
 RESET ROLE;
 ALTER SCHEMA ri OWNER TO CURRENT_USER;

@@ -14,6 +14,7 @@
 #include "catalog/pg_authid.h"
 #include "catalog/pg_collation.h"
 #include "catalog/pg_extension.h"
+#include "catalog/pg_policy.h"
 #include "catalog/pg_type.h"
 #include "commands/extension.h"
 #include "compat.h"
@@ -42,7 +43,7 @@ table_is_doomed(const Drop *drop, Oid relid)
 }
 
 static Scd2Change *
-reshape(Drop *drop, const Scd2Link *link)
+change_for(Drop *drop, const Scd2Link *link)
 {
 	Scd2Change *change;
 	ListCell *cell;
@@ -54,10 +55,57 @@ reshape(Drop *drop, const Scd2Link *link)
 			return change;
 	}
 	change = scd2_new_change(link);
-	scd2_begin_reshape(change);
-	scd2_expect_rewrite(change);
 	drop->changes = lappend(drop->changes, change);
 	return change;
+}
+
+static Scd2Change *
+reshape(Drop *drop, const Scd2Link *link)
+{
+	Scd2Change *change = change_for(drop, link);
+
+	if (!change->reshapes)
+	{
+		scd2_begin_reshape(change);
+		scd2_expect_rewrite(change);
+	}
+	return change;
+}
+
+/* The archive's copy has no WITH CHECK, and so may not go by itself. */
+static void
+drop_policy(Drop *drop, Oid policy)
+{
+	List *table = scd2_query(SCD2_SYSTEM_ROLE,
+							 "SELECT polrelid FROM pg_policy WHERE oid = %u",
+							 policy);
+	Scd2Link link;
+
+	if (table != NIL && scd2_link_of_table(atooid(linitial(table)), &link) &&
+		!table_is_doomed(drop, link.live))
+		scd2_begin_policies(change_for(drop, &link));
+}
+
+/* What a role granted goes with it, but the archive's grants are the owner's.
+ */
+static void
+drop_grants(Drop *drop, Oid role)
+{
+	List *tables = scd2_query(
+		SCD2_SYSTEM_ROLE,
+		"SELECT DISTINCT objid FROM pg_shdepend WHERE refclassid = %u AND refobjid = %u"
+		" AND dbid = %u AND classid = %u AND deptype = 'a' ORDER BY 1",
+		AuthIdRelationId, role, MyDatabaseId, RelationRelationId);
+	ListCell *cell;
+
+	foreach(cell, tables)
+	{
+		Scd2Link link;
+
+		if (scd2_link_of_table(atooid(lfirst(cell)), &link) &&
+			scd2_relation_owner(link.live) == scd2_relation_owner(link.archive))
+			change_for(drop, &link)->changes_grants = true;
+	}
 }
 
 static void
@@ -247,6 +295,8 @@ prepare_drop(Drop *drop)
 		const ObjectAddress *object = lfirst(cell);
 		char relkind = '\0';
 
+		if (object->classId == PolicyRelationId && drop->cascades)
+			drop_policy(drop, object->objectId);
 		if (object->classId == RelationRelationId)
 			relkind = get_rel_relkind(object->objectId);
 		if (relkind != RELKIND_RELATION && relkind != RELKIND_PARTITIONED_TABLE)
@@ -362,6 +412,7 @@ scd2_begin_drop_owned(const DropOwnedStmt *stmt)
 
 		if (!has_privs_of_role(GetUserId(), role))
 			return NIL;
+		drop_grants(&drop, role);
 		owned =
 			scd2_query(SCD2_SYSTEM_ROLE,
 					   "SELECT unnest(ARRAY[classid, objid]) FROM pg_shdepend"

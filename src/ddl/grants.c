@@ -16,9 +16,12 @@
 #include "compat.h"
 #include "ddl/ddl.h"
 #include "ddl/views.h"
+#include "miscadmin.h"
 #include "storage/lmgr.h"
 #include "util/names.h"
 #include "utils/builtins.h"
+
+#define NEEDED_RIGHTS (ACL_SELECT | ACL_INSERT | ACL_UPDATE | ACL_DELETE)
 
 /* GRANT locks nothing, and two at once would collide in the catalog. */
 void
@@ -101,6 +104,7 @@ scd2_mirror_grants(const Scd2Link *link)
 {
 	char *archive = quote_literal_cstr(scd2_qualified_name(link->archive));
 	char *wanted = wanted_grants(link);
+	Oid owner = scd2_relation_owner(link->archive);
 	List *objects;
 	ListCell *cell;
 
@@ -117,6 +121,13 @@ scd2_mirror_grants(const Scd2Link *link)
 		psprintf("SELECT format('GRANT SELECT %%s ON %%s TO %%s', columns, %s,"
 				 " grantee) FROM (%s EXCEPT %s) x ORDER BY 1",
 				 archive, wanted, grants_on(link->archive)));
+
+	/* We work on the archive as its owner, who could grant this anyway. */
+	if (pg_class_aclmask(link->archive, owner, NEEDED_RIGHTS, ACLMASK_ALL) !=
+		NEEDED_RIGHTS)
+		scd2_ddl(SCD2_SYSTEM_ROLE, "GRANT ALL ON %s TO %s",
+				 scd2_qualified_name(link->archive),
+				 quote_identifier(GetUserNameFromId(owner, false)));
 
 	objects = scd2_generated_objects(link->live);
 	foreach(cell, objects)
