@@ -206,6 +206,10 @@ SELECT * FROM migrate('CREATE VIEW mine AS SELECT a FROM t_current', 'ALTER TABL
 	'ALTER TABLE t RENAME a TO c', 'SELECT FROM mine');
 SELECT * FROM migrate('CREATE VIEW mine AS SELECT a FROM t_current', 'ALTER TABLE t DROP n');
 
+-- Old scripts turn this off.
+SELECT * FROM migrate('SELECT scd2_enable(''t'', layout => ''split'')',
+	'SET LOCAL standard_conforming_strings = off', 'SELECT scd2_enable(''t'', layout => ''inline'')');
+
 -- Switching layout and back.
 SELECT * FROM migrate('ALTER TABLE t ADD CHECK (n > 15)', 'SELECT scd2_enable(''t'', layout => ''split'')',
 	'UPDATE t SET n = 30', 'SELECT scd2_enable(''t'', layout => ''INLINE'')', 'DELETE FROM t');

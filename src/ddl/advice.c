@@ -26,16 +26,16 @@ touched_columns(Oid relid)
 	return scd2_query(
 		SCD2_SYSTEM_ROLE,
 		"SELECT attname FROM pg_attribute, LATERAL (SELECT '\"?' ||"
-		" regexp_replace(attname::text COLLATE \"default\", '\\W', '\\\\\\&', 'g')"
+		" regexp_replace(attname::text COLLATE \"default\", $$\\W$$, $$\\\\\\&$$, 'g')"
 		" || '\"?') n (name)"
 		" WHERE attrelid = %u AND attnum > 0 AND NOT attisdropped AND EXISTS"
 		" (SELECT FROM pg_trigger t JOIN pg_proc p ON p.oid = tgfoid"
 		" WHERE tgrelid = attrelid AND tgtype & %d = %d AND tgenabled <> 'D'"
 		" AND CASE WHEN atttypid IN (%u, %u)"
-		" THEN prosrc COLLATE \"default\" ~* ('\\mnew\\.' || name || '\\s*:?=')"
+		" THEN prosrc COLLATE \"default\" ~* ($$\\mnew\\.$$ || name || $$\\s*:?=$$)"
 		" OR strpos(pg_get_triggerdef(t.oid), quote_literal(attname)) > 0"
-		" ELSE prosrc COLLATE \"default\" ~* ('\\mnew\\.' || name"
-		" || '\\s*:?=\\s*(old|new)\\.' || name || '\\s*\\+') END)"
+		" ELSE prosrc COLLATE \"default\" ~* ($$\\mnew\\.$$ || name"
+		" || $$\\s*:?=\\s*(old|new)\\.$$ || name || $$\\s*\\+$$) END)"
 		" ORDER BY attnum",
 		relid, BEFORE_ROW_UPDATE, BEFORE_ROW_UPDATE, TIMESTAMPTZOID,
 		TIMESTAMPOID);
