@@ -196,6 +196,12 @@ CREATE TABLE flagged AS SELECT 1 AS id, 0 AS n, day(2) AS _fivetran_synced, true
 SELECT deleted FROM scd2_apply('crowd', 'flagged', '_fivetran_synced');
 SELECT deleted FROM scd2_apply('crowd', 'flagged', '_fivetran_synced', '_fivetran_deleted');
 
+-- A source cannot change the table's shape while it is being read.
+CREATE FUNCTION retype() RETURNS int LANGUAGE plpgsql AS
+$$ BEGIN ALTER TABLE crowd ALTER n TYPE text; RETURN 0; END $$;
+CREATE VIEW meddling AS SELECT 2 AS id, retype() AS n, day(3) AS at;
+SELECT updated FROM scd2_apply('crowd', 'meddling', 'at');
+
 SELECT tbl, problem FROM scd2_check() WHERE tbl::text NOT LIKE '%.%';
 
 SET client_min_messages = error;

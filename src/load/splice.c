@@ -3,7 +3,8 @@
  *		Sorting incoming rows together with a table's history.
  *
  * Locks: both heaps are held in ShareRowExclusiveLock, which stops writers,
- * pruning and erasure but no reader.
+ * pruning and erasure but no reader.  No lock stops a function in the source
+ * from altering the table under us, so the table is also kept open.
  *
  * Snapshot: history is read with the latest snapshot at every isolation
  * level, since a version that we could not see would be overlapped.
@@ -15,6 +16,7 @@
  */
 #include "postgres.h"
 
+#include "access/table.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
@@ -93,6 +95,7 @@ scd2_splice_begin(Scd2Load *load, bool newest_first)
 	splice = palloc0(sizeof(Scd2Splice));
 	splice->load = load;
 	splice->table = lock_table(load->relid);
+	splice->in_use = table_open(load->relid, NoLock);
 	splice->econtext = CreateStandaloneExprContext();
 	scd2_describe_rows(splice);
 	splice->scratch = scd2_splice_row(splice);

@@ -60,6 +60,7 @@ typedef struct Scd2Splice
 {
 	Scd2Load *load;
 	Scd2Table *table;
+	Relation in_use; /* keeps this session's DDL off it until the writing */
 	TupleDesc desc;
 	TupleDesc key_desc; /* of the key alone, for warnings */
 

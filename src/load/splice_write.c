@@ -12,6 +12,7 @@
  */
 #include "postgres.h"
 
+#include "access/table.h"
 #include "utils/builtins.h"
 #include "utils/snapmgr.h"
 
@@ -538,6 +539,7 @@ renumber_versions(Scd2Splice *splice)
 void
 scd2_splice_write(Scd2Splice *splice)
 {
+	table_close(splice->in_use, NoLock);
 	scd2_begin_edit(splice->table, true);
 	write_moves(splice);
 	tuplestore_clear(splice->work[SCD2_WORK_MOVE]);
