@@ -353,7 +353,6 @@ result_row(FunctionCallInfo fcinfo, const Estimate *estimate)
 	List *readers = scd2_readers_of(estimate->relid);
 	Datum values[NUM_COLUMNS] = {0};
 	bool nulls[NUM_COLUMNS] = {0};
-	TupleDesc desc;
 
 	values[COL_ROWS] = Int64GetDatum((int64) estimate->rows);
 	values[COL_ROW_BYTES] = Int32GetDatum((int32) rint(estimate->row_bytes));
@@ -370,10 +369,7 @@ result_row(FunctionCallInfo fcinfo, const Estimate *estimate)
 	if (estimate->rows == 0)
 		nulls[COL_ROW_BYTES] = nulls[COL_BYTES] = nulls[COL_GROWTH] = true;
 
-	if (get_call_result_type(fcinfo, NULL, &desc) != TYPEFUNC_COMPOSITE)
-		elog(ERROR, "return type must be a row type");
-	return HeapTupleGetDatum(
-		heap_form_tuple(BlessTupleDesc(desc), values, nulls));
+	return scd2_result_row(fcinfo, values, nulls, lengthof(values));
 }
 
 Datum

@@ -375,7 +375,6 @@ scd2_restore(PG_FUNCTION_ARGS)
 	Restore restore = {0};
 	Scd2Settings settings;
 	bool dry_run;
-	TupleDesc desc;
 	Datum counts[3];
 	bool nulls[3] = {0};
 
@@ -411,8 +410,5 @@ scd2_restore(PG_FUNCTION_ARGS)
 	settings = scd2_read_settings(&restore.table->link);
 	require_known(&restore, &settings);
 
-	if (get_call_result_type(fcinfo, NULL, &desc) != TYPEFUNC_COMPOSITE)
-		elog(ERROR, "return type must be a row type");
-	PG_RETURN_DATUM(HeapTupleGetDatum(
-		heap_form_tuple(BlessTupleDesc(desc), counts, nulls)));
+	return scd2_result_row(fcinfo, counts, nulls, lengthof(counts));
 }
