@@ -220,7 +220,7 @@ SELECT scd2_enable('passed_on');
 CREATE FUNCTION allowed() RETURNS boolean RETURN true;
 CREATE POLICY p ON passed_on USING (true) WITH CHECK (allowed());
 DROP FUNCTION allowed CASCADE;
-SELECT count(*) FROM pg_policy WHERE polrelid = 'passed_on_scd2_archive'::regclass;
+SELECT count(*) FROM pg_policy WHERE polrelid OPERATOR(pg_catalog.=) 'passed_on_scd2_archive'::regclass;
 RESET ROLE;
 CREATE ROLE regress_scd2_grantor;
 GRANT SELECT ON passed_on TO regress_scd2_grantor WITH GRANT OPTION;
