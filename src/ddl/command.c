@@ -8,12 +8,14 @@
  */
 #include "postgres.h"
 
+#include "access/table.h"
 #include "catalog/pg_trigger.h"
 #include "commands/trigger.h"
 #include "ddl/command.h"
 #include "util/names.h"
 #include "util/sql.h"
 #include "utils/guc.h"
+#include "utils/rel.h"
 
 static void
 set_for_now(const char *name, const char *value)
@@ -120,4 +122,14 @@ scd2_run_unguarded(Oid archive, const char *sql)
 	alter_each(archive, trigger_commands(archive, true));
 	scd2_run_query(scd2_relation_owner(archive), sql);
 	alter_each(archive, enable);
+}
+
+TupleDesc
+scd2_columns_of(Oid relid)
+{
+	Relation rel = table_open(relid, AccessShareLock);
+	TupleDesc desc = CreateTupleDescCopyConstr(RelationGetDescr(rel));
+
+	table_close(rel, AccessShareLock);
+	return desc;
 }

@@ -34,6 +34,9 @@ extern void scd2_run_alter(Oid role, Oid relid, const char *action);
 extern void scd2_alter_on_path(Oid relid, const char *path, const char *action);
 extern void scd2_use_search_path(const char *path);
 
+/* A copy of a table's descriptor, since ALTER TABLE wants the table closed. */
+extern TupleDesc scd2_columns_of(Oid relid);
+
 /* Run the statements that a query of the catalogs returns. */
 extern void scd2_run_generated(Oid role, const char *query);
 

@@ -145,16 +145,6 @@ scd2_make_marks(const Scd2Table *table)
 	return marks;
 }
 
-static TupleDesc
-describe_marks(Oid marks)
-{
-	Relation rel = table_open(marks, AccessShareLock);
-	TupleDesc desc = CreateTupleDescCopy(RelationGetDescr(rel));
-
-	table_close(rel, NoLock);
-	return desc;
-}
-
 static bool
 same_type(Form_pg_attribute a, Form_pg_attribute b)
 {
@@ -243,7 +233,7 @@ scd2_follow_marks(const Scd2Table *table)
 
 	if (!OidIsValid(marks))
 		return;
-	desc = describe_marks(marks);
+	desc = scd2_columns_of(marks);
 	require_intact(table, marks, desc);
 
 	drop_stale_columns(table, marks, desc);

@@ -20,17 +20,6 @@
 
 #define RETIRED_INFIX "_retired_"
 
-/* A copy, since ALTER TABLE wants the relation closed. */
-static TupleDesc
-describe(Oid relid)
-{
-	Relation rel = table_open(relid, NoLock);
-	TupleDesc desc = CreateTupleDescCopyConstr(RelationGetDescr(rel));
-
-	table_close(rel, NoLock);
-	return desc;
-}
-
 static Form_pg_attribute
 find_column(Oid relid, TupleDesc desc, const char *name)
 {
@@ -95,7 +84,8 @@ char *
 scd2_retire_column(const Scd2Link *link, const char *column)
 {
 	Oid archive = link->archive;
-	Form_pg_attribute attr = find_column(archive, describe(archive), column);
+	Form_pg_attribute attr = find_column(archive, scd2_columns_of(archive),
+										 column);
 	const char *quoted = quote_identifier(column);
 	char *retired = scd2_retired_name(link, column);
 
@@ -153,7 +143,7 @@ must_retire(Form_pg_attribute live, Form_pg_attribute archived)
 static void
 retire_columns(const Scd2Link *link, TupleDesc live_desc, bool generated)
 {
-	TupleDesc desc = describe(link->archive);
+	TupleDesc desc = scd2_columns_of(link->archive);
 
 	for (int i = 0; i < desc->natts; i++)
 	{
@@ -265,7 +255,7 @@ add_columns(const Scd2Link *link, TupleDesc live_desc, bool generated)
 static void
 cast_columns(const Scd2Link *link, TupleDesc live_desc)
 {
-	TupleDesc desc = describe(link->archive);
+	TupleDesc desc = scd2_columns_of(link->archive);
 	Scd2Settings inferred;
 	List *key = NIL;
 	List *retypes = NIL;
@@ -292,7 +282,7 @@ cast_columns(const Scd2Link *link, TupleDesc live_desc)
 void
 scd2_mirror_columns(const Scd2Link *link)
 {
-	TupleDesc live_desc = describe(link->live);
+	TupleDesc live_desc = scd2_columns_of(link->live);
 
 	retire_columns(link, live_desc, true);
 	retire_columns(link, live_desc, false);

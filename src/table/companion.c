@@ -12,7 +12,6 @@
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "catalog/pg_authid.h"
-#include "catalog/pg_depend.h"
 #include "catalog/pg_trigger.h"
 #include "commands/defrem.h"
 #include "commands/trigger.h"
@@ -73,32 +72,18 @@ linked_companion(Oid trigger, Oid relid, const char *kind)
 static List *
 find_companions(Oid relid, const char *kind)
 {
-	Relation catalog = table_open(DependRelationId, AccessShareLock);
+	List *triggers = scd2_dependent_triggers(RelationRelationId, relid);
 	Oid owner = scd2_relation_owner(relid);
 	List *companions = NIL;
-	ScanKeyData keys[2];
-	SysScanDesc scan;
-	HeapTuple tuple;
+	ListCell *cell;
 
-	ScanKeyInit(&keys[0], Anum_pg_depend_refclassid, BTEqualStrategyNumber,
-				F_OIDEQ, ObjectIdGetDatum(RelationRelationId));
-	ScanKeyInit(&keys[1], Anum_pg_depend_refobjid, BTEqualStrategyNumber,
-				F_OIDEQ, ObjectIdGetDatum(relid));
-	scan = systable_beginscan(catalog, DependReferenceIndexId, true, NULL, 2,
-							  keys);
-	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
+	foreach(cell, triggers)
 	{
-		Form_pg_depend form = (Form_pg_depend) GETSTRUCT(tuple);
-		Oid companion;
+		Oid companion = linked_companion(lfirst_oid(cell), relid, kind);
 
-		if (form->classid != TriggerRelationId)
-			continue;
-		companion = linked_companion(form->objid, relid, kind);
 		if (OidIsValid(companion) && scd2_relation_owner(companion) == owner)
 			companions = list_append_unique_oid(companions, companion);
 	}
-	systable_endscan(scan);
-	table_close(catalog, AccessShareLock);
 	return companions;
 }
 

@@ -64,11 +64,11 @@ add_links(List *links, Oid index, AttrNumber column, Oid value)
 	return links;
 }
 
-static List *
-links_depending_on(Oid classid, Oid objectid)
+List *
+scd2_dependent_triggers(Oid classid, Oid objectid)
 {
 	Relation catalog = table_open(DependRelationId, AccessShareLock);
-	List *links = NIL;
+	List *triggers = NIL;
 	ScanKeyData keys[2];
 	SysScanDesc scan;
 	HeapTuple tuple;
@@ -84,11 +84,23 @@ links_depending_on(Oid classid, Oid objectid)
 		Form_pg_depend form = (Form_pg_depend) GETSTRUCT(tuple);
 
 		if (form->classid == TriggerRelationId)
-			links = add_links(links, TriggerOidIndexId, Anum_pg_trigger_oid,
-							  form->objid);
+			triggers = lappend_oid(triggers, form->objid);
 	}
 	systable_endscan(scan);
 	table_close(catalog, AccessShareLock);
+	return triggers;
+}
+
+static List *
+links_depending_on(Oid classid, Oid objectid)
+{
+	List *triggers = scd2_dependent_triggers(classid, objectid);
+	List *links = NIL;
+	ListCell *cell;
+
+	foreach(cell, triggers)
+		links = add_links(links, TriggerOidIndexId, Anum_pg_trigger_oid,
+						  lfirst_oid(cell));
 	return links;
 }
 

@@ -52,6 +52,9 @@ extern bool scd2_link_of_table(Oid relid, Scd2Link *link);
 extern bool scd2_link_of_archive(Oid relid, Scd2Link *link);
 extern List *scd2_all_links(void);
 
+/* The OIDs of the triggers that depend on an object. */
+extern List *scd2_dependent_triggers(Oid classid, Oid objectid);
+
 extern Scd2Settings scd2_default_settings(void);
 extern Scd2Settings scd2_read_settings(const Scd2Link *link);
 
