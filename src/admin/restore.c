@@ -14,6 +14,7 @@
 
 #include "catalog/pg_type.h"
 #include "executor/spi.h"
+#include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rls.h"
@@ -382,6 +383,8 @@ scd2_restore(PG_FUNCTION_ARGS)
 	scd2_require_arg(fcinfo, ARG_AT, "at");
 	scd2_require_arg(fcinfo, ARG_DRY_RUN, "dry_run");
 	dry_run = PG_GETARG_BOOL(ARG_DRY_RUN);
+	if (!dry_run)
+		PreventCommandIfReadOnly("scd2_restore()");
 
 	restore.table = scd2_table_open(PG_GETARG_OID(ARG_TABLE), AccessShareLock);
 	restore.at = PG_GETARG_TIMESTAMPTZ(ARG_AT);

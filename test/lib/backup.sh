@@ -41,9 +41,10 @@ describe() {
 	sql '' -v clock="${1:-{\}}" -f test/backup/rows.sql -f test/upgrade/report.sql | sort
 }
 
+# The setting "resumed" is read from the clock too.
 carry_on() {
 	quietly sql '' -f test/backup/more.sql
-	describe "$CLOCK_COLUMNS"
+	describe "$CLOCK_COLUMNS" | sed "s/'resumed=[^']*'/'resumed'/"
 }
 
 # Fill the current database, and note what it holds now and would hold after
