@@ -73,10 +73,23 @@ SELECT status FROM scd2_sync('t', 'cancels', on_error => 'log');
 SET ROLE regress_audit_bob;
 SELECT (SELECT count(*) FROM scd2_audit) AS loads, (SELECT count(*) FROM scd2_audit_warning) AS warnings,
        (SELECT count(*) FROM scd2_audit_dump_rows()) AS dumped;
-SELECT count(*) FROM scd2_audit_log;
-INSERT INTO scd2_audit_log DEFAULT VALUES;
+SELECT count(*) FROM scd2_private.audit_log;
+INSERT INTO scd2_private.audit_log DEFAULT VALUES;
 INSERT INTO scd2_audit_dump DEFAULT VALUES;
-SELECT scd2_audit_forget('t'::regclass, '[]');
+SELECT scd2_private.audit_forget('t'::regclass, '[]');
+
+-- Grants on all of the extension's schema neither fail on the log nor open it.
+BEGIN;
+SET LOCAL client_min_messages = error;
+GRANT SELECT ON ALL TABLES IN SCHEMA public TO regress_audit_ann;
+GRANT USAGE ON ALL SEQUENCES IN SCHEMA public TO regress_audit_ann;
+GRANT EXECUTE ON ALL ROUTINES IN SCHEMA public TO regress_audit_ann;
+RESET ROLE;
+GRANT ALL ON ALL TABLES IN SCHEMA public TO regress_audit_bob;
+SELECT has_table_privilege('regress_audit_bob', 'scd2_private.audit_log', 'SELECT, INSERT, TRIGGER');
+SET LOCAL ROLE regress_audit_bob;
+INSERT INTO scd2_audit_dump DEFAULT VALUES;
+ROLLBACK;
 
 -- A load needs the target's owner, and reads the source as its caller.
 \set VERBOSITY terse
@@ -123,7 +136,7 @@ SELECT * FROM scd2_sync('people', 'people_src');
 SELECT email FROM people;
 SELECT key, message FROM scd2_audit_warning WHERE "table" = 'people' ORDER BY audit_id, key;
 RESET ROLE;
-SELECT count(*) FROM scd2_audit_log l WHERE l::text LIKE '%eve@%';
+SELECT count(*) FROM scd2_private.audit_log l WHERE l::text LIKE '%eve@%';
 
 SELECT count(scd2_enable(t::regclass, protect => false)) FROM unnest('{t,given,bobs,people}'::text[]) t;
 SET client_min_messages = error;

@@ -6,7 +6,7 @@ SET datestyle = 'ISO';
 SET client_min_messages = error;
 
 -- Earlier tests in the same database may have logged anything.
-DELETE FROM scd2_audit_log;
+DELETE FROM scd2_private.audit_log;
 
 -- The tables, scd2's own included, in which some row mentions a word
 CREATE FUNCTION traces(word text) RETURNS text[] LANGUAGE plpgsql AS $$
@@ -15,7 +15,8 @@ DECLARE
   hit boolean;
   found text[] := '{}';
 BEGIN
-  FOR rel IN SELECT oid FROM pg_class WHERE relkind = 'r' AND relnamespace = 'public'::regnamespace
+  FOR rel IN SELECT oid FROM pg_class WHERE relkind = 'r'
+             AND relnamespace IN ('public'::regnamespace, 'scd2_private'::regnamespace)
              AND relname NOT IN ('versions', 'source') ORDER BY relname LOOP
     EXECUTE format('SELECT bool_or(r::text ~* (''\m'' || $1)) FROM ONLY %s r', rel) INTO hit USING word;
     IF hit THEN found := found || rel::text; END IF;

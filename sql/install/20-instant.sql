@@ -5,7 +5,6 @@ CREATE FUNCTION scd2_note_instant_support(internal)
 RETURNS internal
 AS 'MODULE_PATHNAME' LANGUAGE C STRICT;
 
-REVOKE ALL ON FUNCTION scd2_note_instant_support(internal) FROM PUBLIC;
 COMMENT ON FUNCTION scd2_note_instant_support(internal) IS
 'internal: planner support for scd2_note_instant';
 

@@ -7,7 +7,6 @@ CREATE FUNCTION scd2_as_of_support(internal)
 RETURNS internal
 AS 'MODULE_PATHNAME' LANGUAGE C STRICT;
 
-REVOKE ALL ON FUNCTION scd2_as_of_support(internal) FROM PUBLIC;
 COMMENT ON FUNCTION scd2_as_of_support(internal) IS
 'internal: planner support for as_of';
 
@@ -39,7 +38,6 @@ CREATE FUNCTION scd2_current_view_support(internal)
 RETURNS internal
 AS 'MODULE_PATHNAME' LANGUAGE C STRICT;
 
-REVOKE ALL ON FUNCTION scd2_current_view_support(internal) FROM PUBLIC;
 COMMENT ON FUNCTION scd2_current_view_support(internal) IS
 'internal: planner support for current_view';
 
@@ -108,7 +106,6 @@ CREATE FUNCTION scd2_between_support(internal)
 RETURNS internal
 AS 'MODULE_PATHNAME' LANGUAGE C STRICT;
 
-REVOKE ALL ON FUNCTION scd2_between_support(internal) FROM PUBLIC;
 COMMENT ON FUNCTION scd2_between_support(internal) IS
 'internal: planner support for scd2_between';
 

@@ -10,8 +10,6 @@ CREATE FUNCTION scd2_ddl_end() RETURNS event_trigger
 COMMENT ON FUNCTION scd2_ddl_end() IS
 	'internal: carries a schema change over to archives and views';
 
-REVOKE ALL ON FUNCTION scd2_ddl_start(), scd2_ddl_end() FROM PUBLIC;
-
 CREATE EVENT TRIGGER scd2_ddl_start ON ddl_command_start
 	EXECUTE FUNCTION scd2_ddl_start();
 CREATE EVENT TRIGGER scd2_ddl_end ON ddl_command_end

@@ -13,8 +13,6 @@ AS 'MODULE_PATHNAME' LANGUAGE C;
 COMMENT ON FUNCTION scd2_move_companions() IS
 'internal: renames, moves, re-owns and drops side tables with their table';
 
-REVOKE ALL ON FUNCTION scd2_move_companions() FROM PUBLIC;
-
 CREATE EVENT TRIGGER scd2_move_companions ON ddl_command_start
 WHEN TAG IN ('ALTER TABLE', 'DROP TABLE')
 EXECUTE FUNCTION scd2_move_companions();

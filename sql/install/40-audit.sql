@@ -1,11 +1,16 @@
 
 -- The load log
 
+-- Out of reach of GRANT ... ON ALL TABLES IN SCHEMA, which would open the log
+-- when a superuser ran it, and fail on the log when anyone else did.
+CREATE SCHEMA scd2_private;
+COMMENT ON SCHEMA scd2_private IS 'storage of the extension scd2';
+
 -- An entry follows its table by OID, through renames and changes of owner.
 -- The row type's OID must match too, so that a reused OID inherits nothing.
 -- The names and the owner are those at the time of the load, and count only
 -- once the table is gone.
-CREATE TABLE scd2_audit_log (
+CREATE TABLE scd2_private.audit_log (
     id bigserial PRIMARY KEY,
     update_id uuid NOT NULL,
     relid oid NOT NULL,
@@ -23,9 +28,9 @@ CREATE TABLE scd2_audit_log (
     message text,
     warnings jsonb NOT NULL
 );
-CREATE INDEX scd2_audit_log_loaded ON scd2_audit_log (relid, id)
+CREATE INDEX audit_log_loaded ON scd2_private.audit_log (relid, id)
     WHERE status = 'Ok';
-COMMENT ON TABLE scd2_audit_log IS 'storage behind scd2_audit and scd2_audit_warning';
+COMMENT ON TABLE scd2_private.audit_log IS 'storage behind scd2_audit and scd2_audit_warning';
 
 CREATE VIEW scd2_audit WITH (security_barrier) AS
 SELECT l.id, l.update_id,
@@ -33,7 +38,7 @@ SELECT l.id, l.update_id,
        coalesce(c.relname::text COLLATE "default", l."table") AS "table",
        l.update_started, l.start, l.done, l.rows AS rows_updated_or_inserted,
        l.status, l.progress, l.message, l.operation
-FROM scd2_audit_log l
+FROM scd2_private.audit_log l
 LEFT JOIN pg_catalog.pg_class c ON c.oid = l.relid AND c.reltype = l.reltype
 LEFT JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
 WHERE pg_catalog.pg_has_role(coalesce(c.relowner, l.owner), 'USAGE');
@@ -43,14 +48,14 @@ CREATE VIEW scd2_audit_warning WITH (security_barrier) AS
 SELECT a.id AS audit_id, a.update_id, a.schema, a."table", a.done,
        w.kind, w.key, w.message
 FROM scd2_audit a
-JOIN scd2_audit_log l USING (id),
+JOIN scd2_private.audit_log l USING (id),
      pg_catalog.jsonb_to_recordset(l.warnings) AS w(kind text, key jsonb, message text);
 COMMENT ON VIEW scd2_audit_warning IS 'the skipped rows and schema changes of each load in scd2_audit';
 
 -- Erasure.  Keys are compared by their values alone and loosely, since a key
 -- column may have been renamed or retyped, may ignore case, and may have been
 -- printed in another time zone.  To remove a warning too many does no harm.
-CREATE FUNCTION scd2_audit_key_values(key jsonb) RETURNS text[]
+CREATE FUNCTION scd2_private.audit_key_values(key jsonb) RETURNS text[]
 LANGUAGE sql STABLE STRICT PARALLEL SAFE
 SET search_path = pg_catalog, pg_temp
 AS $$
@@ -64,15 +69,15 @@ AS $$
                  THEN extract(epoch FROM value::timestamptz)::text
              ELSE lower(rtrim(value)) END) AS s(v)
 $$;
-COMMENT ON FUNCTION scd2_audit_key_values(jsonb) IS
+COMMENT ON FUNCTION scd2_private.audit_key_values(jsonb) IS
 'internal: a key''s values, in the form that erasure compares';
 
-CREATE FUNCTION scd2_audit_forget(tbl oid, keys jsonb) RETURNS void
+CREATE FUNCTION scd2_private.audit_forget(tbl oid, keys jsonb) RETURNS void
 LANGUAGE sql VOLATILE STRICT
 SET search_path = pg_catalog, pg_temp
 AS $$
     -- A first load that failed has the table's name, but not yet its OID.
-    UPDATE @extschema@.scd2_audit_log l
+    UPDATE scd2_private.audit_log l
     SET message = 'error text removed by scd2_erase'
     FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
     WHERE c.oid = tbl AND l.status = 'Failed'
@@ -80,23 +85,23 @@ AS $$
            l.relid = 0 AND l.schema = n.nspname AND l."table" = c.relname);
 
     WITH erased AS MATERIALIZED (
-        SELECT @extschema@.scd2_audit_key_values(k) AS key
+        SELECT scd2_private.audit_key_values(k) AS key
         FROM jsonb_array_elements(keys) AS k
     ), kept AS (
         SELECT l.id, jsonb_agg(w ORDER BY n) FILTER (WHERE e.key IS NULL) AS warnings
-        FROM @extschema@.scd2_audit_log l
+        FROM scd2_private.audit_log l
         CROSS JOIN jsonb_array_elements(l.warnings) WITH ORDINALITY AS a(w, n)
         LEFT JOIN erased e
-            ON e.key = @extschema@.scd2_audit_key_values(nullif(w -> 'key', 'null'))
+            ON e.key = scd2_private.audit_key_values(nullif(w -> 'key', 'null'))
         WHERE l.relid = tbl
         GROUP BY l.id
         HAVING count(e.key) > 0
     )
-    UPDATE @extschema@.scd2_audit_log l
+    UPDATE scd2_private.audit_log l
     SET warnings = coalesce(kept.warnings, '[]')
     FROM kept WHERE kept.id = l.id;
 $$;
-COMMENT ON FUNCTION scd2_audit_forget(oid, jsonb) IS
+COMMENT ON FUNCTION scd2_private.audit_forget(oid, jsonb) IS
 'internal: remove erased keys from a table''s load log';
 
 -- Dumps.  The log cannot be dumped as it is: OIDs mean nothing elsewhere, and
@@ -132,7 +137,7 @@ AS $$
            coalesce(c.relname::text COLLATE "default", l."table"),
            l.operation, l.update_started, l.start, l.done, l.rows, l.status,
            l.progress, l.message, l.warnings
-    FROM @extschema@.scd2_audit_log l
+    FROM scd2_private.audit_log l
     LEFT JOIN pg_class c ON c.oid = l.relid AND c.reltype = l.reltype
     LEFT JOIN pg_namespace n ON n.oid = c.relnamespace
     LEFT JOIN pg_roles r ON r.oid = coalesce(c.relowner, l.owner),
@@ -141,7 +146,7 @@ AS $$
        OR pg_has_role(caller, 'pg_read_all_data', 'USAGE')
     ORDER BY l.id
 $$;
-COMMENT ON FUNCTION scd2_audit_dump_rows() IS 'the load log as pg_dump writes it';
+COMMENT ON FUNCTION scd2_audit_dump_rows() IS 'internal: the load log as pg_dump writes it';
 
 SELECT pg_catalog.pg_extension_config_dump('scd2_audit_dump',
     'UNION ALL SELECT * FROM @extschema@.scd2_audit_dump_rows()');
@@ -152,10 +157,9 @@ LANGUAGE plpgsql
 SET search_path = pg_catalog, pg_temp
 AS $$
 DECLARE
-    ids regclass := pg_get_serial_sequence(
-        format('%I.scd2_audit_log', TG_TABLE_SCHEMA), 'id');
+    ids regclass := pg_get_serial_sequence('scd2_private.audit_log', 'id');
 BEGIN
-    INSERT INTO @extschema@.scd2_audit_log
+    INSERT INTO scd2_private.audit_log
     SELECT setval(ids, greatest(NEW.id, nextval(ids))), NEW.update_id,
            coalesce(c.oid, 0), coalesce(c.reltype, 0),
            coalesce((SELECT oid FROM pg_roles WHERE rolname = NEW.owner), 0),
@@ -211,9 +215,9 @@ BEGIN
         SELECT DISTINCT c.oid::regclass AS rel,
                CASE a.grantee WHEN 0 THEN 'PUBLIC' ELSE a.grantee::regrole::text END AS grantee
         FROM pg_catalog.pg_class c, pg_catalog.aclexplode(c.relacl) a
-        WHERE c.oid IN ('scd2_audit_log'::regclass, 'scd2_audit_log_id_seq'::regclass,
-                        'scd2_audit_dump'::regclass, 'scd2_audit'::regclass,
-                        'scd2_audit_warning'::regclass)
+        WHERE (c.relnamespace = 'scd2_private'::regnamespace OR
+               c.oid IN ('scd2_audit_dump'::regclass, 'scd2_audit'::regclass,
+                         'scd2_audit_warning'::regclass))
           AND a.grantee <> c.relowner
     LOOP
         EXECUTE pg_catalog.format('REVOKE ALL ON %s FROM %s', item.rel, item.grantee);
@@ -222,9 +226,3 @@ END
 $$;
 
 GRANT SELECT ON scd2_audit, scd2_audit_warning, scd2_audit_dump TO PUBLIC;
-REVOKE ALL ON FUNCTION scd2_audit_key_values(jsonb), scd2_audit_forget(oid, jsonb),
-    scd2_audit_restore_row(), scd2_audit_restore_rest() FROM PUBLIC;
-COMMENT ON FUNCTION scd2_audit_key_values(jsonb) IS 'internal: a key''s values, for a loose comparison';
-COMMENT ON FUNCTION scd2_audit_forget(oid, jsonb) IS 'internal: removes what the load log holds of erased keys';
-COMMENT ON FUNCTION scd2_audit_restore_row() IS 'internal: files an entry of the load log that a restore delivers';
-COMMENT ON FUNCTION scd2_audit_restore_rest() IS 'internal: files the entries that a restore delivered with triggers off';

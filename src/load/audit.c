@@ -18,6 +18,7 @@
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "access/xact.h"
+#include "catalog/namespace.h"
 #include "catalog/objectaddress.h"
 #include "catalog/pg_type.h"
 #include "common/hashfn.h"
@@ -42,8 +43,9 @@
 #include "util/names.h"
 #include "util/sql.h"
 
-#define LOG_TABLE "scd2_audit_log"
-#define LOG_LOADED_INDEX "scd2_audit_log_loaded"
+#define LOG_SCHEMA "scd2_private"
+#define LOG_TABLE "audit_log"
+#define LOG_LOADED_INDEX "audit_log_loaded"
 
 /* pg_advisory_lock() uses 1 and 2 in this field of the tag. */
 #define CLAIM_BY_OID 0x5CD2
@@ -72,13 +74,14 @@ scd2_load_status_name(Scd2LoadStatus status)
 static Oid
 log_relation(const char *name)
 {
-	Oid relid = get_relname_relid(name, scd2_extension_schema());
+	Oid relid = get_relname_relid(name, get_namespace_oid(LOG_SCHEMA, true));
 
 	if (!OidIsValid(relid))
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
-				errmsg("relation \"%s\" of extension \"scd2\" does not exist",
-					   name),
-				errhint("If it was renamed, give it its name back."));
+		ereport(
+			ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+			errmsg("relation \"%s.%s\" of extension \"scd2\" does not exist",
+				   LOG_SCHEMA, name),
+			errhint("If it was renamed, give it its name back."));
 	return relid;
 }
 
@@ -441,13 +444,13 @@ insert_entry(const Scd2Load *load)
 		json_array(load->warnings),
 	};
 
-	write_log(psprintf("INSERT INTO %s (update_id, relid, reltype, owner,"
+	write_log(psprintf("INSERT INTO " LOG_SCHEMA "." LOG_TABLE
+					   " (update_id, relid, reltype, owner,"
 					   " schema, \"table\", operation, update_started, start,"
 					   " done, rows, status, progress, message, warnings)"
 					   " VALUES ($1::uuid, $2::oid, $3::oid, $4::oid, $5, $6,"
 					   " $7, now(), %s, clock_timestamp(), $8::int8, $9, $10,"
 					   " $11, $12::jsonb)",
-					   scd2_extension_object(LOG_TABLE),
 					   scd2_time_literal(load->start)),
 			  lengthof(args), args);
 }
@@ -472,7 +475,6 @@ scd2_audit_forget(Oid relid, const List *keys)
 {
 	const char *args[] = {psprintf("%u", relid), json_array(keys)};
 
-	write_log(psprintf("SELECT %s($1::oid, $2::jsonb)",
-					   scd2_extension_object("scd2_audit_forget")),
+	write_log("SELECT " LOG_SCHEMA ".audit_forget($1::oid, $2::jsonb)",
 			  lengthof(args), args);
 }
