@@ -46,15 +46,15 @@ whole_table() {
 		"SELECT sum(mrr) FROM as_of(NULL::t, '$2')"
 }
 
-# lost_revenue WORK SINCE
+# lost_revenue WORK LAGGED BEFORE [SINCE]: BEFORE is the last mrr, given lag(LAGGED).
 lost_revenue() {
 	compare "$1" \
-		"SELECT date_trunc('month', _scd2_start), sum(before - mrr)
-		FROM (SELECT *, lag(mrr) OVER (PARTITION BY id ORDER BY _scd2_start) AS before
+		"SELECT date_trunc('month', _scd2_start), sum($3 - mrr)
+		FROM (SELECT *, lag($2) OVER (PARTITION BY id ORDER BY _scd2_start) AS before
 			FROM heap) v
-		WHERE mrr < before ${2:+AND _scd2_start >= $2} GROUP BY 1 ORDER BY 1" \
+		WHERE mrr < $3 ${4:+AND _scd2_start >= $4} GROUP BY 1 ORDER BY 1" \
 		"SELECT date_trunc('month', changed_at), sum((old_row).mrr - (new_row).mrr)
-		FROM transitions(NULL::t ${2:+, $2})
+		FROM transitions(NULL::t ${4:+, $4})
 		WHERE (new_row).mrr < (old_row).mrr GROUP BY 1 ORDER BY 1"
 }
 
@@ -68,8 +68,9 @@ for ((round = 1; round <= BENCH_ROUNDS; round++)); do
 	compare 'sum over current_view' \
 		'SELECT sum(mrr) FROM heap WHERE _scd2_active' \
 		'SELECT sum(mrr) FROM current_view(NULL::t)'
-	lost_revenue 'transitions against LAG, all 100 days' ''
-	lost_revenue 'transitions against LAG, last 10 days' "'2025-04-01'"
-	lost_revenue 'transitions against LAG, last day' "'2025-04-10'"
+	lost_revenue 'transitions against LAG of the row' heap '(before).mrr'
+	lost_revenue 'transitions against LAG of one column' mrr before
+	lost_revenue 'the same, last 10 days' mrr before "'2025-04-01'"
+	lost_revenue 'the same, last day' mrr before "'2025-04-10'"
 done
 report ratios "Time against one heap, $keys keys of 100 versions" 'by hand' scd2
