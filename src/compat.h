@@ -71,6 +71,8 @@
 
 #if PG_VERSION_NUM < 170000
 #define index_insert_cleanup(index, info) ((void) 0)
+#define LockHeldByMe(tag, mode, orstronger)                                    \
+	(AssertMacro(!(orstronger)), LockHeldByMe(tag, mode))
 #endif
 
 #if PG_VERSION_NUM < 180000

@@ -8,10 +8,12 @@
 
 #include "access/table.h"
 #include "access/tableam.h"
+#include "catalog/partition.h"
 #include "commands/tablecmds.h"
 #include "table/parts.h"
 #include "util/sql.h"
 #include "utils/lsyscache.h"
+#include "utils/memutils.h"
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 #include "write/scan.h"
@@ -38,12 +40,26 @@ close_row(TupleTableSlot *stored, void *arg)
 					   bulk->deleted);
 }
 
+/* A partition that is closed may be about to go, and settle.c needs a way in.
+ */
+static void
+note_parents(Scd2Journal *journal, Oid partition)
+{
+	List *parents = get_partition_ancestors(partition);
+	MemoryContext old = MemoryContextSwitchTo(TopTransactionContext);
+
+	journal->parents = list_concat_unique_oid(journal->parents, parents);
+	MemoryContextSwitchTo(old);
+}
+
 void
 scd2_close_all(Oid heap, bool deleted)
 {
 	Relation rel = table_open(heap, AccessShareLock);
 	Bulk bulk = {.writer = scd2_writer(rel), .deleted = deleted};
 
+	if (rel->rd_rel->relispartition)
+		note_parents(bulk.writer->journal, heap);
 	scd2_visit_rows(rel, close_row, &bulk);
 	table_close(rel, NoLock);
 }

@@ -31,6 +31,7 @@ typedef struct Scd2Journal
 	CommandId last_open; /* the latest command to bring a key in; or invalid */
 	bool tangled;		 /* some key's versions are left for settle.c */
 	List *pages;		 /* of Scd2Pages */
+	List *parents; /* OIDs: the ancestors of partitions that were closed */
 
 	/* See probe.c. */
 	int probes; /* since a row was last signed */

@@ -16,6 +16,8 @@
 #include "access/table.h"
 #include "access/xact.h"
 #include "commands/trigger.h"
+#include "compat.h"
+#include "miscadmin.h"
 #include "storage/lmgr.h"
 #include "table/parts.h"
 #include "table/row.h"
@@ -217,15 +219,28 @@ settle_live_row(TupleTableSlot *stored, void *arg)
 }
 
 /*
- * The table that a heap now belongs to, if it is still the journal's.  A lock
- * that is not to be had at once was given up with every row written under it.
+ * A lock that is not to be had at once was given up with every row written
+ * under it.  TRUNCATE and DDL hold only the strongest one, and before
+ * PostgreSQL 17 a request for another is refused if anybody is waiting.
+ */
+static bool
+lock_at_once(Oid relid)
+{
+	LOCKTAG tag;
+
+	SET_LOCKTAG_RELATION(tag, MyDatabaseId, relid);
+	return LockHeldByMe(&tag, AccessExclusiveLock, false) ||
+		   ConditionalLockRelationOid(relid, RowExclusiveLock);
+}
+
+/* Does the relation still belong to the journal's table?  If so it is locked.
  */
 static bool
 still_written(const Scd2Journal *journal, Oid heap)
 {
 	Scd2Table *table;
 
-	if (!ConditionalLockRelationOid(heap, RowExclusiveLock) ||
+	if (!lock_at_once(heap) ||
 		!SearchSysCacheExists1(RELOID, ObjectIdGetDatum(heap)))
 		return false;
 	table = scd2_table_lookup(heap);
@@ -330,7 +345,7 @@ way_in(const Scd2Journal *journal)
 {
 	ListCell *cell;
 
-	if (!ConditionalLockRelationOid(journal->link.archive, RowExclusiveLock))
+	if (!lock_at_once(journal->link.archive))
 		return InvalidOid;
 	foreach(cell, journal->pages)
 	{
@@ -340,7 +355,15 @@ way_in(const Scd2Journal *journal)
 			return heap;
 	}
 
-	/* Each partition that was written has since been detached or dropped. */
+	/*
+	 * Each partition that was written has since been detached or dropped.  That
+	 * locked its parent, which need not be the root.
+	 */
+	foreach(cell, journal->parents)
+	{
+		if (still_written(journal, lfirst_oid(cell)))
+			return lfirst_oid(cell);
+	}
 	return still_written(journal, journal->link.live) ? journal->link.live :
 														InvalidOid;
 }

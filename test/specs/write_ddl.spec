@@ -6,7 +6,8 @@ setup
 	CREATE TABLE a (id int PRIMARY KEY, v text);
 	CREATE TABLE b (id int PRIMARY KEY, v text) PARTITION BY LIST (id);
 	CREATE TABLE b1 PARTITION OF b FOR VALUES IN (1);
-	CREATE TABLE b2 PARTITION OF b DEFAULT;
+	CREATE TABLE b2 PARTITION OF b DEFAULT PARTITION BY LIST (id);
+	CREATE TABLE b21 PARTITION OF b2 DEFAULT;
 	INSERT INTO a VALUES (1, 'old'), (2, 'old');
 	INSERT INTO b VALUES (1, 'old'), (2, 'old');
 	DO $$BEGIN
@@ -58,6 +59,8 @@ step drop { DROP TABLE a CASCADE; }
 step disable { SELECT FROM scd2_disable('a'); }
 step enable { SELECT FROM scd2_enable('a'); }
 step detach { ALTER TABLE b DETACH PARTITION b1; }
+step empty { TRUNCATE ONLY a; }
+step drop_leaf { DROP TABLE b21; }
 step savepoint { SAVEPOINT s; }
 step undo { ROLLBACK TO s; }
 step at_commit { SET LOCAL scd2.stamp = 'commit'; }
@@ -67,6 +70,7 @@ session younger
 step y_update { UPDATE b SET v = 'younger' WHERE id = 1; }
 step y_other { UPDATE a SET v = 'younger' WHERE id = 2; }
 step y_lock { BEGIN; LOCK TABLE b; }
+step y_lock_a { BEGIN; LOCK TABLE a; }
 step y_commit { COMMIT; }
 
 session reader
@@ -117,3 +121,9 @@ permutation rc y_update collide detach at_commit commit story
 
 # Restamping a partition does not wait for its parent's lock.
 permutation collide rc y_update collide y_lock commit y_commit story
+
+# Nor is it skipped because somebody is waiting for a table that was emptied, or
+# for the parent of a partition that has gone.
+permutation rc y_update empty collide y_lock_a commit y_commit story
+permutation rc y_other detach more y_lock commit y_commit story
+permutation rc y_other drop_leaf more y_lock commit y_commit story
