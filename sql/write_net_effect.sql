@@ -168,6 +168,16 @@ BEGIN\; INSERT INTO t VALUES (9, 'b')\;
 SELECT FROM scd2_apply('t', 'feed', 'at', 'op')\; COMMIT;
 SELECT * FROM story WHERE id = 9;
 
+-- Rows that it restamps go to other pages, and are found there if the instant
+-- moves again.
+CREATE TABLE many (id int PRIMARY KEY, v text);
+SELECT scd2_enable('many');
+INSERT INTO many SELECT generate_series(11, 1000);
+BEGIN\; UPDATE many SET v = 'a' WHERE id = 1000\; COMMIT\;
+BEGIN\; UPDATE many SET v = 'b'\; SET LOCAL scd2.stamp = 'commit'\;
+SELECT FROM scd2_apply('many', 'feed', 'at', 'op')\; COMMIT;
+SELECT count(*), count(DISTINCT _scd2_start) AS instants FROM many WHERE v = 'b';
+
 -- It cannot restamp a row whose foreign key has yet to be checked.
 CREATE TABLE child (id int PRIMARY KEY REFERENCES whole INITIALLY DEFERRED, v text);
 SELECT scd2_enable('child');

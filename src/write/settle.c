@@ -216,6 +216,10 @@ settle_live_row(TupleTableSlot *stored, void *arg)
 	else
 		scd2_stamp_start(s->writer, row, start);
 	scd2_replace_row(s->live, s->live_indexes, stored, row);
+
+	/* The row still has a mark, and this may not be the last settlement. */
+	scd2_note_page(s->writer->live_pages,
+				   ItemPointerGetBlockNumber(&row->tts_tid));
 }
 
 /*
