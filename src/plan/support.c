@@ -285,6 +285,23 @@ plain_call(const RangeTblEntry *entry, Oid funcid)
 	return (FuncExpr *) call;
 }
 
+/*
+ * A view's entry names the columns that there were when it was made.  A whole
+ * row would get NULL for any that the entry does not name.
+ */
+static void
+name_added_columns(RangeTblEntry *entry, const Scd2Table *table)
+{
+	Alias *eref = entry->eref;
+
+	for (int i = list_length(eref->colnames); i < table->desc->natts; i++)
+	{
+		char *name = scd2_column_name(table, (AttrNumber) (i + 1));
+
+		eref->colnames = lappend(eref->colnames, makeString(pstrdup(name)));
+	}
+}
+
 static RangeTblEntry *
 subquery_entry(PlannerInfo *root, int rtindex, const FuncExpr *call,
 			   Scd2ReaderQuery query)
@@ -305,6 +322,7 @@ subquery_entry(PlannerInfo *root, int rtindex, const FuncExpr *call,
 	entry->rtekind = RTE_SUBQUERY;
 	entry->subquery = (Query *) bind_times((Node *) parse_reader(sql),
 										   &binding);
+	name_added_columns(entry, table);
 	record_dependencies(root, call->funcid, entry->subquery);
 	return entry;
 }
