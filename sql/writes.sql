@@ -127,6 +127,18 @@ UPDATE derived SET name = 'ANN';
 UPDATE derived SET name = 'Bo';
 SELECT name, k, _scd2_active FROM derived ORDER BY _scd2_start;
 
+-- A tracked expression may keep state from row to row, and may use tableoid.
+CREATE TABLE shape (a int);
+CREATE TABLE labelled (label text, a int);
+ALTER TABLE labelled INHERIT shape;
+CREATE TABLE stateful (id int PRIMARY KEY, whole labelled,
+	part shape GENERATED ALWAYS AS (whole::shape) STORED,
+	placed bool GENERATED ALWAYS AS (tableoid <> 0) STORED);
+SELECT scd2_enable('stateful', track => 'part, placed');
+INSERT INTO stateful SELECT n, (repeat('x', n), n)::labelled FROM generate_series(1, 1000) n;
+UPDATE stateful SET whole = ('', least(id, 990));
+SELECT _scd2_active, count(*), max((part).a) FROM stateful GROUP BY 1 ORDER BY 1;
+
 -- Whatever a user's trigger is called, what it changes is versioned.
 CREATE TABLE fixed (id int PRIMARY KEY, v text);
 SELECT scd2_enable('fixed');

@@ -90,37 +90,53 @@ as_new_row(TriggerData *data, TupleTableSlot *row)
 	return PointerGetDatum(tuple);
 }
 
+typedef struct Generator
+{
+	ExprContext *econtext;
+	ExprState *exprs[FLEXIBLE_ARRAY_MEMBER]; /* by attnum - 1 */
+} Generator;
+
+/* An expression caches things in its context, which must last as long. */
+static Generator *
+new_generator(Relation live, TupleDesc desc, MemoryContext context)
+{
+	MemoryContext old = MemoryContextSwitchTo(context);
+	Generator *generator =
+		palloc0(offsetof(Generator, exprs) + desc->natts * sizeof(ExprState *));
+
+	generator->econtext = CreateStandaloneExprContext();
+	for (int i = 0; i < desc->natts; i++)
+	{
+		if (TupleDescAttr(desc, i)->attgenerated == ATTRIBUTE_GENERATED_STORED)
+		{
+			Expr *expr = (Expr *) build_column_default(live, i + 1);
+
+			generator->exprs[i] = ExecInitExpr(expression_planner(expr), NULL);
+		}
+	}
+	MemoryContextSwitchTo(old);
+	return generator;
+}
+
 /* The executor computes generated columns only after the BEFORE triggers. */
 static void
 compute_generated(FmgrInfo *flinfo, Relation live, TupleTableSlot *row)
 {
 	TupleDesc desc = row->tts_tupleDescriptor;
-	ExprState **exprs = flinfo->fn_extra;
-	ExprContext *econtext = CreateStandaloneExprContext();
+	Generator *generator;
 
-	if (exprs == NULL)
-	{
-		MemoryContext old = MemoryContextSwitchTo(flinfo->fn_mcxt);
+	if (flinfo->fn_extra == NULL)
+		flinfo->fn_extra = new_generator(live, desc, flinfo->fn_mcxt);
+	generator = flinfo->fn_extra;
 
-		exprs = palloc0(desc->natts * sizeof(ExprState *));
-		for (int i = 0; i < desc->natts; i++)
-		{
-			if (TupleDescAttr(desc, i)->attgenerated ==
-				ATTRIBUTE_GENERATED_STORED)
-				exprs[i] =
-					ExecInitExpr(expression_planner((
-									 Expr *) build_column_default(live, i + 1)),
-								 NULL);
-		}
-		flinfo->fn_extra = exprs;
-		MemoryContextSwitchTo(old);
-	}
-
-	econtext->ecxt_scantuple = row;
+	ResetExprContext(generator->econtext);
+	generator->econtext->ecxt_scantuple = row;
+	row->tts_tableOid = RelationGetRelid(live);
 	for (int i = 0; i < desc->natts; i++)
 	{
-		if (exprs[i] != NULL)
-			row->tts_values[i] = ExecEvalExpr(exprs[i], econtext,
+		if (generator->exprs[i] != NULL)
+			row->tts_values[i] = ExecEvalExpr(generator->exprs[i],
+											  generator->econtext,
 											  &row->tts_isnull[i]);
 	}
 }

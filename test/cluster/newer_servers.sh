@@ -64,6 +64,16 @@ since_18() {
 	sql 'UPDATE t SET other = NULL'
 }
 
+# SQL/JSON keeps what it has learned of a type from one row to the next.
+sql "CREATE TABLE docs (doc jsonb,
+		id int GENERATED ALWAYS AS (json_value(doc, '\$.id' RETURNING int)) STORED PRIMARY KEY,
+		tags int[] GENERATED ALWAYS AS (json_query(doc, '\$.tags' RETURNING int[])) STORED);
+	SELECT scd2_enable('docs')" >/dev/null
+sql "INSERT INTO docs SELECT jsonb_build_object('id', n, 'tags', ARRAY[n], 'pad', repeat('x', n))
+	FROM generate_series(1, 1000) n"
+assert_sql 'SELECT count(*) FROM docs WHERE tags = ARRAY[id]' 1000
+sql 'DROP TABLE docs CASCADE'
+
 for layout in inline split; do
 	sql "CREATE TABLE t (id int PRIMARY KEY, v int NOT NULL, twice int GENERATED ALWAYS AS (2 * v) STORED);
 		SELECT scd2_enable('t', layout => '$layout')" >/dev/null
