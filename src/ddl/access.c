@@ -23,8 +23,7 @@ link_of_either(Oid relid, Scd2Link *link)
 								 scd2_link_of_archive(relid, link));
 }
 
-/* Rights are copied as a superuser, so only to an archive that is the table's.
- */
+/* Rights are copied as a superuser, so only to the table's own archive. */
 static bool
 is_genuine(const Scd2Link *link)
 {

@@ -86,8 +86,7 @@ drop_policy(Drop *drop, Oid policy)
 		scd2_begin_policies(change_for(drop, &link));
 }
 
-/* What a role granted goes with it, but the archive's grants are the owner's.
- */
+/* A role's grants go with it, but those on the archive are the owner's. */
 static void
 drop_grants(Drop *drop, Oid role)
 {

@@ -319,8 +319,7 @@ is_built_on(Oid type, Oid domain)
 	return OidIsValid(type);
 }
 
-/* After ALTER DOMAIN, which checks the closed versions so far but not the next.
- */
+/* After ALTER DOMAIN, which checks past closed versions but not the next. */
 void
 scd2_check_omitted(Oid domain)
 {

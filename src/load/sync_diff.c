@@ -430,8 +430,7 @@ new_row(int natts)
 	return (Row){palloc(natts * sizeof(Datum)), palloc(natts * sizeof(bool))};
 }
 
-/* Unless it was supplied, the transaction's instant can move up to the clock.
- */
+/* Unless supplied, the transaction's instant can move up to the clock. */
 static TimestampTz
 latest_load_time(const Scd2Sync *sync)
 {

@@ -40,8 +40,7 @@ close_row(TupleTableSlot *stored, void *arg)
 					   bulk->deleted);
 }
 
-/* A partition that is closed may be about to go, and settle.c needs a way in.
- */
+/* A closed partition may be about to go, and settle.c needs a way in. */
 static void
 note_parents(Scd2Journal *journal, Oid partition)
 {

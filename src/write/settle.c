@@ -237,8 +237,7 @@ lock_at_once(Oid relid)
 		   ConditionalLockRelationOid(relid, RowExclusiveLock);
 }
 
-/* Does the relation still belong to the journal's table?  If so it is locked.
- */
+/* Is the relation still part of the journal's table?  If so it is locked. */
 static bool
 still_written(const Scd2Journal *journal, Oid heap)
 {

@@ -72,8 +72,7 @@ as_result(TupleTableSlot *row)
 										   row->tts_values, row->tts_isnull));
 }
 
-/* Where the executor's slot has a tuple of its own, that is stamped in place.
- */
+/* If the executor's slot has a tuple of its own, that is stamped in place. */
 static Datum
 as_new_row(TriggerData *data, TupleTableSlot *row)
 {
