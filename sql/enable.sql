@@ -14,6 +14,7 @@ CREATE MATERIALIZED VIEW stored AS SELECT count(*) FROM t;
 CREATE TABLE other (id int REFERENCES t);
 CREATE POLICY known ON other USING (id IN (SELECT id FROM t));
 CREATE FUNCTION total() RETURNS bigint LANGUAGE sql AS 'SELECT count(*) FROM t';
+CREATE FUNCTION parsed() RETURNS bigint RETURN (SELECT count(*) FROM t);
 SELECT pg_relation_filenode('t') AS file \gset
 
 SELECT scd2_enable('t', ignore => 'seen', omit => 'secret', start => '2020-01-01');
@@ -64,7 +65,7 @@ SELECT scd2_disable('t');
 
 -- Enabling again resumes, with a gap, whatever changed meanwhile.
 DROP TABLE other;
-DROP FUNCTION total;
+DROP FUNCTION total, parsed;
 ALTER TABLE t DROP secret, ADD extra int, ALTER seen TYPE bigint;
 \set VERBOSITY sqlstate
 SELECT scd2_enable('t', start => '2021-01-01');

@@ -165,7 +165,10 @@ stored_readers(Oid relid)
 	return readers;
 }
 
-/* A function's body may be mere text, so look for the name where it is read. */
+/*
+ * A function's body may be mere text, so look for the name where it is read.
+ * A parsed body is costly to print, and every history-mode table has two.
+ */
 static List *
 other_readers(Oid relid)
 {
@@ -173,7 +176,9 @@ other_readers(Oid relid)
 		SCD2_SYSTEM_ROLE,
 		"SELECT 'function ' || p.oid::regprocedure FROM pg_proc p, pg_class c"
 		" WHERE c.oid = %u AND p.oid >= %u AND p.prolang NOT IN (%u, %u)"
-		" AND coalesce(pg_get_function_sqlbody(p.oid), p.prosrc)"
+		" AND CASE WHEN p.prosqlbody IS NOT NULL AND p.oid IN (SELECT objid"
+		" FROM pg_depend WHERE refclassid = %u AND refobjid = %u)"
+		" THEN pg_get_function_sqlbody(p.oid) ELSE p.prosrc END"
 		" ~* ($$\\m(from|join|using)\\s+([^\\s.]+\\.)?\"?$$"
 		" || regexp_replace(c.relname::text COLLATE \"default\", $$\\W$$, $$\\\\\\&$$, 'g')"
 		" || $$(?![\\w.])$$)"
@@ -185,7 +190,7 @@ other_readers(Oid relid)
 		" FROM pg_publication_tables WHERE (schemaname, tablename) = (%s, %s)"
 		" ORDER BY 1",
 		relid, FirstNormalObjectId, INTERNALlanguageId, ClanguageId,
-		ProcedureRelationId, relid,
+		RelationRelationId, relid, ProcedureRelationId, relid,
 		quote_literal_cstr(get_namespace_name(get_rel_namespace(relid))),
 		quote_literal_cstr(get_rel_name(relid)));
 }

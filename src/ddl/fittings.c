@@ -318,8 +318,8 @@ scd2_keep_stamp_last(Oid live)
 
 	later = scd2_query(
 		SCD2_SYSTEM_ROLE,
-		"SELECT max(tgname) FROM pg_trigger WHERE tgrelid IN"
-		" (SELECT %u::oid UNION SELECT relid FROM pg_partition_tree(%u))"
+		"SELECT max(tgname) FROM pg_trigger WHERE tgrelid = ANY (ARRAY"
+		" (SELECT %u::oid UNION SELECT relid FROM pg_partition_tree(%u)))"
 		" AND tgtype & %d = %d AND tgname > %s",
 		live, live, TRIGGER_TYPE_ROW | TRIGGER_TYPE_BEFORE,
 		TRIGGER_TYPE_ROW | TRIGGER_TYPE_BEFORE, quote_literal_cstr(name));
