@@ -182,17 +182,13 @@ ALTER TABLE scd2_audit_dump ENABLE ALWAYS TRIGGER restore_row;
 -- A restore with --disable-triggers leaves the entries where all could read
 -- them.  File them as soon as it enables the trigger again, which it does
 -- without ALWAYS.
-CREATE FUNCTION scd2_audit_restore_rest() RETURNS event_trigger
+CREATE FUNCTION scd2_private.audit_file_stranded() RETURNS void
 LANGUAGE plpgsql
 SET search_path = pg_catalog, pg_temp
 AS $$
 BEGIN
-    IF EXISTS (SELECT FROM pg_event_trigger_ddl_commands() d
-               JOIN pg_trigger t ON t.tgrelid = d.objid
-               JOIN pg_proc p ON p.oid = t.tgfoid
-               JOIN pg_extension e ON e.extnamespace = p.pronamespace
-               WHERE e.extname = 'scd2' AND d.objid = ANY (e.extconfig)
-                 AND p.proname = 'scd2_audit_restore_row' AND t.tgenabled = 'O')
+    IF EXISTS (SELECT FROM pg_extension e JOIN pg_trigger t ON t.tgrelid = ANY (e.extconfig)
+               WHERE e.extname = 'scd2' AND t.tgname = 'restore_row' AND t.tgenabled = 'O')
     THEN
         ALTER TABLE @extschema@.scd2_audit_dump ENABLE ALWAYS TRIGGER restore_row;
         WITH stranded AS (DELETE FROM @extschema@.scd2_audit_dump RETURNING *)
@@ -200,8 +196,13 @@ BEGIN
     END IF;
 END
 $$;
-COMMENT ON FUNCTION scd2_audit_restore_rest() IS
+COMMENT ON FUNCTION scd2_private.audit_file_stranded() IS
 'internal: file the entries that were restored with triggers disabled';
+
+CREATE FUNCTION scd2_audit_restore_rest() RETURNS event_trigger
+AS 'MODULE_PATHNAME' LANGUAGE C;
+COMMENT ON FUNCTION scd2_audit_restore_rest() IS
+'internal: notices that a restore has enabled triggers again';
 
 CREATE EVENT TRIGGER scd2_audit_restore_rest ON ddl_command_end
 WHEN TAG IN ('ALTER TABLE') EXECUTE FUNCTION scd2_audit_restore_rest();

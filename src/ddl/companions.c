@@ -12,7 +12,6 @@
 #include "access/xact.h"
 #include "catalog/dependency.h"
 #include "catalog/namespace.h"
-#include "commands/event_trigger.h"
 #include "commands/tablecmds.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
@@ -122,14 +121,8 @@ follow_drop(const DropStmt *stmt)
 Datum
 scd2_move_companions(PG_FUNCTION_ARGS)
 {
-	Node *stmt;
+	Node *stmt = scd2_event_command(fcinfo, "ddl_command_start");
 
-	if (!CALLED_AS_EVENT_TRIGGER(fcinfo))
-		ereport(ERROR, errcode(ERRCODE_E_R_I_E_EVENT_TRIGGER_PROTOCOL_VIOLATED),
-				errmsg("function %s() must be called by an event trigger",
-					   "scd2_move_companions"));
-
-	stmt = ((EventTriggerData *) fcinfo->context)->parsetree;
 	if (IsA(stmt, AlterTableStmt))
 		follow_owner((AlterTableStmt *) stmt);
 	else if (IsA(stmt, AlterObjectSchemaStmt))

@@ -12,12 +12,12 @@
 #include "postgres.h"
 
 #include "catalog/namespace.h"
-#include "commands/event_trigger.h"
 #include "ddl/change.h"
 #include "ddl/dependents.h"
 #include "lib/ilist.h"
 #include "nodes/makefuncs.h"
 #include "parser/parse_type.h"
+#include "util/names.h"
 #include "utils/memutils.h"
 
 typedef struct Pending
@@ -31,19 +31,6 @@ typedef struct Pending
 
 /* The innermost command is first. */
 static dlist_head pending_commands = DLIST_STATIC_INIT(pending_commands);
-
-/* Returns the command. */
-static Node *
-check_call(FunctionCallInfo fcinfo, const char *event)
-{
-	EventTriggerData *data = (EventTriggerData *) fcinfo->context;
-
-	if (!CALLED_AS_EVENT_TRIGGER(fcinfo) || strcmp(data->event, event) != 0)
-		ereport(ERROR, errcode(ERRCODE_E_R_I_E_EVENT_TRIGGER_PROTOCOL_VIOLATED),
-				errmsg("this function must be called by an event trigger on %s",
-					   event));
-	return data->parsetree;
-}
 
 static List *
 begin_command(Node *command)
@@ -149,7 +136,7 @@ PG_FUNCTION_INFO_V1(scd2_ddl_start);
 Datum
 scd2_ddl_start(PG_FUNCTION_ARGS)
 {
-	Node *command = check_call(fcinfo, "ddl_command_start");
+	Node *command = scd2_event_command(fcinfo, "ddl_command_start");
 	MemoryContext context;
 	MemoryContext old;
 	Pending *pending;
@@ -180,7 +167,7 @@ PG_FUNCTION_INFO_V1(scd2_ddl_end);
 Datum
 scd2_ddl_end(PG_FUNCTION_ARGS)
 {
-	Node *command = check_call(fcinfo, "ddl_command_end");
+	Node *command = scd2_event_command(fcinfo, "ddl_command_end");
 
 	if (!dlist_is_empty(&pending_commands))
 	{

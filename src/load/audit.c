@@ -46,6 +46,7 @@
 #define LOG_SCHEMA "scd2_private"
 #define LOG_TABLE "audit_log"
 #define LOG_LOADED_INDEX "audit_log_loaded"
+#define DUMP_TABLE "scd2_audit_dump"
 
 /* pg_advisory_lock() uses 1 and 2 in this field of the tag. */
 #define CLAIM_BY_OID 0x5CD2
@@ -477,4 +478,19 @@ scd2_audit_forget(Oid relid, const List *keys)
 
 	write_log("SELECT " LOG_SCHEMA ".audit_forget($1::oid, $2::jsonb)",
 			  lengthof(args), args);
+}
+
+PG_FUNCTION_INFO_V1(scd2_audit_restore_rest);
+
+/* This follows every ALTER TABLE, so it runs no SQL for other tables. */
+Datum
+scd2_audit_restore_rest(PG_FUNCTION_ARGS)
+{
+	Node *command = scd2_event_command(fcinfo, "ddl_command_end");
+
+	if (IsA(command, AlterTableStmt) &&
+		strcmp(((AlterTableStmt *) command)->relation->relname, DUMP_TABLE) ==
+			0)
+		write_log("SELECT " LOG_SCHEMA ".audit_file_stranded()", 0, NULL);
+	PG_RETURN_VOID();
 }

@@ -6,6 +6,7 @@
 
 #include "access/htup_details.h"
 #include "catalog/pg_type.h"
+#include "commands/event_trigger.h"
 #include "funcapi.h"
 #include "lib/stringinfo.h"
 #include "parser/scansup.h"
@@ -232,4 +233,16 @@ scd2_result_row(FunctionCallInfo fcinfo, Datum *values, bool *nulls, int count)
 		elog(ERROR, "function is declared with the wrong result type");
 	return HeapTupleGetDatum(
 		heap_form_tuple(BlessTupleDesc(desc), values, nulls));
+}
+
+Node *
+scd2_event_command(FunctionCallInfo fcinfo, const char *event)
+{
+	EventTriggerData *data = (EventTriggerData *) fcinfo->context;
+
+	if (!CALLED_AS_EVENT_TRIGGER(fcinfo) || strcmp(data->event, event) != 0)
+		ereport(ERROR, errcode(ERRCODE_E_R_I_E_EVENT_TRIGGER_PROTOCOL_VIOLATED),
+				errmsg("this function must be called by an event trigger on %s",
+					   event));
+	return data->parsetree;
 }

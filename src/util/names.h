@@ -65,6 +65,9 @@ extern void scd2_require_arg(FunctionCallInfo fcinfo, int argno,
 /* An argument of type name, or NULL. */
 extern char *scd2_name_arg(FunctionCallInfo fcinfo, int argno);
 
+/* The command that set off an event trigger; an error for any other caller. */
+extern Node *scd2_event_command(FunctionCallInfo fcinfo, const char *event);
+
 /* The result of a function that has OUT parameters. */
 extern Datum scd2_result_row(FunctionCallInfo fcinfo, Datum *values,
 							 bool *nulls, int count);
