@@ -58,16 +58,22 @@ lost_revenue() {
 		WHERE (new_row).mrr < (old_row).mrr GROUP BY 1 ORDER BY 1"
 }
 
-for ((round = 1; round <= BENCH_ROUNDS; round++)); do
-	whole_table 'day 99 of 100' '2025-04-09 12:00'
-	whole_table 'day 10 of 100' '2025-01-10 12:00'
-	compare "point-in-time join of $facts facts" \
+# states [NOTE]
+states() {
+	whole_table "day 99 of 100${1-}" '2025-04-09 12:00'
+	whole_table "day 10 of 100${1-}" '2025-01-10 12:00'
+	compare "point-in-time join of $facts facts${1-}" \
 		'SELECT sum(mrr) FROM facts f
 		JOIN heap v ON v.id = f.id AND _scd2_start <= f.at AND _scd2_end > f.at' \
 		'SELECT sum(mrr) FROM facts f, t_as_of(f.at, f.id)'
-	compare 'sum over current_view' \
+	compare "sum over current_view${1-}" \
 		'SELECT sum(mrr) FROM heap WHERE _scd2_active' \
 		'SELECT sum(mrr) FROM current_view(NULL::t)'
+}
+
+for ((round = 1; round <= BENCH_ROUNDS; round++)); do
+	states
+	PGOPTIONS+=' -c max_parallel_workers_per_gather=0' states ', no workers'
 	lost_revenue 'transitions against LAG of the row' heap '(before).mrr'
 	lost_revenue 'transitions against LAG of one column' mrr before
 	lost_revenue 'the same, last 10 days' mrr before "'2025-04-01'"
