@@ -25,9 +25,7 @@ touched_columns(Oid relid)
 {
 	return scd2_query(
 		SCD2_SYSTEM_ROLE,
-		"SELECT attname FROM pg_attribute, LATERAL (SELECT '\"?' ||"
-		" regexp_replace(attname::text COLLATE \"default\", $$\\W$$, $$\\\\\\&$$, 'g')"
-		" || '\"?') n (name)"
+		"SELECT attname FROM pg_attribute, LATERAL (SELECT '\"?' || %s || '\"?') n (name)"
 		" WHERE attrelid = %u AND attnum > 0 AND NOT attisdropped AND EXISTS"
 		" (SELECT FROM pg_trigger t JOIN pg_proc p ON p.oid = tgfoid"
 		" WHERE tgrelid = attrelid AND tgtype & %d = %d AND tgenabled <> 'D'"
@@ -37,8 +35,8 @@ touched_columns(Oid relid)
 		" ELSE prosrc COLLATE \"default\" ~* ($$\\mnew\\.$$ || name"
 		" || $$\\s*:?=\\s*(old|new)\\.$$ || name || $$\\s*\\+$$) END)"
 		" ORDER BY attnum",
-		relid, BEFORE_ROW_UPDATE, BEFORE_ROW_UPDATE, TIMESTAMPTZOID,
-		TIMESTAMPOID);
+		SCD2_NAME_PATTERN("attname"), relid, BEFORE_ROW_UPDATE,
+		BEFORE_ROW_UPDATE, TIMESTAMPTZOID, TIMESTAMPOID);
 }
 
 void

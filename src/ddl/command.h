@@ -44,6 +44,11 @@ extern void scd2_run_generated(Oid role, const char *query);
 #define scd2_query(role, ...) scd2_run_query(role, psprintf(__VA_ARGS__))
 extern List *scd2_run_query(Oid role, const char *query);
 
+/* SQL for a regular expression that matches the name in a catalog's column. */
+#define SCD2_NAME_PATTERN(column)                                              \
+	"regexp_replace(" column "::text COLLATE \"default\","                     \
+	" $$\\W$$, $$\\\\\\&$$, 'g')"
+
 /* DML on an archive that no one else can see, as its owner, triggers off. */
 #define scd2_unguarded(archive, ...)                                           \
 	scd2_run_unguarded(archive, psprintf(__VA_ARGS__))

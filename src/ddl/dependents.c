@@ -180,8 +180,7 @@ other_readers(Oid relid)
 		" FROM pg_depend WHERE refclassid = %u AND refobjid = %u)"
 		" THEN pg_get_function_sqlbody(p.oid) ELSE p.prosrc END"
 		" ~* ($$\\m(from|join|using)\\s+([^\\s.]+\\.)?\"?$$"
-		" || regexp_replace(c.relname::text COLLATE \"default\", $$\\W$$, $$\\\\\\&$$, 'g')"
-		" || $$(?![\\w.])$$)"
+		" || %s || $$(?![\\w.])$$)"
 		" AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = %u"
 		" AND objid = p.oid AND deptype = 'e')"
 		" UNION SELECT format('foreign key %%I on %%s', conname, conrelid::regclass)"
@@ -190,7 +189,8 @@ other_readers(Oid relid)
 		" FROM pg_publication_tables WHERE (schemaname, tablename) = (%s, %s)"
 		" ORDER BY 1",
 		relid, FirstNormalObjectId, INTERNALlanguageId, ClanguageId,
-		RelationRelationId, relid, ProcedureRelationId, relid,
+		RelationRelationId, relid, SCD2_NAME_PATTERN("c.relname"),
+		ProcedureRelationId, relid,
 		quote_literal_cstr(get_namespace_name(get_rel_namespace(relid))),
 		quote_literal_cstr(get_rel_name(relid)));
 }

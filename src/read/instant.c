@@ -188,8 +188,7 @@ simplify_call(PlannerInfo *root, const FuncExpr *call)
 	if (root == NULL || !is_value(tbl))
 		return NULL;
 
-	/* For an instant that is not from a join, the condition beside it will do.
-	 */
+	/* Unless the instant is from a join, the condition beside it will do. */
 	if (is_bound && !contain_var_clause(at))
 		return at;
 
