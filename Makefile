@@ -49,7 +49,7 @@ $(sort $(dir $(OBJS))):
 	$(MKDIR_P) $@
 
 # The folder is a prerequisite so that removing a part is noticed.
-$(DATA_built): $(sort $(wildcard $(top)sql/install/*.sql)) $(top)sql/install
+$(DATA_built): $(sort $(wildcard $(top)sql/extension/install/*.sql)) $(top)sql/extension/install
 	awk 'FNR == 1 && NR > 1 { print "" } { print }' $(filter %.sql,$^) > $@
 
 -include $(OBJS:.o=.d)
