@@ -12,12 +12,13 @@ EXTENSION = scd2
 EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(top)scd2.control)
 
 MODULE_big = scd2
-OBJS := $(patsubst %.c,%.o,$(call files,src/*.c src/*/*.c))
+OBJS := $(patsubst %.c,%.o,$(call files,src/*.c src/*/*.c src/*/*/*.c))
 PG_CPPFLAGS = -I$(top)src
 PG_CFLAGS = -MMD -MP
 
-DATA := $(call files,sql/updates/*.sql)
-DATA_built = scd2--$(EXTVERSION).sql
+scripts := $(top)sql/extension
+UPDATES := $(patsubst %,scd2--%.sql,$(notdir $(wildcard $(scripts)/*--*)))
+DATA_built = scd2--$(EXTVERSION).sql $(UPDATES)
 
 REGRESS := $(call names,sql/*.sql)
 REGRESS_OPTS = --load-extension=scd2 --encoding=UTF8 --no-locale
@@ -48,9 +49,15 @@ $(OBJS): | $(sort $(dir $(OBJS)))
 $(sort $(dir $(OBJS))):
 	$(MKDIR_P) $@
 
-# The folder is a prerequisite so that removing a part is noticed.
-$(DATA_built): $(sort $(wildcard $(top)sql/extension/install/*.sql)) $(top)sql/extension/install
-	awk 'FNR == 1 && NR > 1 { print "" } { print }' $(filter %.sql,$^) > $@
+# The folders are prerequisites so that removing a part is noticed.
+script_parts := $(wildcard $(scripts)/* $(scripts)/*/*.sql)
+join_parts = awk -f $(scripts)/join.awk $(sort $(wildcard $(scripts)/$(1)/*.sql)) > $@
+
+.DELETE_ON_ERROR:
+scd2--$(EXTVERSION).sql: $(script_parts)
+	$(call join_parts,install)
+$(UPDATES): scd2--%.sql: $(script_parts)
+	$(call join_parts,$*)
 
 -include $(OBJS:.o=.d)
 include $(top)test/tools/tasks.mk

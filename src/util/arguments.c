@@ -45,7 +45,7 @@ int
 scd2_word_arg(FunctionCallInfo fcinfo, int argno, const char *option,
 			  const char *const *choices)
 {
-	if (PG_ARGISNULL(argno))
+	if (!scd2_has_arg(fcinfo, argno))
 		return 0;
 	return scd2_option_word(option, text_to_cstring(PG_GETARG_TEXT_PP(argno)),
 							choices);
@@ -220,7 +220,7 @@ scd2_column_list_arg(FunctionCallInfo fcinfo, int argno, Oid relid,
 char *
 scd2_name_arg(FunctionCallInfo fcinfo, int argno)
 {
-	return PG_ARGISNULL(argno) ? NULL : NameStr(*PG_GETARG_NAME(argno));
+	return scd2_has_arg(fcinfo, argno) ? NameStr(*PG_GETARG_NAME(argno)) : NULL;
 }
 
 Datum

@@ -58,6 +58,13 @@ extern int scd2_option_word(const char *option, const char *word,
 extern int scd2_word_arg(FunctionCallInfo fcinfo, int argno, const char *option,
 						 const char *const *choices);
 
+/*
+ * Was the argument given, and not as NULL?  Use this for an argument that an
+ * earlier release's SQL does not declare.
+ */
+#define scd2_has_arg(fcinfo, argno)                                            \
+	((argno) < (fcinfo)->nargs && !(fcinfo)->args[argno].isnull)
+
 /* Raises an error if a required argument is NULL. */
 extern void scd2_require_arg(FunctionCallInfo fcinfo, int argno,
 							 const char *name);

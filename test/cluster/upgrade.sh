@@ -1,62 +1,120 @@
 # shellcheck shell=bash
 #
-# A database that an earlier commit made, once updated, is the same as one that
-# this commit made, and as one restored from its dump.
+# A database that the last release made reads the same under this build: before
+# ALTER EXTENSION scd2 UPDATE, after it, and restored from the release's dump.
+# The last two then go on as a database that this build made does.
 #
-# UPGRADE_FROM names the earlier commit.  The default is the last release tag;
-# without one, this build stands in for it.
+# UPGRADE_FROM names the release's commit.  The default is 1.0.0.
 
-. test/lib/test.sh
+. test/lib/backup.sh
 . test/lib/stage.sh
 
-from=${UPGRADE_FROM:-$(git describe --tags --abbrev=0 --match 'v[0-9]*' 2>/dev/null || true)}
+from=${UPGRADE_FROM:-a9f1783}
+release=$SCRATCH/release
 
-# Write some more, to show that recording goes on, and describe the database.
-report() {
-	on "$1" sql <test/upgrade/after.sql >/dev/null
-	on "$1" sql <test/upgrade/report.sql >"$SCRATCH/$1.report"
+if ! git cat-file -e "$from^{commit}" 2>/dev/null; then
+	[ -z "${SCD2_CI-}" ] || fail "commit $from is not in this clone; fetch its whole history"
+	skip "commit $from is not here"
+fi
+mkdir "$release"
+git archive "$from" | tar -x -C "$release"
+
+# The release's own fixture, so that every call is one written for it.
+fill() {
+	sql 'CREATE ROLE keeper LOGIN; CREATE ROLE reader; CREATE ROLE clerk'
+	sql <"$release/test/backup/fixture.sql" >/dev/null
+	sql <test/upgrade/views.sql
+}
+
+# Print the rows of every table and view, to the microsecond.
+read_all() {
+	sql <<-'END'
+		SET client_min_messages = error;
+		SELECT format('SELECT %L, to_jsonb(t) FROM %s t ORDER BY 2', oid::regclass, oid::regclass)
+		  FROM pg_class
+		 WHERE relnamespace::regnamespace::text IN ('app', 'reports') AND relkind IN ('r', 'p', 'v', 'm')
+		 ORDER BY oid::regclass::text \gexec
+	END
+}
+
+# assert_reads_same WHEN
+assert_reads_same() {
+	read_all >"$SCRATCH/found"
+	compare_with released "what is read $1" '^$'
+}
+
+# Write, load and alter some more, and describe the database.  Users' views
+# would stop the schema changes, as on any table.
+carry_on_as() {
+	sql 'SET client_min_messages = error' \
+		-c "SELECT format('DROP VIEW %s;', oid::regclass) FROM pg_class
+		     WHERE relnamespace = 'reports'::regnamespace AND relkind = 'v'" |
+		sql
+	quietly sql '' -f "$release/test/backup/more.sql"
+	run_stored_calls
+	describe "$CLOCK_COLUMNS" | sed "s/'resumed=[^']*'/'resumed'/" >"$SCRATCH/$1"
+	assert_sql 'SELECT * FROM scd2_check()' ''
+}
+
+run_stored_calls() {
+	local -x PGOPTIONS='-c client_min_messages=error'
+
+	assert_sql 'SELECT reports.nightly()' Ok
+	assert_sql 'SELECT reports.hourly()' Ok
+	sql 'CREATE TABLE app.late (id int PRIMARY KEY)' -c "SELECT reports.keep('app.late')" >/dev/null
+	assert_sql "SELECT layout FROM scd2_tables WHERE tbl = 'app.late'::regclass" split
 }
 
 (
-	if [ "$from" ]; then
-		mkdir "$SCRATCH/source"
-		git archive "$from" | tar -x -C "$SCRATCH/source"
-		stage_server "$SCRATCH/server"
-		build_scd2 "$SCRATCH/source" "$SCRATCH/obj" install DESTDIR="$SCRATCH/server"
-		use_server "$SCRATCH/server"
-	fi
+	stage_server "$SCRATCH/server"
+	build_scd2 "$release" "$SCRATCH/obj" install DESTDIR="$SCRATCH/server"
+	use_server "$SCRATCH/server"
 	cluster_create updated
-	sql <test/upgrade/before.sql >/dev/null
+	fill
+	assert_sql 'SELECT * FROM scd2_check()' ''
+	read_all >"$SCRATCH/released"
+	pg_dumpall --roles-only | grep -v 'ROLE postgres\b' >"$SCRATCH/dump"
+	pg_dump >>"$SCRATCH/dump"
 	cluster_stop updated
 )
-cluster_start updated
-# The new library has to serve the old definitions until someone updates them.
-on updated assert_sql 'SELECT count(*) FROM app.plans_history' 4
-on updated sql 'ALTER EXTENSION scd2 UPDATE'
+assert_eq "$(grep -c '^reports.typed_changes|' "$SCRATCH/released")" 2 "changes of plans"
 
-cluster_create fresh
-sql <test/upgrade/before.sql >/dev/null
+cluster_start updated
+cluster_use updated
+assert_reads_same "before the update"
+# Nobody has to update at once: the old definitions go on recording.
+in_db template1 sql 'CREATE DATABASE lagging TEMPLATE postgres'
+in_db lagging carry_on_as lagging
+quietly sql 'ALTER EXTENSION scd2 UPDATE'
+assert_reads_same "after the update"
+carry_on_as updated
+in_db lagging quietly sql 'ALTER EXTENSION scd2 UPDATE'
+in_db lagging describe "$CLOCK_COLUMNS" | sed "s/'resumed=[^']*'/'resumed'/" >"$SCRATCH/lagging"
 
 cluster_init restored
 cluster_start restored
-on updated pg_dumpall --roles-only | grep -v 'ROLE postgres\b' | on restored sql >/dev/null
-on updated pg_dump | on restored sql >/dev/null
+cluster_use restored
+quietly sql '' -f "$SCRATCH/dump"
+assert_reads_same "from the release's dump"
+carry_on_as restored
 
-for name in fresh updated restored; do
-	report $name
+cluster_create fresh
+fill
+carry_on_as fresh
+
+# A stored call is printed with the arguments and casts that it was parsed with.
+for name in updated lagging restored; do
+	cp "$SCRATCH/$name" "$SCRATCH/found"
+	compare_with fresh "the $name database" 'RETURN .*scd2_(sync|apply|import|enable)\('
 done
-diff -u "$SCRATCH/fresh.report" "$SCRATCH/updated.report"
-diff -u "$SCRATCH/fresh.report" "$SCRATCH/restored.report"
-
-assert_eq "$(grep -c '^row|app.plans_history|' "$SCRATCH/fresh.report")" 6 "versions of plans"
-assert_eq "$(grep -c '^problem|' "$SCRATCH/fresh.report" || true)" 0 "problems"
 
 # The report has to notice what an update script is likely to forget.
+sql <test/upgrade/report.sql >"$SCRATCH/report"
 for change in \
 	'ALTER FUNCTION scd2_end_of_day COST 7' \
 	'COMMENT ON VIEW scd2_tables IS NULL' \
 	'GRANT DELETE ON scd2_audit TO reader' \
 	'ALTER EXTENSION scd2 DROP VIEW scd2_tables'; do
-	{ echo "BEGIN; $change;" && cat test/upgrade/report.sql; } | sql >"$SCRATCH/changed.report"
-	! cmp -s "$SCRATCH/fresh.report" "$SCRATCH/changed.report" || fail "not noticed: $change"
+	{ echo "BEGIN; $change;" && cat test/upgrade/report.sql; } | sql >"$SCRATCH/changed"
+	! cmp -s "$SCRATCH/report" "$SCRATCH/changed" || fail "not noticed: $change"
 done

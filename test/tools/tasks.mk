@@ -35,7 +35,7 @@ lint:
 
 format:
 	@$(need) format
-	@clang-format -i $(wildcard $(top)src/*.[ch] $(top)src/*/*.[ch])
+	@clang-format -i $(wildcard $(top)src/*.[ch] $(top)src/*/*.[ch] $(top)src/*/*/*.[ch])
 
 META.json: $(top)META.json.in $(top)scd2.control
 	@sed 's/@VERSION@/$(EXTVERSION)/' $< > $@

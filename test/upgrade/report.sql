@@ -1,4 +1,4 @@
--- Describe the extension, the tables of before.sql and their history, leaving
+-- Describe the extension, the tables of a test and their history, leaving
 -- out what differs between equal databases: OIDs, clock times, dropped columns
 -- and the order of grants.
 

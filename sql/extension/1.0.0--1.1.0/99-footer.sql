@@ -1,0 +1,1 @@
+DROP PROCEDURE scd2_private.set_input_types;
