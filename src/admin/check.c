@@ -19,8 +19,10 @@
 #include "utils/lsyscache.h"
 
 #include "admin/query.h"
+#include "catalog/pg_class.h"
 #include "compat.h"
-#include "ddl/ddl.h"
+#include "ddl/grants.h"
+#include "ddl/policies.h"
 #include "ddl/views.h"
 #include "table/parts.h"
 #include "util/names.h"

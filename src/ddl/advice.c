@@ -6,7 +6,8 @@
 
 #include "catalog/pg_trigger.h"
 #include "catalog/pg_type.h"
-#include "ddl/ddl.h"
+#include "ddl/advice.h"
+#include "ddl/command.h"
 #include "ddl/dependents.h"
 #include "table/parts.h"
 #include "util/names.h"

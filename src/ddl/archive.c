@@ -4,10 +4,13 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_class.h"
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_inherits.h"
 #include "commands/comment.h"
-#include "ddl/ddl.h"
+#include "ddl/archive.h"
+#include "ddl/command.h"
+#include "ddl/eligible.h"
 #include "ddl/views.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"

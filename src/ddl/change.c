@@ -9,7 +9,16 @@
  */
 #include "postgres.h"
 
+#include "ddl/archive.h"
 #include "ddl/change.h"
+#include "ddl/eligible.h"
+#include "ddl/fittings.h"
+#include "ddl/grants.h"
+#include "ddl/mirror.h"
+#include "ddl/policies.h"
+#include "ddl/relocate.h"
+#include "ddl/repair.h"
+#include "ddl/retype.h"
 #include "ddl/views.h"
 #include "storage/lmgr.h"
 #include "table/parts.h"

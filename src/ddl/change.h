@@ -9,7 +9,8 @@
 #ifndef SCD2_CHANGE_H
 #define SCD2_CHANGE_H
 
-#include "ddl/ddl.h"
+#include "nodes/parsenodes.h"
+#include "table/table.h"
 
 typedef struct Scd2Change
 {

@@ -7,8 +7,14 @@
  */
 #include "postgres.h"
 
-#include "ddl/ddl.h"
+#include "ddl/archive.h"
+#include "ddl/constraints.h"
+#include "ddl/disable.h"
+#include "ddl/fittings.h"
 #include "ddl/marks.h"
+#include "ddl/repair.h"
+#include "ddl/system_columns.h"
+#include "ddl/tree.h"
 #include "ddl/views.h"
 #include "util/names.h"
 #include "utils/builtins.h"

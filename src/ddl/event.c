@@ -14,6 +14,7 @@
 #include "catalog/namespace.h"
 #include "ddl/change.h"
 #include "ddl/dependents.h"
+#include "ddl/eligible.h"
 #include "lib/ilist.h"
 #include "nodes/makefuncs.h"
 #include "parser/parse_type.h"

@@ -12,9 +12,11 @@
 #include "postgres.h"
 
 #include "catalog/objectaddress.h"
+#include "catalog/pg_class.h"
 #include "catalog/pg_trigger.h"
 #include "compat.h"
-#include "ddl/ddl.h"
+#include "ddl/command.h"
+#include "ddl/grants.h"
 #include "ddl/views.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"

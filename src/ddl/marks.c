@@ -15,8 +15,9 @@
 #include "utils/lsyscache.h"
 
 #include "compat.h"
-#include "ddl/ddl.h"
+#include "ddl/command.h"
 #include "ddl/marks.h"
+#include "ddl/mirror.h"
 #include "table/companion.h"
 #include "util/names.h"
 #include "util/sql.h"

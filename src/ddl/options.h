@@ -5,7 +5,9 @@
 #ifndef SCD2_OPTIONS_H
 #define SCD2_OPTIONS_H
 
-#include "ddl/ddl.h"
+#include "ddl/system_columns.h"
+#include "nodes/parsenodes.h"
+#include "table/table.h"
 
 typedef struct Scd2Options
 {

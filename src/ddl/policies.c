@@ -9,8 +9,9 @@
 
 #include "access/table.h"
 #include "catalog/pg_type.h"
-#include "ddl/ddl.h"
+#include "ddl/command.h"
 #include "ddl/marks.h"
+#include "ddl/policies.h"
 #include "nodes/makefuncs.h"
 #include "rewrite/rewriteManip.h"
 #include "util/names.h"

@@ -4,9 +4,14 @@
  */
 #include "postgres.h"
 
-#include "ddl/ddl.h"
+#include "ddl/archive.h"
+#include "ddl/command.h"
+#include "ddl/constraints.h"
 #include "ddl/dependents.h"
 #include "ddl/marks.h"
+#include "ddl/reconfigure.h"
+#include "ddl/repair.h"
+#include "ddl/system_columns.h"
 #include "ddl/views.h"
 #include "util/names.h"
 #include "utils/builtins.h"

@@ -4,8 +4,11 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_class.h"
 #include "catalog/pg_proc.h"
-#include "ddl/ddl.h"
+#include "ddl/command.h"
+#include "ddl/eligible.h"
+#include "ddl/relocate.h"
 #include "ddl/views.h"
 #include "miscadmin.h"
 #include "util/names.h"

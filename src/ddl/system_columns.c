@@ -9,7 +9,10 @@
 
 #include "access/htup_details.h"
 #include "access/table.h"
-#include "ddl/ddl.h"
+#include "ddl/archive.h"
+#include "ddl/command.h"
+#include "ddl/mirror.h"
+#include "ddl/system_columns.h"
 #include "table/parts.h"
 #include "util/names.h"
 #include "util/sql.h"

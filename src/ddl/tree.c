@@ -8,7 +8,13 @@
 #include "postgres.h"
 
 #include "catalog/namespace.h"
+#include "catalog/pg_class.h"
 #include "ddl/change.h"
+#include "ddl/command.h"
+#include "ddl/eligible.h"
+#include "ddl/fittings.h"
+#include "ddl/system_columns.h"
+#include "ddl/tree.h"
 #include "storage/lmgr.h"
 #include "table/parts.h"
 #include "util/sql.h"
