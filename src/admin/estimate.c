@@ -25,8 +25,8 @@
 
 #include "admin/query.h"
 #include "compat.h"
-#include "ddl/dependents.h"
-#include "table/parts.h"
+#include "schema/dependents.h"
+#include "table/recognize.h"
 #include "util/names.h"
 #include "util/sql.h"
 

@@ -25,7 +25,7 @@
 #include "admin/query.h"
 #include "admin/ranges.h"
 #include "compat.h"
-#include "ddl/marks.h"
+#include "schema/feed_events.h"
 #include "util/names.h"
 #include "util/sql.h"
 #include "write/write.h"

@@ -2,8 +2,8 @@
  * query.h
  *		What the operator's functions share in building and running queries.
  */
-#ifndef SCD2_QUERY_H
-#define SCD2_QUERY_H
+#ifndef SCD2_ADMIN_QUERY_H
+#define SCD2_ADMIN_QUERY_H
 
 #include "table/table.h"
 
@@ -47,4 +47,4 @@ extern char *scd2_join(const List *parts, const char *separator);
 extern Form_pg_attribute scd2_live_column(const Scd2Table *table,
 										  const char *name);
 
-#endif /* SCD2_QUERY_H */
+#endif /* SCD2_ADMIN_QUERY_H */

@@ -25,7 +25,7 @@
 
 #include "admin/ranges.h"
 #include "compat.h"
-#include "table/parts.h"
+#include "table/recognize.h"
 
 /* The index that leads with the end column, if it is as scd2 made it; else
  * NULL. */

@@ -2,8 +2,8 @@
  * ranges.h
  *		The archive's block ranges, as its BRIN index sees them.
  */
-#ifndef SCD2_RANGES_H
-#define SCD2_RANGES_H
+#ifndef SCD2_ADMIN_RANGES_H
+#define SCD2_ADMIN_RANGES_H
 
 #include "storage/block.h"
 #include "table/table.h"
@@ -22,4 +22,4 @@ extern Scd2Ranges scd2_ranges_ended_by(const Scd2Table *table,
 /* Make a range's summary as narrow as its rows allow.  Owners only. */
 extern void scd2_summarize_again(const Scd2Table *table, BlockNumber first);
 
-#endif /* SCD2_RANGES_H */
+#endif /* SCD2_ADMIN_RANGES_H */

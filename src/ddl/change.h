@@ -6,8 +6,8 @@
  * refuses what cannot be followed, clears the command's way, and returns a
  * list of Scd2Change for scd2_finish_changes() at ddl_command_end.
  */
-#ifndef SCD2_CHANGE_H
-#define SCD2_CHANGE_H
+#ifndef SCD2_DDL_CHANGE_H
+#define SCD2_DDL_CHANGE_H
 
 #include "nodes/parsenodes.h"
 #include "table/table.h"
@@ -79,4 +79,4 @@ extern void scd2_begin_alter_view(const AlterTableStmt *stmt);
 extern List *scd2_begin_drop(const DropStmt *stmt);
 extern List *scd2_begin_drop_owned(const DropOwnedStmt *stmt);
 
-#endif /* SCD2_CHANGE_H */
+#endif /* SCD2_DDL_CHANGE_H */

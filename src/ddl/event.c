@@ -13,11 +13,11 @@
 
 #include "catalog/namespace.h"
 #include "ddl/change.h"
-#include "ddl/dependents.h"
-#include "ddl/eligible.h"
+#include "enable/eligible.h"
 #include "lib/ilist.h"
 #include "nodes/makefuncs.h"
 #include "parser/parse_type.h"
+#include "schema/dependents.h"
 #include "util/names.h"
 #include "utils/memutils.h"
 

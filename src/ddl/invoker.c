@@ -11,7 +11,7 @@
 #include "catalog/pg_class.h"
 #include "commands/defrem.h"
 #include "ddl/change.h"
-#include "ddl/views.h"
+#include "schema/views.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 

@@ -9,8 +9,8 @@
  *			scd2_load_run(load, do_the_work, state, log_errors);
  *		scd2_load_finish(load);
  */
-#ifndef SCD2_AUDIT_H
-#define SCD2_AUDIT_H
+#ifndef SCD2_LOAD_AUDIT_H
+#define SCD2_LOAD_AUDIT_H
 
 #include "access/tupdesc.h"
 #include "datatype/timestamp.h"
@@ -130,4 +130,4 @@ extern const char *scd2_load_status_name(Scd2LoadStatus status);
  */
 extern void scd2_audit_forget(Oid relid, const List *keys);
 
-#endif /* SCD2_AUDIT_H */
+#endif /* SCD2_LOAD_AUDIT_H */

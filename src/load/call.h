@@ -2,8 +2,8 @@
  * call.h
  *		The arguments and the result that the load functions have in common.
  */
-#ifndef SCD2_CALL_H
-#define SCD2_CALL_H
+#ifndef SCD2_LOAD_CALL_H
+#define SCD2_LOAD_CALL_H
 
 #include "fmgr.h"
 #include "load/audit.h"
@@ -18,4 +18,4 @@ extern Relation scd2_open_source_relation(Oid relid);
 /* The row (status, inserted, updated, deleted, unchanged, skipped, message). */
 extern Datum scd2_load_result(FunctionCallInfo fcinfo, const Scd2Load *load);
 
-#endif /* SCD2_CALL_H */
+#endif /* SCD2_LOAD_CALL_H */

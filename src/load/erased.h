@@ -2,8 +2,8 @@
  * erased.h
  *		The record of erased keys, which loads must not bring back.
  */
-#ifndef SCD2_ERASED_H
-#define SCD2_ERASED_H
+#ifndef SCD2_LOAD_ERASED_H
+#define SCD2_LOAD_ERASED_H
 
 #include "table/table.h"
 
@@ -33,4 +33,4 @@ extern Oid scd2_make_erased_record(const Scd2Table *table);
 /* What the record's "digest" column holds for the key of this row. */
 extern char *scd2_key_digest_sql(const Scd2Table *table, const char *alias);
 
-#endif /* SCD2_ERASED_H */
+#endif /* SCD2_LOAD_ERASED_H */

@@ -21,7 +21,7 @@
 #include "optimizer/plancat.h"
 #include "optimizer/planner.h"
 #include "plan/hook.h"
-#include "table/parts.h"
+#include "table/recognize.h"
 
 static get_relation_info_hook_type next_hook = NULL;
 static planner_hook_type next_planner = NULL;

@@ -2,8 +2,8 @@
  * support.h
  *		Putting a typed reader's query in the place of its call.
  */
-#ifndef SCD2_SUPPORT_H
-#define SCD2_SUPPORT_H
+#ifndef SCD2_PLAN_SUPPORT_H
+#define SCD2_PLAN_SUPPORT_H
 
 #include "nodes/bitmapset.h"
 #include "nodes/nodes.h"
@@ -36,4 +36,4 @@ extern void scd2_inline_reader(Node *request, Scd2ReaderQuery query);
  */
 extern void scd2_reparse_readers(void);
 
-#endif /* SCD2_SUPPORT_H */
+#endif /* SCD2_PLAN_SUPPORT_H */

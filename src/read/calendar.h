@@ -4,8 +4,8 @@
  *
  * A NULL zone is the session's.
  */
-#ifndef SCD2_CALENDAR_H
-#define SCD2_CALENDAR_H
+#ifndef SCD2_READ_CALENDAR_H
+#define SCD2_READ_CALENDAR_H
 
 #include "datatype/timestamp.h"
 
@@ -17,4 +17,4 @@ extern TimestampTz scd2_add_steps(TimestampTz from, const Interval *step,
 extern void scd2_check_zone(text *zone);
 extern void scd2_warn_of_other_midnight(TimestampTz since, text *zone);
 
-#endif /* SCD2_CALENDAR_H */
+#endif /* SCD2_READ_CALENDAR_H */

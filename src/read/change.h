@@ -4,8 +4,8 @@
  *
  * Throughout, a NULL version stands for "no row".
  */
-#ifndef SCD2_CHANGE_H
-#define SCD2_CHANGE_H
+#ifndef SCD2_READ_CHANGE_H
+#define SCD2_READ_CHANGE_H
 
 #include "read/scan.h"
 #include "table/row.h"
@@ -89,4 +89,4 @@ scd2_column_changed(Form_pg_attribute attr, const Scd2Version *old,
 		   !scd2_same_image(attr, old_value, false, new_value, false);
 }
 
-#endif /* SCD2_CHANGE_H */
+#endif /* SCD2_READ_CHANGE_H */

@@ -2,8 +2,8 @@
  * json.h
  *		Some columns of a row as a jsonb object.
  */
-#ifndef SCD2_JSON_H
-#define SCD2_JSON_H
+#ifndef SCD2_READ_JSON_H
+#define SCD2_READ_JSON_H
 
 #include "executor/tuptable.h"
 #include "table/table.h"
@@ -16,4 +16,4 @@ extern Scd2JsonShape *scd2_json_shape(const Scd2Table *table,
 /* The row is deformed, and in the table's shape. */
 extern Datum scd2_json_object(Scd2JsonShape *shape, const TupleTableSlot *row);
 
-#endif /* SCD2_JSON_H */
+#endif /* SCD2_READ_JSON_H */

@@ -4,8 +4,8 @@
  *
  * A set of columns is a Bitmapset of attribute numbers.
  */
-#ifndef SCD2_SCAN_H
-#define SCD2_SCAN_H
+#ifndef SCD2_READ_SCAN_H
+#define SCD2_READ_SCAN_H
 
 #include "executor/tuptable.h"
 #include "nodes/bitmapset.h"
@@ -75,4 +75,4 @@ scd2_row_time(const Scd2Table *table, const TupleTableSlot *row,
 	return DatumGetInt64(row->tts_values[table->sys[column] - 1]);
 }
 
-#endif /* SCD2_SCAN_H */
+#endif /* SCD2_READ_SCAN_H */

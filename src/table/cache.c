@@ -12,7 +12,7 @@
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "compat.h"
-#include "table/parts.h"
+#include "table/recognize.h"
 #include "table/table.h"
 #include "util/names.h"
 #include "utils/hsearch.h"

@@ -15,7 +15,7 @@
 #include "catalog/pg_depend.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_trigger.h"
-#include "table/parts.h"
+#include "table/recognize.h"
 #include "table/settings.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"

@@ -4,8 +4,8 @@
  *
  * Slots are in the shape of Scd2Table.desc.
  */
-#ifndef SCD2_ROW_H
-#define SCD2_ROW_H
+#ifndef SCD2_TABLE_ROW_H
+#define SCD2_TABLE_ROW_H
 
 #include "executor/tuptable.h"
 #include "table/table.h"
@@ -27,4 +27,4 @@ extern bool scd2_may_see_keys(const Scd2Table *table);
 /* "(a, b)=(1, 2)", or NULL if the current role may not see it. */
 extern char *scd2_describe_key(const Scd2Table *table, TupleTableSlot *row);
 
-#endif /* SCD2_ROW_H */
+#endif /* SCD2_TABLE_ROW_H */

@@ -2,8 +2,8 @@
  * settings.h
  *		A table's settings, and the trigger that stores them.
  */
-#ifndef SCD2_SETTINGS_H
-#define SCD2_SETTINGS_H
+#ifndef SCD2_TABLE_SETTINGS_H
+#define SCD2_TABLE_SETTINGS_H
 
 #include "datatype/timestamp.h"
 #include "nodes/pg_list.h"
@@ -62,4 +62,4 @@ extern Scd2Settings scd2_read_settings(const Scd2Link *link);
 extern void scd2_write_settings(const Scd2Link *link,
 								const Scd2Settings *settings);
 
-#endif /* SCD2_SETTINGS_H */
+#endif /* SCD2_TABLE_SETTINGS_H */

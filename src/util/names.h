@@ -4,8 +4,8 @@
  *
  * A list of names is a List of C strings.
  */
-#ifndef SCD2_NAMES_H
-#define SCD2_NAMES_H
+#ifndef SCD2_UTIL_NAMES_H
+#define SCD2_UTIL_NAMES_H
 
 #include "fmgr.h"
 #include "lib/stringinfo.h"
@@ -79,4 +79,4 @@ extern Node *scd2_event_command(FunctionCallInfo fcinfo, const char *event);
 extern Datum scd2_result_row(FunctionCallInfo fcinfo, Datum *values,
 							 bool *nulls, int count);
 
-#endif /* SCD2_NAMES_H */
+#endif /* SCD2_UTIL_NAMES_H */

@@ -2,8 +2,8 @@
  * sql.h
  *		Running generated SQL, and changing role to do so.
  */
-#ifndef SCD2_SQL_H
-#define SCD2_SQL_H
+#ifndef SCD2_UTIL_SQL_H
+#define SCD2_UTIL_SQL_H
 
 #include "datatype/timestamp.h"
 #include "nodes/pg_list.h"
@@ -42,4 +42,4 @@ extern void scd2_run_utility(const char *sql);
 extern char *scd2_time_literal(TimestampTz time);
 extern char *scd2_time_text(TimestampTz time);
 
-#endif /* SCD2_SQL_H */
+#endif /* SCD2_UTIL_SQL_H */

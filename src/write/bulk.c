@@ -10,13 +10,13 @@
 #include "access/tableam.h"
 #include "catalog/partition.h"
 #include "commands/tablecmds.h"
-#include "table/parts.h"
+#include "table/recognize.h"
 #include "util/sql.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
-#include "write/scan.h"
+#include "write/visit.h"
 #include "write/write.h"
 #include "write/writer.h"
 
@@ -40,7 +40,7 @@ close_row(TupleTableSlot *stored, void *arg)
 					   bulk->deleted);
 }
 
-/* A closed partition may be about to go, and settle.c needs a way in. */
+/* A closed partition may be about to go, and restamp.c needs a way in. */
 static void
 note_parents(Scd2Journal *journal, Oid partition)
 {

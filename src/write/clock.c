@@ -3,7 +3,7 @@
  *		When a change happens: the transaction's instant, or a supplied time.
  *
  * The instant starts as transaction_timestamp() and only moves forward.  Rows
- * stamped before a move are put right by settle.c.
+ * stamped before a move are put right by restamp.c.
  */
 #include "postgres.h"
 

@@ -2,8 +2,8 @@
  * clock.h
  *		When a change happens.
  */
-#ifndef SCD2_CLOCK_H
-#define SCD2_CLOCK_H
+#ifndef SCD2_WRITE_CLOCK_H
+#define SCD2_WRITE_CLOCK_H
 
 #include "executor/tuptable.h"
 #include "table/table.h"
@@ -53,4 +53,4 @@ scd2_effective_time(const Scd2Table *table, Scd2Boundary boundary)
 											  boundary.time;
 }
 
-#endif /* SCD2_CLOCK_H */
+#endif /* SCD2_WRITE_CLOCK_H */

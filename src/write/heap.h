@@ -2,8 +2,8 @@
  * heap.h
  *		Writing rows beneath the executor.
  */
-#ifndef SCD2_HEAP_H
-#define SCD2_HEAP_H
+#ifndef SCD2_WRITE_HEAP_H
+#define SCD2_WRITE_HEAP_H
 
 #include "executor/tuptable.h"
 #include "nodes/pg_list.h"
@@ -65,4 +65,4 @@ extern void scd2_delete_row(Relation heap, TupleTableSlot *stored);
 extern void scd2_index_row(Relation heap, const Scd2Index *index,
 						   TupleTableSlot *row);
 
-#endif /* SCD2_HEAP_H */
+#endif /* SCD2_WRITE_HEAP_H */

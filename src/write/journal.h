@@ -2,8 +2,8 @@
  * journal.h
  *		What this transaction has written to one table.
  */
-#ifndef SCD2_JOURNAL_H
-#define SCD2_JOURNAL_H
+#ifndef SCD2_WRITE_JOURNAL_H
+#define SCD2_WRITE_JOURNAL_H
 
 #include "storage/block.h"
 #include "utils/relcache.h"
@@ -29,7 +29,7 @@ typedef struct Scd2Journal
 	bool used_supplied;		   /* some boundary has a supplied time */
 	bool closed_any;
 	CommandId last_open; /* the latest command to bring a key in; or invalid */
-	bool tangled;		 /* some key's versions are left for settle.c */
+	bool tangled;		 /* some key's versions are left for restamp.c */
 	List *pages;		 /* of Scd2Pages */
 	List *parents; /* OIDs: the ancestors of partitions that were closed */
 
@@ -63,4 +63,4 @@ extern void scd2_note_page(Scd2Pages *pages, BlockNumber block);
 extern BlockNumber *scd2_list_pages(Scd2Pages *pages, Relation heap,
 									BlockNumber *count);
 
-#endif /* SCD2_JOURNAL_H */
+#endif /* SCD2_WRITE_JOURNAL_H */

@@ -6,7 +6,7 @@
  * change a row again, and have that recorded, while the first event is still
  * queued.  So each event is judged by the marks in its own two rows, and never
  * archives less than it must.  Where an event can tell that it came late, it
- * leaves the joining up of the key's versions to settle.c.
+ * leaves the joining up of the key's versions to restamp.c.
  *
  * The live row is never changed here.  A foreign key check that is still
  * queued for it would take the change to be somebody else's to check.
@@ -239,7 +239,7 @@ scd2_record_update(Scd2Writer *writer, Relation live, TupleTableSlot *old,
 		if (scd2_opened_at(writer, old_start, start))
 			return;
 
-		/* If the row is gone, settle.c will find no successor to say so. */
+		/* If the row is gone, restamp.c will find no successor to say so. */
 		current = is_current(live, row);
 		writer->journal->tangled |= !current;
 		scd2_close_version(writer, old, start, !current);

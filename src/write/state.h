@@ -2,8 +2,8 @@
  * state.h
  *		What a transaction has settled about its writes, by subtransaction.
  */
-#ifndef SCD2_STATE_H
-#define SCD2_STATE_H
+#ifndef SCD2_WRITE_STATE_H
+#define SCD2_WRITE_STATE_H
 
 #include "table/settings.h"
 
@@ -56,4 +56,4 @@ extern void scd2_state_end_subxact(SubTransactionId subxact,
 								   SubTransactionId parent, bool commit);
 extern void scd2_state_end_xact(void);
 
-#endif /* SCD2_STATE_H */
+#endif /* SCD2_WRITE_STATE_H */

@@ -13,7 +13,7 @@
 #include "miscadmin.h"
 #include "optimizer/optimizer.h"
 #include "rewrite/rewriteHandler.h"
-#include "table/parts.h"
+#include "table/recognize.h"
 #include "util/names.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"

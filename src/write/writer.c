@@ -15,7 +15,7 @@
 #include "catalog/pg_am.h"
 #include "miscadmin.h"
 #include "nodes/execnodes.h"
-#include "table/parts.h"
+#include "table/recognize.h"
 #include "util/names.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"

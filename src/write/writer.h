@@ -2,8 +2,8 @@
  * writer.h
  *		The write path's view of one live heap and its archive.
  */
-#ifndef SCD2_WRITER_H
-#define SCD2_WRITER_H
+#ifndef SCD2_WRITE_WRITER_H
+#define SCD2_WRITE_WRITER_H
 
 #include "write/heap.h"
 #include "write/journal.h"
@@ -119,10 +119,10 @@ extern void scd2_stamp_edit(Scd2Journal *journal, TupleTableSlot *old,
 							AttrNumber synced);
 extern const Scd2Link *scd2_editing_archive(Oid archive);
 
-/* settle.c */
+/* restamp.c */
 extern void scd2_settle_all(void);
 
 /* watermark.c */
 extern void scd2_hold_watermark(void);
 
-#endif /* SCD2_WRITER_H */
+#endif /* SCD2_WRITE_WRITER_H */

@@ -1,0 +1,81 @@
+/*
+ * disable.c
+ *		scd2_disable(): giving a table its old shape back.
+ *
+ * The archive stays behind as an ordinary table that holds every version, the
+ * last ones closed at this time.
+ */
+#include "postgres.h"
+
+#include "ddl/tree.h"
+#include "enable/disable.h"
+#include "schema/archive.h"
+#include "schema/constraints.h"
+#include "schema/feed_events.h"
+#include "schema/repair.h"
+#include "schema/system_columns.h"
+#include "schema/triggers.h"
+#include "schema/views.h"
+#include "util/names.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "write/write.h"
+
+void
+scd2_refuse_if_protected(const Scd2Link *link)
+{
+	if (scd2_read_settings(link).protect)
+		ereport(
+			ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+			errmsg("the history of table \"%s\" is protected",
+				   get_rel_name(link->live)),
+			errhint("To let it go, first run SELECT scd2_enable(%s, protect => "
+					"false).",
+					quote_literal_cstr(scd2_qualified_name(link->live))));
+}
+
+void
+scd2_disable_table(Oid relid, bool drop_history, DropBehavior behavior)
+{
+	Scd2Table *table = scd2_table_open_damaged(relid, NoLock);
+	Scd2Link link = table->link;
+
+	scd2_require_same_owner(&link);
+	scd2_lock_both(&link);
+	if (drop_history)
+		scd2_refuse_if_protected(&link);
+	else
+	{
+		scd2_close_tree(relid, false);
+		scd2_settle_archive(table);
+	}
+
+	scd2_drop_objects(relid, behavior);
+	scd2_drop_marks(relid);
+	scd2_drop_fittings(&link);
+	scd2_detach_archive(&link);
+	scd2_note_horizon(link.archive, table->settings.horizon);
+	scd2_drop_sys_columns(relid, &table->settings, NULL, behavior);
+	if (!table->settings.split)
+		scd2_restore_constraints(relid);
+
+	if (drop_history)
+		scd2_drop_archive(link.archive, behavior);
+	else
+		ereport(NOTICE,
+				errmsg("table \"%s\" has left history mode", table->name),
+				errdetail("Its versions stay in \"%s\".",
+						  get_rel_name(link.archive)));
+}
+
+PG_FUNCTION_INFO_V1(scd2_disable);
+
+Datum
+scd2_disable(PG_FUNCTION_ARGS)
+{
+	scd2_require_arg(fcinfo, 0, "tbl");
+	scd2_require_arg(fcinfo, 1, "drop_history");
+	scd2_lock_owned(PG_GETARG_OID(0));
+	scd2_disable_table(PG_GETARG_OID(0), PG_GETARG_BOOL(1), DROP_RESTRICT);
+	PG_RETURN_VOID();
+}

@@ -1,0 +1,15 @@
+/*
+ * disable.h
+ *		scd2_disable(): giving a table its old shape back.
+ */
+#ifndef SCD2_ENABLE_DISABLE_H
+#define SCD2_ENABLE_DISABLE_H
+
+#include "nodes/parsenodes.h"
+#include "table/table.h"
+
+extern void scd2_refuse_if_protected(const Scd2Link *link);
+extern void scd2_disable_table(Oid relid, bool drop_history,
+							   DropBehavior behavior);
+
+#endif /* SCD2_ENABLE_DISABLE_H */

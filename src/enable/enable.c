@@ -1,0 +1,273 @@
+/*
+ * enable.c
+ *		scd2_enable(): putting a table in history mode, or changing its
+ *settings.
+ *
+ * It holds AccessExclusiveLock on the table until the transaction ends.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_class.h"
+#include "enable/advice.h"
+#include "enable/disable.h"
+#include "enable/eligible.h"
+#include "enable/options.h"
+#include "enable/reconfigure.h"
+#include "schema/archive.h"
+#include "schema/command.h"
+#include "schema/dependents.h"
+#include "schema/repair.h"
+#include "schema/system_columns.h"
+#include "schema/triggers.h"
+#include "schema/views.h"
+#include "table/recognize.h"
+#include "util/names.h"
+#include "util/sql.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/timestamp.h"
+#include "write/write.h"
+
+/* An aggregate of a column over a table's own rows; "none" if it is NULL. */
+static TimestampTz
+time_of(Oid relid, const char *aggregate, const char *expression,
+		TimestampTz none)
+{
+	List *value = scd2_query(scd2_relation_owner(relid),
+							 "SELECT %s(%s) FROM %s", aggregate, expression,
+							 scd2_qualified_name(relid));
+
+	if (value == NIL)
+		return none;
+	return DatumGetTimestampTz(
+		DirectFunctionCall3(timestamptz_in, CStringGetDatum(linitial(value)),
+							ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1)));
+}
+
+/*
+ * Make the archive that scd2_disable() left fit to be used again, or drop it.
+ * Returns it, or InvalidOid.
+ */
+static Oid
+reclaim_archive(Oid live, const Scd2Options *options, const List *key,
+				Scd2Settings *had)
+{
+	Oid archive = scd2_detached_archive(live);
+	const Scd2Settings *settings = &options->settings;
+	List *old_key;
+
+	if (!OidIsValid(archive))
+		return InvalidOid;
+
+	if (!options->drop_history && scd2_infer_settings(archive, had, &old_key) &&
+		(settings->keyless ? had->keyless : scd2_same_names(key, old_key)))
+	{
+		scd2_rename_sys_columns(archive, had, settings->prefix);
+		return archive;
+	}
+
+	scd2_require_drop_history(
+		get_rel_name(live), options->drop_history,
+		psprintf("Its earlier archive, \"%s\", has another key.",
+				 get_rel_name(archive)));
+	scd2_drop_archive(archive, DROP_RESTRICT);
+	return InvalidOid;
+}
+
+/* Add the system columns, and note when history begins. */
+static void
+open_rows(Oid live, Oid archive, Scd2Options *options)
+{
+	Scd2Settings *settings = &options->settings;
+	Scd2Start *start = &options->start;
+	TimestampTz last = DT_NOBEGIN;
+	TimestampTz first;
+
+	if (OidIsValid(archive))
+		last = time_of(archive, "max", scd2_quoted_sys_name(settings, SCD2_END),
+					   last);
+	if (!options->start_given)
+		start->time = scd2_current_time_after(live, last);
+	scd2_add_sys_columns(live, NULL, settings, *start);
+
+	if (start->column != NULL)
+	{
+		first = time_of(live, "min", scd2_quoted_sys_name(settings, SCD2_START),
+						DT_NOEND);
+		scd2_check_time(
+			time_of(live, "max",
+					psprintf("greatest(%s, 'epoch')",
+							 scd2_quoted_sys_name(settings, SCD2_START)),
+					0));
+	}
+	else if (scd2_query(scd2_relation_owner(live), "SELECT 1 FROM %s LIMIT 1",
+						scd2_qualified_name(live)) != NIL)
+		first = start->time;
+	else
+		first = DT_NOEND;
+
+	if (first < last)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("rows of table \"%s\" cannot start before its earlier "
+					   "history ends, at %s",
+					   get_rel_name(live), timestamptz_to_str(last)),
+				errhint("Choose a later start, or add drop_history => true."));
+	if (OidIsValid(archive))
+		first = time_of(archive, "min",
+						scd2_quoted_sys_name(settings, SCD2_START), first);
+	settings->beginning = TIMESTAMP_IS_NOEND(first) ? DT_NOBEGIN : first;
+}
+
+static void
+announce(const Scd2Table *table, const List *repointed, bool resumed)
+{
+	const char *name = table->name;
+	char *current = scd2_derived_name(name, SCD2_CURRENT_SUFFIX);
+	StringInfoData detail;
+
+	initStringInfo(&detail);
+	if (table->settings.split)
+		appendStringInfo(
+			&detail, "It shows active rows only; every version is in \"%s\".",
+			scd2_derived_name(name, SCD2_HISTORY_SUFFIX));
+	else
+		appendStringInfo(
+			&detail, "It now shows every version; current rows are in \"%s\".",
+			current);
+	appendStringInfo(&detail, "  Its system columns are named %s_*.",
+					 table->settings.prefix);
+	if (table->settings.keyless)
+		appendStringInfo(&detail, "  It has no key, so %s identifies each row.",
+						 scd2_sys_name(&table->settings, SCD2_ID));
+	if (resumed)
+		appendStringInfoString(&detail,
+							   "  Its earlier history resumes, after a gap.");
+	if (repointed != NIL)
+		appendStringInfo(&detail, "  These still read active rows only: %s.",
+						 scd2_join_descriptions(repointed));
+
+	ereport(NOTICE,
+			errmsg("table \"%s\" is in %s mode", name,
+				   table->settings.soft_delete ? "soft-delete" : "history"),
+			errdetail_internal("%s", detail.data));
+}
+
+static void
+enable(Oid live, Scd2Options *options)
+{
+	Scd2Settings *settings = &options->settings;
+	List *key = options->key_given ? options->key : scd2_primary_key_of(live);
+	List *repointed = NIL;
+	Scd2Settings had;
+	Scd2Table *table;
+	Scd2Link link;
+	Oid archive;
+	bool resumed;
+
+	settings->keyless = key == NIL;
+	if (key != NIL)
+		scd2_check_key(live, key);
+	scd2_check_settings(live, settings, key);
+	scd2_warn_of_other_history(live);
+	if (key == NIL)
+		key = list_make1(scd2_sys_name(settings, SCD2_ID));
+
+	archive = reclaim_archive(live, options, key, &had);
+	resumed = OidIsValid(archive);
+	open_rows(live, archive, options);
+	if (resumed)
+	{
+		settings->horizon = had.horizon;
+		settings->resumed = Max(had.resumed, options->start.time);
+	}
+	if (!settings->split)
+		repointed = scd2_repoint_readers(live);
+	if (!resumed)
+		archive = scd2_create_archive(live, settings, key);
+	link = scd2_create_link(live, archive, settings);
+	table = scd2_complete_table(&link);
+
+	if (resumed && table->sys[SCD2_DELETED] && !had.deleted_column)
+		scd2_fill_deleted_column(table);
+	if (resumed && settings->soft_delete)
+		scd2_drop_superseded(table, options->drop_history);
+	scd2_ddl(table->owner, "ANALYZE %s", scd2_qualified_name(live));
+	announce(table, repointed, resumed);
+}
+
+static bool
+changes_key(const Scd2Table *table, const Scd2Options *options)
+{
+	if (!options->key_given || (options->key == NIL && table->settings.keyless))
+		return false;
+	return !scd2_same_names(options->key, scd2_key_columns(table));
+}
+
+static void
+enable_again(const Scd2Table *table, Scd2Options *options)
+{
+	Oid live = table->link.live;
+	Scd2Settings *settings = &options->settings;
+	List *repointed;
+
+	scd2_lock_both(&table->link);
+	if (changes_key(table, options))
+	{
+		scd2_require_drop_history(
+			table->name, options->drop_history,
+			"Versions cannot be carried over to another key.");
+		scd2_disable_table(live, true, DROP_RESTRICT);
+		settings->horizon = settings->resumed = DT_NOBEGIN;
+		enable(live, options);
+		return;
+	}
+
+	if (options->start_given || options->start.column != NULL)
+		ereport(NOTICE,
+				errmsg("table \"%s\" is already in history mode, so its rows "
+					   "keep their start",
+					   table->name));
+	scd2_check_settings(live, settings, scd2_key_columns(table));
+	repointed = scd2_reconfigure(table, settings, options->drop_history);
+	if (settings->split != table->settings.split ||
+		settings->soft_delete != table->settings.soft_delete)
+	{
+		scd2_ddl(table->owner, "ANALYZE %s", scd2_qualified_name(live));
+		announce(scd2_table_open(live, NoLock), repointed, false);
+	}
+}
+
+PG_FUNCTION_INFO_V1(scd2_enable);
+
+Datum
+scd2_enable(PG_FUNCTION_ARGS)
+{
+	Oid relid;
+	Scd2Link link;
+	Scd2Options options;
+
+	scd2_require_arg(fcinfo, 0, "tbl");
+	relid = PG_GETARG_OID(0);
+	scd2_lock_owned(relid);
+
+	if (scd2_link_of_table(relid, &link))
+	{
+		Scd2Table *table = scd2_table_open(relid, NoLock);
+
+		options = scd2_read_options(fcinfo, relid, table->settings);
+		enable_again(table, &options);
+	}
+	else
+	{
+		Scd2Settings defaults = scd2_default_settings();
+
+		scd2_check_eligible(relid);
+		defaults.split = get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE;
+		options = scd2_read_options(fcinfo, relid, defaults);
+		enable(relid, &options);
+	}
+
+	scd2_warn_of_touch_columns(scd2_table_open(relid, NoLock));
+	scd2_warn_of_no_identity(scd2_table_open(relid, NoLock));
+	PG_RETURN_OID(relid);
+}

@@ -1,0 +1,143 @@
+/*
+ * archive.c
+ *		Creating, attaching and dropping the archive.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_class.h"
+#include "catalog/pg_constraint.h"
+#include "catalog/pg_inherits.h"
+#include "commands/comment.h"
+#include "enable/eligible.h"
+#include "miscadmin.h"
+#include "schema/archive.h"
+#include "schema/command.h"
+#include "schema/views.h"
+#include "storage/lmgr.h"
+#include "util/names.h"
+#include "util/sql.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/timestamp.h"
+
+#define HORIZON_NOTE "pruned up to "
+
+static char *
+archive_name(Oid live)
+{
+	return scd2_derived_name(get_rel_name(live), SCD2_ARCHIVE_SUFFIX);
+}
+
+void
+scd2_add_archive_key(Oid archive, const Scd2Settings *settings, const List *key)
+{
+	scd2_ddl(SCD2_SYSTEM_ROLE, "ALTER TABLE %s ADD PRIMARY KEY (%s, %s)",
+			 scd2_qualified_name(archive), scd2_quoted_names(key),
+			 scd2_quoted_sys_name(settings, SCD2_START));
+}
+
+Oid
+scd2_create_archive(Oid live, const Scd2Settings *settings, const List *key)
+{
+	Oid schema = get_rel_namespace(live);
+	char *name = archive_name(live);
+	char *qualified = quote_qualified_identifier(get_namespace_name(schema),
+												 name);
+	Oid archive;
+
+	scd2_check_name_free(schema, name);
+	scd2_ddl(SCD2_SYSTEM_ROLE,
+			 "CREATE TABLE %s (LIKE %s INCLUDING GENERATED INCLUDING STORAGE"
+			 " INCLUDING COMPRESSION, CONSTRAINT " SCD2_CLOSED_CONSTRAINT
+			 " CHECK (NOT %s)) USING heap",
+			 qualified, scd2_qualified_name(live),
+			 scd2_quoted_sys_name(settings, SCD2_ACTIVE));
+	scd2_ddl(SCD2_SYSTEM_ROLE, "ALTER TABLE %s OWNER TO %s", qualified,
+			 quote_identifier(
+				 GetUserNameFromId(scd2_relation_owner(live), false)));
+
+	archive = get_relname_relid(name, schema);
+	scd2_add_archive_key(archive, settings, key);
+	return archive;
+}
+
+/* The archive that the table had, locked; or InvalidOid. */
+Oid
+scd2_detached_archive(Oid live)
+{
+	Oid archive = get_relname_relid(archive_name(live),
+									get_rel_namespace(live));
+	Scd2Link link;
+
+	if (!OidIsValid(archive) || get_rel_relkind(archive) != RELKIND_RELATION ||
+		scd2_relation_owner(archive) != scd2_relation_owner(live))
+		return InvalidOid;
+
+	LockRelationOid(archive, AccessExclusiveLock);
+	if (scd2_link_of_archive(archive, &link) ||
+		!OidIsValid(
+			get_relation_constraint_oid(archive, SCD2_CLOSED_CONSTRAINT, true)))
+		return InvalidOid;
+	return archive;
+}
+
+/*
+ * The settings go when a table leaves history mode.  Without the horizon, what
+ * a prune had left would be taken for the whole past once it is resumed.
+ */
+void
+scd2_note_horizon(Oid archive, TimestampTz horizon)
+{
+	Oid mark = get_relation_constraint_oid(archive, SCD2_CLOSED_CONSTRAINT,
+										   true);
+
+	if (OidIsValid(mark) && !TIMESTAMP_IS_NOBEGIN(horizon))
+		CreateComments(mark, ConstraintRelationId, 0,
+					   psprintf(HORIZON_NOTE "%s", scd2_time_text(horizon)));
+}
+
+TimestampTz
+scd2_noted_horizon(Oid archive)
+{
+	Oid mark = get_relation_constraint_oid(archive, SCD2_CLOSED_CONSTRAINT,
+										   true);
+	char *note = GetComment(mark, ConstraintRelationId, 0);
+
+	if (note == NULL || strncmp(note, HORIZON_NOTE, strlen(HORIZON_NOTE)) != 0)
+		return DT_NOBEGIN;
+	return DatumGetTimestampTz(
+		DirectFunctionCall3(timestamptz_in,
+							CStringGetDatum(note + strlen(HORIZON_NOTE)),
+							ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1)));
+}
+
+/* Whoever may alter the table is about to have its archive altered too. */
+void
+scd2_require_same_owner(const Scd2Link *link)
+{
+	if (scd2_relation_owner(link->live) != scd2_relation_owner(link->archive))
+		scd2_require_owner(link->archive);
+}
+
+void
+scd2_detach_archive(const Scd2Link *link)
+{
+	if (list_member_oid(find_inheritance_children(link->live, NoLock),
+						link->archive))
+		scd2_alter_catalog(link->archive, "NO INHERIT %s",
+						   scd2_qualified_name(link->live));
+}
+
+void
+scd2_attach_archive(const Scd2Link *link)
+{
+	scd2_alter_catalog(link->archive, "INHERIT %s",
+					   scd2_qualified_name(link->live));
+}
+
+void
+scd2_drop_archive(Oid archive, DropBehavior behavior)
+{
+	scd2_ddl(SCD2_SYSTEM_ROLE, "DROP TABLE %s%s", scd2_qualified_name(archive),
+			 behavior == DROP_CASCADE ? " CASCADE" : "");
+}

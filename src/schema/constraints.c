@@ -1,0 +1,193 @@
+/*
+ * constraints.c
+ *		Making the table's constraints bind its active rows only.
+ *
+ * An inheritance child must obey its parent's CHECK and NOT NULL constraints.
+ * In the inline layout CHECK constraints are therefore marked NO INHERIT, in
+ * the catalog, since no command does that without checking every row again.
+ * Before PostgreSQL 18 NOT NULL cannot be so marked, and an archive that broke
+ * it would not restore from a dump.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/indexing.h"
+#include "catalog/pg_constraint.h"
+#include "compat.h"
+#include "schema/command.h"
+#include "schema/constraints.h"
+#include "table/recognize.h"
+#include "util/names.h"
+#include "utils/builtins.h"
+#include "utils/inval.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+
+/* Ends the name of a CHECK constraint that stands in for NOT NULL. */
+#define STAND_IN_SUFFIX "_scd2_not_null"
+
+/* Applies to those of a table's constraints that meet an SQL condition. */
+static void
+set_no_inherit(Oid live, bool no_inherit, const char *condition)
+{
+	List *oids = scd2_query(SCD2_SYSTEM_ROLE,
+							"SELECT oid FROM pg_constraint WHERE conrelid = %u"
+							" AND connoinherit <> %s AND %s",
+							live, no_inherit ? "true" : "false", condition);
+	Relation catalog = table_open(ConstraintRelationId, RowExclusiveLock);
+	ListCell *cell;
+
+	foreach(cell, oids)
+	{
+		HeapTuple tuple =
+			SearchSysCacheCopy1(CONSTROID,
+								ObjectIdGetDatum(atooid(lfirst(cell))));
+
+		if (!HeapTupleIsValid(tuple))
+			elog(ERROR, "cache lookup failed for constraint %s",
+				 (char *) lfirst(cell));
+		((Form_pg_constraint) GETSTRUCT(tuple))->connoinherit = no_inherit;
+		CatalogTupleUpdate(catalog, &tuple->t_self, tuple);
+		CacheInvalidateRelcacheByRelid(live);
+	}
+	table_close(catalog, RowExclusiveLock);
+	CommandCounterIncrement();
+}
+
+void
+scd2_set_not_null_inherit(Oid live, const char *column, bool inherit)
+{
+	set_no_inherit(live, !inherit,
+				   psprintf("contype = 'n' AND conkey[1] = %d",
+							get_attnum(live, column)));
+}
+
+/*
+ * The table's columns whose NOT NULL the archive does not share, or shares
+ * without need, as the condition says.  "l" is the live column, "a" the
+ * archived one.
+ */
+static List *
+columns_where(const Scd2Link *link, const char *condition)
+{
+	return scd2_query(SCD2_SYSTEM_ROLE,
+					  "SELECT l.attname FROM pg_attribute l JOIN pg_attribute a"
+					  " ON a.attrelid = %u AND a.attname = l.attname"
+					  " WHERE l.attrelid = %u AND l.attnum > 0"
+					  " AND NOT l.attisdropped AND %s ORDER BY l.attnum",
+					  link->archive, link->live, condition);
+}
+
+#define LIVE_INHERITABLE                                                       \
+	"(l.attnotnull AND NOT EXISTS (SELECT FROM pg_constraint"                  \
+	" WHERE conrelid = l.attrelid AND contype = 'n' AND connoinherit"          \
+	" AND conkey[1] = l.attnum))"
+
+/* A primary key and an identity insist on an inheritable NOT NULL. */
+static bool
+needs_plain_not_null(Oid live, const char *column)
+{
+	Relation rel = table_open(live, NoLock);
+	bool needed =
+		TupleDescAttr(rel->rd_att, get_attnum(live, column) - 1)->attidentity ||
+		scd2_has_name(scd2_primary_key(rel, NULL), column);
+
+	table_close(rel, NoLock);
+	return needed;
+}
+
+/*
+ * For a column that is NOT NULL, though closed versions are NULL in it.
+ * pg_upgrade rejects NOT NULL NO INHERIT on a parent, so that comes second.
+ */
+static void
+exempt_archive(Oid live, const char *column, bool omitted)
+{
+	const char *quoted = quote_identifier(column);
+	bool fixed = needs_plain_not_null(live, column);
+
+	if (omitted && !fixed)
+		scd2_alter(live,
+				   "ALTER %s DROP NOT NULL, ADD CONSTRAINT %s"
+				   " CHECK (num_nulls(%s) = 0) NO INHERIT",
+				   quoted,
+				   quote_identifier(scd2_derived_name(column, STAND_IN_SUFFIX)),
+				   quoted);
+	else if (SCD2_HAVE_NOT_NULL_NO_INHERIT && !fixed)
+		scd2_set_not_null_inherit(live, column, false);
+	else
+		ereport(
+			ERROR, errcode(ERRCODE_NOT_NULL_VIOLATION),
+			errmsg("column \"%s\" of table \"%s\" is null in closed versions",
+				   column, get_rel_name(live)),
+			errdetail("In the inline layout, this NOT NULL constraint would "
+					  "have to hold for them too."),
+			fixed ?
+				errhint("Use scd2_enable(%s, layout => 'split').",
+						quote_literal_cstr(scd2_qualified_name(live))) :
+				errhint("Use CHECK (%s IS NOT NULL) instead, or "
+						"scd2_enable(%s, layout => 'split').",
+						quoted, quote_literal_cstr(scd2_qualified_name(live))));
+}
+
+static bool
+holds_null(Oid archive, const char *column)
+{
+	return scd2_query(scd2_relation_owner(archive),
+					  "SELECT 1 FROM ONLY %s WHERE num_nulls(%s) = 1 LIMIT 1",
+					  scd2_qualified_name(archive),
+					  quote_identifier(column)) != NIL;
+}
+
+void
+scd2_mirror_constraints(const Scd2Link *link, const Scd2Settings *settings)
+{
+	List *required = columns_where(link, LIVE_INHERITABLE);
+	List *columns = columns_where(link, "a.attnotnull");
+	ListCell *cell;
+
+	foreach(cell, columns)
+	{
+		const char *name = lfirst(cell);
+
+		if (scd2_has_name(settings->omit, name) ||
+			(!scd2_has_name(required, name) &&
+			 !needs_plain_not_null(link->archive, name)))
+			scd2_alter_catalog(link->archive, "ALTER %s DROP NOT NULL",
+							   quote_identifier(name));
+	}
+	if (settings->split)
+		return;
+
+	set_no_inherit(link->live, true, "contype = 'c'");
+	columns = columns_where(link, LIVE_INHERITABLE " AND NOT a.attnotnull");
+	foreach(cell, columns)
+	{
+		const char *name = lfirst(cell);
+		bool omitted = scd2_has_name(settings->omit, name);
+
+		if (omitted || holds_null(link->archive, name))
+			exempt_archive(link->live, name, omitted);
+		else
+			scd2_alter(link->archive, "ALTER %s SET NOT NULL",
+					   quote_identifier(name));
+	}
+}
+
+/* Undo the above, for a table that leaves the inline layout. */
+void
+scd2_restore_constraints(Oid live)
+{
+	scd2_run_generated(
+		scd2_relation_owner(live),
+		psprintf("SELECT format('ALTER TABLE %%s ALTER %%I SET NOT NULL,"
+				 " DROP CONSTRAINT %%I', conrelid::regclass, attname, conname)"
+				 " FROM pg_constraint JOIN pg_attribute"
+				 " ON attrelid = conrelid AND conkey = ARRAY[attnum]"
+				 " WHERE conrelid = %u AND contype = 'c'"
+				 " AND conname ~ '" STAND_IN_SUFFIX "$'",
+				 live));
+	set_no_inherit(live, false, "contype IN ('c', 'n')");
+}

@@ -1,0 +1,341 @@
+/*
+ * triggers.c
+ *		Creating and dropping the triggers, and the archive's BRIN index.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/dependency.h"
+#include "catalog/pg_trigger.h"
+#include "commands/defrem.h"
+#include "commands/trigger.h"
+#include "schema/command.h"
+#include "schema/triggers.h"
+#include "table/recognize.h"
+#include "util/names.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+
+/*
+ * Triggers fire in order of name.  The stamp must see a row after users'
+ * triggers have, and their AFTER triggers should find the archive up to date.
+ */
+static const struct
+{
+	const char *name;
+	const char *events;
+	const char *level;
+} definitions[SCD2_NUM_TRIGGER_KINDS] = {
+	[SCD2_STAMP_TRIGGER] = {"~scd2_stamp", "BEFORE INSERT OR UPDATE", "ROW"},
+	[SCD2_RECORD_TRIGGER] = {"_scd2_record", "AFTER INSERT OR UPDATE OR DELETE",
+							 "ROW"},
+	[SCD2_TRUNCATE_TRIGGER] = {"~scd2_truncate", "BEFORE TRUNCATE",
+							   "STATEMENT"},
+	[SCD2_GUARD_TRIGGER] = {"scd2_guard", "BEFORE INSERT OR UPDATE OR DELETE",
+							"ROW"},
+	[SCD2_GUARD_TRUNCATE_TRIGGER] = {"scd2_guard_truncate", "BEFORE TRUNCATE",
+									 "STATEMENT"},
+};
+
+/* The trigger's name and firing mode, or NULL. */
+static char *
+trigger_name(Oid relid, Scd2TriggerKind kind, char *mode)
+{
+	Relation rel = table_open(relid, AccessShareLock);
+	Trigger *trigger = scd2_find_trigger(rel, kind);
+	char *name = trigger != NULL ? pstrdup(trigger->tgname) : NULL;
+
+	if (trigger != NULL && mode != NULL)
+		*mode = trigger->tgenabled;
+	table_close(rel, NoLock);
+	return name;
+}
+
+static char *
+trigger_function(Scd2TriggerKind kind)
+{
+	return scd2_extension_object(scd2_trigger_function_name(kind));
+}
+
+static void
+ensure_trigger(Oid relid, Scd2TriggerKind kind, bool always)
+{
+	char mode = TRIGGER_FIRES_ON_ORIGIN;
+	const char *name = trigger_name(relid, kind, &mode);
+
+	if (name == NULL)
+	{
+		name = definitions[kind].name;
+		scd2_ddl(SCD2_SYSTEM_ROLE,
+				 "CREATE TRIGGER %s %s ON %s FOR EACH %s EXECUTE FUNCTION %s()",
+				 quote_identifier(name), definitions[kind].events,
+				 scd2_qualified_name(relid), definitions[kind].level,
+				 trigger_function(kind));
+	}
+	if (mode != (always ? TRIGGER_FIRES_ALWAYS : TRIGGER_FIRES_ON_ORIGIN))
+		scd2_ddl(SCD2_SYSTEM_ROLE, "ALTER TABLE %s ENABLE %sTRIGGER %s",
+				 scd2_qualified_name(relid), always ? "ALWAYS " : "",
+				 quote_identifier(name));
+}
+
+static void
+drop_trigger(Oid relid, Scd2TriggerKind kind)
+{
+	char *name = trigger_name(relid, kind, NULL);
+
+	if (name != NULL)
+		scd2_ddl(SCD2_SYSTEM_ROLE, "DROP TRIGGER %s ON %s",
+				 quote_identifier(name), scd2_qualified_name(relid));
+}
+
+static Oid
+end_index(Oid archive)
+{
+	Relation rel = table_open(archive, AccessShareLock);
+	Oid index = scd2_find_end_index(rel);
+
+	table_close(rel, NoLock);
+	return index;
+}
+
+/*
+ * Ends follow the order of the heap, and keep a recent instant from reading old
+ * pages.  Starts follow it as far as keys change at a like pace, and do the
+ * reverse.
+ */
+static void
+create_end_index(Oid archive, const Scd2Settings *settings)
+{
+	char *name = ChooseRelationName(get_rel_name(archive),
+									scd2_sys_name(settings, SCD2_END), "idx",
+									get_rel_namespace(archive), false);
+
+	/*
+	 * REINDEX CONCURRENTLY drops a predicate that folds to true.  The second
+	 * part does not fold, and follows from any comparison of either column.
+	 */
+	scd2_ddl(SCD2_SYSTEM_ROLE,
+			 "CREATE INDEX %s ON %s USING brin (%s, %s)"
+			 " WITH (autosummarize = on, pages_per_range = 32)"
+			 " WHERE %s() AND (%s IS NOT NULL OR %s IS NOT NULL)",
+			 quote_identifier(name), scd2_qualified_name(archive),
+			 scd2_quoted_sys_name(settings, SCD2_END),
+			 scd2_quoted_sys_name(settings, SCD2_START),
+			 scd2_extension_object("scd2_loaded"),
+			 scd2_quoted_sys_name(settings, SCD2_END),
+			 scd2_quoted_sys_name(settings, SCD2_START));
+}
+
+Scd2Link
+scd2_create_link(Oid live, Oid archive, const Scd2Settings *settings)
+{
+	Scd2Link link;
+
+	scd2_ddl(SCD2_SYSTEM_ROLE,
+			 "CREATE CONSTRAINT TRIGGER %s %s ON %s FROM %s"
+			 " FOR EACH ROW EXECUTE FUNCTION %s()",
+			 definitions[SCD2_RECORD_TRIGGER].name,
+			 definitions[SCD2_RECORD_TRIGGER].events, scd2_qualified_name(live),
+			 scd2_qualified_name(archive),
+			 trigger_function(SCD2_RECORD_TRIGGER));
+	if (!scd2_link_of_table(live, &link))
+		elog(ERROR, "could not find the trigger just created");
+	scd2_write_settings(&link, settings);
+	return link;
+}
+
+/* Row triggers are cloned to partitions, but statement triggers are not. */
+void
+scd2_enrol_heap(Oid heap, const Scd2Settings *settings)
+{
+	ensure_trigger(heap, SCD2_STAMP_TRIGGER, settings->on_replica);
+	ensure_trigger(heap, SCD2_RECORD_TRIGGER, settings->on_replica);
+	ensure_trigger(heap, SCD2_TRUNCATE_TRIGGER, settings->on_replica);
+}
+
+static void
+drop_truncate_triggers(Oid relid)
+{
+	List *heaps = scd2_live_heaps(relid, AccessExclusiveLock);
+	ListCell *cell;
+
+	foreach(cell, heaps)
+		drop_trigger(lfirst_oid(cell), SCD2_TRUNCATE_TRIGGER);
+}
+
+/*
+ * DETACH drops a partition's cloned triggers, except those with a FROM clause,
+ * which it takes to be a foreign key's.  No command can drop one of those.
+ */
+void
+scd2_unenrol_partition(Oid relid)
+{
+	Relation rel = table_open(relid, NoLock);
+	Trigger *clone = scd2_find_trigger(rel, SCD2_RECORD_TRIGGER);
+	ObjectAddress trigger;
+
+	ObjectAddressSet(trigger, TriggerRelationId,
+					 clone ? clone->tgoid : InvalidOid);
+	table_close(rel, NoLock);
+
+	if (OidIsValid(trigger.objectId))
+	{
+		deleteDependencyRecordsFor(TriggerRelationId, trigger.objectId, false);
+		CommandCounterIncrement();
+		performDeletion(&trigger, DROP_RESTRICT, PERFORM_DELETION_INTERNAL);
+		CommandCounterIncrement();
+	}
+	drop_truncate_triggers(relid);
+}
+
+static void
+enrol_tree(Oid relid, const Scd2Settings *settings)
+{
+	List *heaps = scd2_live_heaps(relid, ShareRowExclusiveLock);
+	ListCell *cell;
+
+	ensure_trigger(relid, SCD2_STAMP_TRIGGER, settings->on_replica);
+	ensure_trigger(relid, SCD2_RECORD_TRIGGER, settings->on_replica);
+	foreach(cell, heaps)
+		scd2_enrol_heap(lfirst_oid(cell), settings);
+}
+
+void
+scd2_create_fittings(const Scd2Link *link, const Scd2Settings *settings)
+{
+	enrol_tree(link->live, settings);
+	scd2_keep_stamp_last(link->live);
+
+	/* Logical replication may fill a subscriber's archive, but never empties
+	 * it. */
+	ensure_trigger(link->archive, SCD2_GUARD_TRIGGER, false);
+	ensure_trigger(link->archive, SCD2_GUARD_TRUNCATE_TRIGGER, true);
+
+	if (!OidIsValid(end_index(link->archive)))
+		create_end_index(link->archive, settings);
+}
+
+/* Leaves nothing on either table that depends on the extension. */
+void
+scd2_drop_fittings(const Scd2Link *link)
+{
+	Oid index = end_index(link->archive);
+
+	drop_truncate_triggers(link->live);
+	drop_trigger(link->live, SCD2_STAMP_TRIGGER);
+	drop_trigger(link->live, SCD2_RECORD_TRIGGER);
+	drop_trigger(link->archive, SCD2_GUARD_TRIGGER);
+	drop_trigger(link->archive, SCD2_GUARD_TRUNCATE_TRIGGER);
+	if (OidIsValid(index))
+		scd2_ddl(SCD2_SYSTEM_ROLE, "DROP INDEX %s", scd2_qualified_name(index));
+}
+
+/*
+ * Restores disable and drop triggers, so that cannot be refused.  They also
+ * hide notices, which leaves these for people.
+ */
+static void
+say_not_recording(Oid relid)
+{
+	ereport(NOTICE,
+			errmsg("the history of table \"%s\" is no longer fully recorded",
+				   get_rel_name(relid)),
+			errhint("scd2_repair() puts its triggers back."));
+}
+
+void
+scd2_notice_disabled_triggers(Oid relid)
+{
+	bool disabled = false;
+
+	for (int kind = 0; kind <= SCD2_TRUNCATE_TRIGGER; kind++)
+	{
+		char mode;
+
+		disabled |= trigger_name(relid, kind, &mode) &&
+					mode == TRIGGER_DISABLED;
+	}
+	if (disabled)
+		say_not_recording(relid);
+}
+
+void
+scd2_notice_dropped_trigger(Oid relid, const char *name)
+{
+	for (int kind = 0; kind <= SCD2_TRUNCATE_TRIGGER; kind++)
+	{
+		const char *ours = trigger_name(relid, kind, NULL);
+
+		if (ours != NULL && strcmp(ours, name) == 0)
+			say_not_recording(relid);
+	}
+}
+
+/* ENABLE TRIGGER ALL would otherwise undo ENABLE ALWAYS. */
+void
+scd2_keep_replica_triggers(Oid relid, const Scd2Link *link)
+{
+	Scd2Settings settings = scd2_read_settings(link);
+
+	if (relid != link->archive && settings.on_replica)
+		enrol_tree(relid, &settings);
+	else if (relid == link->archive &&
+			 trigger_name(relid, SCD2_GUARD_TRUNCATE_TRIGGER, NULL) != NULL)
+		ensure_trigger(relid, SCD2_GUARD_TRUNCATE_TRIGGER, true);
+}
+
+/* The relcache keeps a relation's triggers in the order in which they fire. */
+bool
+scd2_stamp_is_overtaken(Oid relid)
+{
+	Relation rel = table_open(relid, AccessShareLock);
+	Trigger *stamp = scd2_find_trigger(rel, SCD2_STAMP_TRIGGER);
+	bool overtaken = false;
+
+	for (int i = 0; stamp != NULL && i < rel->trigdesc->numtriggers; i++)
+	{
+		Trigger *other = &rel->trigdesc->triggers[i];
+
+		overtaken |= other > stamp && TRIGGER_FOR_ROW(other->tgtype) &&
+					 TRIGGER_FOR_BEFORE(other->tgtype);
+	}
+	table_close(rel, NoLock);
+	return overtaken;
+}
+
+/* A tilde sorts after every ASCII letter, but not after other alphabets'. */
+void
+scd2_keep_stamp_last(Oid live)
+{
+	const char *suffix = definitions[SCD2_STAMP_TRIGGER].name;
+	char *name = trigger_name(live, SCD2_STAMP_TRIGGER, NULL);
+	List *later;
+	char *last;
+
+	if (name == NULL)
+		return;
+
+	later = scd2_query(
+		SCD2_SYSTEM_ROLE,
+		"SELECT max(tgname) FROM pg_trigger WHERE tgrelid = ANY (ARRAY"
+		" (SELECT %u::oid UNION SELECT relid FROM pg_partition_tree(%u)))"
+		" AND tgtype & %d = %d AND tgname > %s",
+		live, live, TRIGGER_TYPE_ROW | TRIGGER_TYPE_BEFORE,
+		TRIGGER_TYPE_ROW | TRIGGER_TYPE_BEFORE, quote_literal_cstr(name));
+	if (later == NIL)
+		return;
+
+	last = linitial(later);
+	if (strlen(last) == NAMEDATALEN - 1)
+		ereport(
+			ERROR, errcode(ERRCODE_NAME_TOO_LONG),
+			errmsg("trigger \"%s\" on table \"%s\" would fire after scd2's own",
+				   last, get_rel_name(live)),
+			errhint("Give it a shorter name."));
+	scd2_ddl(SCD2_SYSTEM_ROLE, "ALTER TRIGGER %s ON %s RENAME TO %s",
+			 quote_identifier(name), scd2_qualified_name(live),
+			 quote_identifier(
+				 pnstrdup(psprintf("%s%s", last, suffix), NAMEDATALEN - 1)));
+}

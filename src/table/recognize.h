@@ -1,0 +1,47 @@
+/*
+ * recognize.h
+ *		Recognising the triggers and indexes that history mode relies on.
+ *
+ * They are known by what they do, never by name, so a rename harms nothing.
+ */
+#ifndef SCD2_TABLE_RECOGNIZE_H
+#define SCD2_TABLE_RECOGNIZE_H
+
+#include "nodes/pg_list.h"
+#include "storage/lockdefs.h"
+#include "utils/relcache.h"
+#include "utils/reltrigger.h"
+
+typedef enum Scd2TriggerKind
+{
+	SCD2_STAMP_TRIGGER,	   /* live table, BEFORE each row */
+	SCD2_RECORD_TRIGGER,   /* live table, AFTER each row; the link */
+	SCD2_TRUNCATE_TRIGGER, /* each live heap, BEFORE TRUNCATE */
+	SCD2_GUARD_TRIGGER,	   /* archive, BEFORE each row */
+	SCD2_GUARD_TRUNCATE_TRIGGER,
+} Scd2TriggerKind;
+
+#define SCD2_NUM_TRIGGER_KINDS (SCD2_GUARD_TRUNCATE_TRIGGER + 1)
+
+extern const char *scd2_trigger_function_name(Scd2TriggerKind kind);
+extern Oid scd2_trigger_function(Scd2TriggerKind kind);
+extern bool scd2_trigger_has_shape(const Trigger *trigger,
+								   Scd2TriggerKind kind);
+
+/* NULL if absent.  Points into the relcache: use it before the next lock. */
+extern Trigger *scd2_find_trigger(Relation rel, Scd2TriggerKind kind);
+
+/* A unique index that can carry this key, or InvalidOid. */
+extern Oid scd2_find_key_index(Relation rel, const List *key);
+
+/* The key columns of a primary key, or NIL. */
+extern List *scd2_primary_key(Relation rel, Oid *index);
+extern List *scd2_primary_key_of(Oid relid);
+
+/* The archive's BRIN index whose predicate loads the library, or InvalidOid. */
+extern Oid scd2_find_end_index(Relation archive);
+
+/* The heaps that hold a table's active rows: itself, or its leaf partitions. */
+extern List *scd2_live_heaps(Oid relid, LOCKMODE lockmode);
+
+#endif /* SCD2_TABLE_RECOGNIZE_H */

@@ -1,0 +1,172 @@
+/*
+ * side_table.c
+ *		Private tables that scd2 keeps beside a history-mode table.
+ *
+ * A companion is an ordinary table with the same schema and owner, so that a
+ * dump of the schema carries it.  A constraint trigger on it, declared FROM
+ * the live table, links the two, names the kind, and keeps other roles from
+ * writing.  Creating that trigger takes no lock that would stop a writer.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "catalog/pg_authid.h"
+#include "catalog/pg_trigger.h"
+#include "commands/defrem.h"
+#include "commands/trigger.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+
+#include "compat.h"
+#include "table/side_table.h"
+#include "util/names.h"
+#include "util/sql.h"
+
+#define GUARD_FUNCTION "scd2_guard_companion"
+
+PG_FUNCTION_INFO_V1(scd2_guard_companion);
+
+static bool
+names_kind(HeapTuple trigger, TupleDesc desc, const char *kind)
+{
+	bool isnull;
+	bytea *args = DatumGetByteaPP(
+		heap_getattr(trigger, Anum_pg_trigger_tgargs, desc, &isnull));
+
+	return ((Form_pg_trigger) GETSTRUCT(trigger))->tgnargs == 1 &&
+		   (kind == NULL || strcmp(VARDATA_ANY(args), kind) == 0);
+}
+
+/* The companion that this trigger links to the table, or InvalidOid. */
+static Oid
+linked_companion(Oid trigger, Oid relid, const char *kind)
+{
+	Relation catalog = table_open(TriggerRelationId, AccessShareLock);
+	Oid guard = scd2_extension_function(GUARD_FUNCTION);
+	Oid companion = InvalidOid;
+	ScanKeyData key;
+	SysScanDesc scan;
+	HeapTuple tuple;
+
+	ScanKeyInit(&key, Anum_pg_trigger_oid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(trigger));
+	scan = systable_beginscan(catalog, TriggerOidIndexId, true, NULL, 1, &key);
+	tuple = systable_getnext(scan);
+	if (HeapTupleIsValid(tuple))
+	{
+		Form_pg_trigger form = (Form_pg_trigger) GETSTRUCT(tuple);
+
+		if (form->tgfoid == guard && form->tgconstrrelid == relid &&
+			names_kind(tuple, RelationGetDescr(catalog), kind))
+			companion = form->tgrelid;
+	}
+	systable_endscan(scan);
+	table_close(catalog, AccessShareLock);
+	return companion;
+}
+
+/* Anyone can declare a trigger FROM a table, so the owners must agree. */
+static List *
+find_companions(Oid relid, const char *kind)
+{
+	List *triggers = scd2_dependent_triggers(RelationRelationId, relid);
+	Oid owner = scd2_relation_owner(relid);
+	List *companions = NIL;
+	ListCell *cell;
+
+	foreach(cell, triggers)
+	{
+		Oid companion = linked_companion(lfirst_oid(cell), relid, kind);
+
+		if (OidIsValid(companion) && scd2_relation_owner(companion) == owner)
+			companions = list_append_unique_oid(companions, companion);
+	}
+	return companions;
+}
+
+Oid
+scd2_companion(Oid relid, const char *kind)
+{
+	List *companions = find_companions(relid, kind);
+
+	return companions == NIL ? InvalidOid : linitial_oid(companions);
+}
+
+List *
+scd2_companions(Oid relid)
+{
+	return find_companions(relid, NULL);
+}
+
+/* Take away what ALTER DEFAULT PRIVILEGES gave. */
+static void
+revoke_from_others(Oid companion)
+{
+	char *grantees = scd2_sql_text(
+		"SELECT string_agg(DISTINCT CASE a.grantee WHEN 0 THEN 'PUBLIC'"
+		" ELSE a.grantee::regrole::text END, ', ')"
+		" FROM pg_class c, aclexplode(c.relacl) a"
+		" WHERE c.oid = %u AND a.grantee <> c.relowner",
+		companion);
+
+	if (grantees != NULL)
+		scd2_utility("REVOKE ALL ON %s FROM %s", scd2_qualified_name(companion),
+					 grantees);
+}
+
+Oid
+scd2_make_companion(const Scd2Table *table, const char *kind,
+					const char *definition, const char *comment)
+{
+	Oid schema = get_rel_namespace(table->link.live);
+	const char *guard = scd2_extension_object(GUARD_FUNCTION);
+	char *name = ChooseRelationName(table->name, NULL,
+									psprintf("scd2_%s", kind), schema, false);
+	char *qualified = quote_qualified_identifier(get_namespace_name(schema),
+												 name);
+	Scd2SavedRole saved;
+	Oid companion;
+
+	/* The owner need not have CREATE on its table's schema. */
+	scd2_enter_role(BOOTSTRAP_SUPERUSERID, &saved);
+	scd2_utility("CREATE TABLE %s (%s)", qualified, definition);
+	scd2_utility("ALTER TABLE %s OWNER TO %s", qualified,
+				 quote_identifier(GetUserNameFromId(table->owner, false)));
+	scd2_utility("COMMENT ON TABLE %s IS %s", qualified,
+				 quote_literal_cstr(comment));
+	scd2_utility("CREATE CONSTRAINT TRIGGER scd2_companion_link"
+				 " AFTER INSERT OR UPDATE OR DELETE ON %s FROM %s"
+				 " FOR EACH ROW EXECUTE FUNCTION %s(%s)",
+				 qualified, scd2_qualified_name(table->link.live), guard,
+				 quote_literal_cstr(kind));
+	scd2_utility("CREATE TRIGGER scd2_companion_truncate BEFORE TRUNCATE ON %s"
+				 " EXECUTE FUNCTION %s()",
+				 qualified, guard);
+
+	companion = get_relname_relid(name, schema);
+	revoke_from_others(companion);
+	scd2_leave_role(&saved);
+	return companion;
+}
+
+/* A grant on all of a schema's tables must not let anyone edit a companion. */
+Datum
+scd2_guard_companion(PG_FUNCTION_ARGS)
+{
+	Relation rel;
+
+	if (!CALLED_AS_TRIGGER(fcinfo))
+		ereport(ERROR, errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),
+				errmsg("function \"%s\" was not called by trigger manager",
+					   GUARD_FUNCTION));
+
+	rel = ((TriggerData *) fcinfo->context)->tg_relation;
+	if (!object_ownercheck(RelationRelationId, RelationGetRelid(rel),
+						   GetUserId()))
+		aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_TABLE,
+					   RelationGetRelationName(rel));
+	return PointerGetDatum(NULL);
+}

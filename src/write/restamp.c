@@ -1,0 +1,408 @@
+/*
+ * restamp.c
+ *		Putting a transaction's versions in their final form, before it commits.
+ *
+ * Nearly always there is nothing to do.  If the instant moved, rows stamped
+ * before the move are restamped.  If record.c left a table tangled, each of
+ * the transaction's versions is also joined up with the one before it.
+ *
+ * This runs after the last deferred trigger, which is what makes it safe to
+ * replace live rows without firing any.  It changes only rows that no other
+ * transaction can see yet, so it cannot wait or deadlock.  It acts as each
+ * heap's owner, since index expressions may be evaluated.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "access/xact.h"
+#include "commands/trigger.h"
+#include "compat.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "table/recognize.h"
+#include "table/row.h"
+#include "util/sql.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
+#include "utils/syscache.h"
+#include "utils/timestamp.h"
+#include "write/state.h"
+#include "write/visit.h"
+#include "write/write.h"
+#include "write/writer.h"
+
+typedef enum Occasion
+{
+	AT_COMMIT,
+	MIDWAY,	 /* triggers may still be queued */
+	LEAVING, /* the live rows are about to lose their system columns */
+} Occasion;
+
+typedef struct Settlement
+{
+	Scd2Writer *writer;
+	Occasion occasion;
+	TimestampTz instant; /* the final one */
+	bool join;			 /* or only restamp */
+	bool changed;		 /* did joining change the archive? */
+	Relation live;
+	List *live_indexes;
+	bool replaceable; /* is no trigger queued for the live heap? */
+} Settlement;
+
+static void
+remove_earlier_versions(Scd2Writer *writer, TupleTableSlot *key,
+						TimestampTz latest_start)
+{
+	Scd2Closed closed;
+
+	while (scd2_find_closed(writer, key, latest_start, &closed))
+		scd2_remove_closed(writer, &closed);
+}
+
+/* Where a version that this transaction closed ends, given its successor. */
+static Scd2Boundary
+final_end(const Settlement *s, const Scd2Closed *previous, Scd2Boundary next)
+{
+	TimestampTz end = previous->end.time;
+
+	if (previous->end.mark == SCD2_AT_INSTANT)
+	{
+		if (next.mark == SCD2_AT_INSTANT || s->writer->table->updated_at)
+			return next;
+		end = Min(s->instant, next.time);
+	}
+	else if (s->writer->table->updated_at)
+		end = Min(end, next.time);
+	return (Scd2Boundary){end, SCD2_AT_SUPPLIED};
+}
+
+/*
+ * Join a version to its predecessor, if this transaction closed that.  Returns
+ * true, having removed the predecessor, if the two are one version.
+ */
+static bool
+join_versions(Settlement *s, const Scd2Closed *previous, TupleTableSlot *row,
+			  Scd2Boundary start)
+{
+	Scd2Writer *writer = s->writer;
+	Scd2Boundary end;
+
+	if (previous->end.mark == SCD2_CARRIED)
+		return false;
+
+	end = final_end(s, previous, start);
+	if (end.time == start.time &&
+		scd2_same_version(writer->table, previous->row, row))
+	{
+		scd2_remove_closed(writer, previous);
+		s->changed = true;
+		return true;
+	}
+	if (end.time > start.time || end.time <= previous->start)
+		scd2_too_early(writer->table, row, start.time,
+					   Max(end.time, previous->start));
+	s->changed |= scd2_set_end(writer, previous, end, end.time != start.time);
+	return false;
+}
+
+static void
+join_closed_row(TupleTableSlot *stored, void *arg)
+{
+	static const Scd2SysColumn inherited[] = {SCD2_START, SCD2_INDEX,
+											  SCD2_OPENED_BY};
+	Settlement *s = arg;
+	const Scd2Table *table = s->writer->table;
+	Scd2Closed closed;
+	Scd2Closed previous;
+	TupleTableSlot *row;
+
+	scd2_read_closed(s->writer, stored, &closed);
+	if (closed.end.mark == SCD2_CARRIED || TIMESTAMP_IS_NOBEGIN(closed.start))
+		return;
+	if (table->settings.soft_delete)
+		remove_earlier_versions(s->writer, closed.row, closed.start - 1);
+	if (!scd2_find_closed(s->writer, closed.row, closed.start - 1, &previous) ||
+		!join_versions(s, &previous, closed.row,
+					   (Scd2Boundary){closed.start, SCD2_AT_SUPPLIED}))
+		return;
+
+	row = scd2_copy_row(table->archive_desc, closed.stored);
+	for (int i = 0; i < (int) lengthof(inherited); i++)
+		scd2_copy_value(row, previous.stored,
+						scd2_archive_sys(table, inherited[i]));
+	scd2_replace_closed(s->writer, &closed, row);
+}
+
+static void
+restamp_closed_row(TupleTableSlot *stored, void *arg)
+{
+	Settlement *s = arg;
+	Scd2Closed closed;
+
+	scd2_read_closed(s->writer, stored, &closed);
+	if (closed.end.mark == SCD2_AT_INSTANT)
+		scd2_set_end(s->writer, &closed,
+					 (Scd2Boundary){s->instant, SCD2_AT_INSTANT},
+					 scd2_was_deleted(s->writer, &closed));
+}
+
+/* Returns true if the row resumes *previous; else *start is its final start. */
+static bool
+join_live_row(Settlement *s, TupleTableSlot *stored, Scd2Boundary *start,
+			  Scd2Closed *previous)
+{
+	Scd2Writer *writer = s->writer;
+	bool found = scd2_find_closed(writer, stored, DT_NOEND, previous);
+	bool resumes;
+
+	/* What it resumed may be a version that this transaction opened. */
+	if (found && start->mark == SCD2_RESUMED && previous->start == start->time)
+	{
+		scd2_remove_closed(writer, previous);
+		found = scd2_find_closed(writer, stored, DT_NOEND, previous);
+	}
+	if (!found)
+		return false;
+
+	/* A start that meets a supplied end stays with it. */
+	if (start->mark == SCD2_RESUMED ||
+		(previous->end.mark == SCD2_AT_SUPPLIED &&
+		 previous->end.time == scd2_start_of(writer, stored).time))
+		*start = (Scd2Boundary){scd2_start_of(writer, stored).time,
+								SCD2_AT_SUPPLIED};
+	resumes = join_versions(s, previous, stored, *start);
+	if (writer->table->settings.soft_delete)
+		remove_earlier_versions(writer, stored, DT_NOEND);
+	return resumes;
+}
+
+/* A foreign key check that is queued for a row skips it once it is replaced. */
+static void
+require_replaceable(Settlement *s)
+{
+	if (!s->replaceable && AfterTriggerPendingOnRel(RelationGetRelid(s->live)))
+		ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE),
+				errmsg("cannot edit the history of table \"%s\" because it has "
+					   "pending trigger events",
+					   s->writer->table->name),
+				errhint("Commit the earlier changes, or run SET CONSTRAINTS "
+						"ALL IMMEDIATE first."));
+	s->replaceable = true;
+}
+
+static void
+settle_live_row(TupleTableSlot *stored, void *arg)
+{
+	Settlement *s = arg;
+	Scd2Boundary stamped = scd2_start_of(s->writer, stored);
+	Scd2Boundary start = stamped;
+	Scd2Closed previous;
+	TupleTableSlot *row;
+	bool resumes;
+
+	if (start.mark == SCD2_CARRIED)
+		return;
+	if (start.mark == SCD2_AT_INSTANT)
+		start.time = s->instant;
+	resumes = s->join && join_live_row(s, stored, &start, &previous);
+	if (!resumes && start.time == stamped.time)
+		return;
+
+	require_replaceable(s);
+	row = scd2_copy_row(s->writer->table->desc, stored);
+	if (resumes)
+		scd2_stamp_resumed(s->writer, row, &previous);
+	else
+		scd2_stamp_start(s->writer, row, start);
+	scd2_replace_row(s->live, s->live_indexes, stored, row);
+
+	/* The row still has a mark, and this may not be the last settlement. */
+	scd2_note_page(s->writer->live_pages,
+				   ItemPointerGetBlockNumber(&row->tts_tid));
+}
+
+/*
+ * A lock that is not to be had at once was given up with every row written
+ * under it.  TRUNCATE and DDL hold only the strongest one, and before
+ * PostgreSQL 17 a request for another is refused if anybody is waiting.
+ */
+static bool
+lock_at_once(Oid relid)
+{
+	LOCKTAG tag;
+
+	SET_LOCKTAG_RELATION(tag, MyDatabaseId, relid);
+	return LockHeldByMe(&tag, AccessExclusiveLock, false) ||
+		   ConditionalLockRelationOid(relid, RowExclusiveLock);
+}
+
+/* Is the relation still part of the journal's table?  If so it is locked. */
+static bool
+still_written(const Scd2Journal *journal, Oid heap)
+{
+	Scd2Table *table;
+
+	if (!lock_at_once(heap) ||
+		!SearchSysCacheExists1(RELOID, ObjectIdGetDatum(heap)))
+		return false;
+	table = scd2_table_lookup(heap);
+	return table != NULL && table->link.trigger == journal->link.trigger;
+}
+
+static void
+settle_live_heap(Settlement *s, Oid heap)
+{
+	s->live = table_open(heap, NoLock);
+	if (s->live->rd_rel->relkind == RELKIND_RELATION)
+	{
+		Scd2SavedRole saved;
+
+		/* A partition's owner, who wrote its indexes, may be somebody else. */
+		scd2_enter_role(s->live->rd_rel->relowner, &saved);
+		s->writer = scd2_writer(s->live);
+		s->live_indexes = scd2_describe_indexes(s->live);
+		s->replaceable = s->occasion == AT_COMMIT;
+		scd2_visit_own_rows(s->live, s->writer->live_pages, settle_live_row, s);
+		scd2_leave_role(&saved);
+	}
+	table_close(s->live, NoLock);
+}
+
+static void
+settle_table(Scd2Writer *writer, Occasion occasion)
+{
+	Scd2Journal *journal = writer->journal;
+	Relation archive = table_open(journal->link.archive, NoLock);
+	Settlement s = {.writer = writer,
+					.occasion = occasion,
+					.instant = scd2_instant(writer->table)};
+	bool moved = journal->first_instant < s.instant;
+	ListCell *cell;
+
+	/* A supplied time may rest on a boundary that is about to move. */
+	s.join = journal->tangled || (moved && journal->used_supplied);
+
+	/* Joining moves rows, perhaps to a page already visited. */
+	for (s.changed = s.join; s.changed;)
+	{
+		s.changed = false;
+		scd2_visit_own_rows(archive, writer->archive_pages, join_closed_row,
+							&s);
+	}
+
+	foreach(cell, journal->pages)
+	{
+		Oid heap = ((Scd2Pages *) lfirst(cell))->heap;
+
+		if (occasion != LEAVING && (moved || s.join) &&
+			still_written(journal, heap))
+			settle_live_heap(&s, heap);
+	}
+
+	s.writer = writer;
+	if (moved)
+		scd2_visit_own_rows(archive, writer->archive_pages, restamp_closed_row,
+							&s);
+	table_close(archive, NoLock);
+}
+
+static void
+settle_as_owner(Oid relid, Occasion occasion)
+{
+	Relation live = table_open(relid, AccessShareLock);
+	Scd2Writer *writer = scd2_writer(live);
+	Scd2SavedRole saved;
+
+	scd2_enter_role(writer->table->owner, &saved);
+	PushActiveSnapshot(GetTransactionSnapshot());
+	settle_table(writer, occasion);
+	PopActiveSnapshot();
+	scd2_leave_role(&saved);
+	table_close(live, NoLock);
+	CommandCounterIncrement();
+}
+
+void
+scd2_settle_archive(const Scd2Table *table)
+{
+	settle_as_owner(table->link.live, LEAVING);
+}
+
+static bool
+is_unsettled(const Scd2Journal *journal)
+{
+	const Scd2State *state = scd2_state();
+
+	return journal->tangled || journal->first_instant < state->instant ||
+		   state->leads != NIL;
+}
+
+/*
+ * A relation through which to settle the table, or InvalidOid if nothing is
+ * left to settle.  A partition is preferred to its parent: a direct write does
+ * not lock the parent, and DDL that has may be waiting for this transaction.
+ */
+static Oid
+way_in(const Scd2Journal *journal)
+{
+	ListCell *cell;
+
+	if (!lock_at_once(journal->link.archive))
+		return InvalidOid;
+	foreach(cell, journal->pages)
+	{
+		Oid heap = ((Scd2Pages *) lfirst(cell))->heap;
+
+		if (still_written(journal, heap))
+			return heap;
+	}
+
+	/*
+	 * Each partition that was written has since been detached or dropped.  That
+	 * locked its parent, which need not be the root.
+	 */
+	foreach(cell, journal->parents)
+	{
+		if (still_written(journal, lfirst_oid(cell)))
+			return lfirst_oid(cell);
+	}
+	return still_written(journal, journal->link.live) ? journal->link.live :
+														InvalidOid;
+}
+
+bool
+scd2_has_queued_triggers(const Scd2Table *table)
+{
+	List *heaps = scd2_live_heaps(table->link.live, NoLock);
+	ListCell *cell;
+
+	foreach(cell, heaps)
+		if (AfterTriggerPendingOnRel(lfirst_oid(cell)))
+			return true;
+	return false;
+}
+
+void
+scd2_settle_early(const Scd2Table *table)
+{
+	Scd2Journal *journal = scd2_journal(table, false);
+
+	if (journal != NULL && is_unsettled(journal))
+		settle_as_owner(table->link.live, MIDWAY);
+}
+
+void
+scd2_settle_all(void)
+{
+	ListCell *cell;
+
+	foreach(cell, scd2_journals)
+	{
+		Scd2Journal *journal = lfirst(cell);
+		Oid relid = is_unsettled(journal) ? way_in(journal) : InvalidOid;
+
+		if (OidIsValid(relid))
+			settle_as_owner(relid, AT_COMMIT);
+	}
+}
