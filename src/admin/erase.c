@@ -302,13 +302,13 @@ forget_warnings(const Erasure *erasure)
 static void
 forget_marks(const Erasure *erasure)
 {
-	char *sql = scd2_erase_marks_sql(erasure->table, has_erased_key(erasure));
+	char *sql = scd2_erase_feed_sql(erasure->table, has_erased_key(erasure));
 
 	if (sql != NULL)
 		query(erasure, sql);
 	if (sql != NULL && erasure->plan.match_is_key)
 		query(erasure,
-			  scd2_erase_marks_sql(erasure->table, erasure->plan.live_match));
+			  scd2_erase_feed_sql(erasure->table, erasure->plan.live_match));
 }
 
 static int64

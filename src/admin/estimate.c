@@ -101,7 +101,7 @@ describe(Estimate *estimate)
 		get_rel_relkind(relid) != RELKIND_PARTITIONED_TABLE)
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("\"%s\" is not a table", get_rel_name(relid)));
-	scd2_refuse_part(relid);
+	scd2_refuse_archive_or_partition(relid);
 
 	rel = table_open(relid, NoLock);
 	if (rel->rd_rel->relpersistence == RELPERSISTENCE_TEMP)

@@ -58,7 +58,7 @@ raise_horizon(const Scd2Table *table, TimestampTz before)
 	{
 		settings.horizon = before;
 		scd2_write_settings(&table->link, &settings);
-		scd2_prune_marks(table, before);
+		scd2_prune_feed_table(table, before);
 	}
 }
 

@@ -9,7 +9,7 @@
 #include "admin/retired.h"
 #include "util/names.h"
 
-#define RETIRED_MARK "_retired_"
+#define RETIRED_INFIX "_retired_"
 
 List *
 scd2_retired_columns(const Scd2Table *table)
@@ -32,10 +32,10 @@ scd2_retired_columns(const Scd2Table *table)
 static bool
 was_named(const char *retired, const char *name)
 {
-	for (const char *suffix = strstr(retired, RETIRED_MARK); suffix != NULL;
-		 suffix = strstr(suffix + 1, RETIRED_MARK))
+	for (const char *suffix = strstr(retired, RETIRED_INFIX); suffix != NULL;
+		 suffix = strstr(suffix + 1, RETIRED_INFIX))
 	{
-		const char *number = suffix + strlen(RETIRED_MARK);
+		const char *number = suffix + strlen(RETIRED_INFIX);
 		size_t digits = strspn(number, "0123456789");
 
 		if (digits > 0 && digits < 10 && number[digits] == '\0')

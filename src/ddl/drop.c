@@ -37,16 +37,16 @@
 
 typedef struct Drop
 {
-	Scd2Doomed *doomed;
+	Scd2DropSet *drop_set;
 	bool cascades;	  /* will it go through whatever depends on its targets? */
 	ObjectType names; /* what its targets are */
 	List *changes;
 } Drop;
 
 static bool
-table_is_doomed(const Drop *drop, Oid relid)
+drops_table(const Drop *drop, Oid relid)
 {
-	return scd2_is_doomed(drop->doomed, RelationRelationId, relid);
+	return scd2_in_drop_set(drop->drop_set, RelationRelationId, relid);
 }
 
 static Scd2Change *
@@ -89,7 +89,7 @@ drop_policy(Drop *drop, Oid policy)
 	Scd2Link link;
 
 	if (table != NIL && scd2_link_of_table(atooid(linitial(table)), &link) &&
-		!table_is_doomed(drop, link.live))
+		!drops_table(drop, link.live))
 		scd2_begin_policies(change_for(drop, &link));
 }
 
@@ -165,7 +165,7 @@ drop_table(Drop *drop, const Scd2Link *link)
 						  (long long) closed));
 
 	/* In the split layout nothing else would. */
-	if (!table_is_doomed(drop, link->archive))
+	if (!drops_table(drop, link->archive))
 	{
 		scd2_require_same_owner(link);
 		scd2_drop_archive(link->archive, DROP_CASCADE);
@@ -178,7 +178,7 @@ drop_relation(Drop *drop, Oid relid)
 	Oid root = scd2_root_of(relid);
 	Scd2Link link;
 
-	if (scd2_link_of_archive(relid, &link) && !table_is_doomed(drop, link.live))
+	if (scd2_link_of_archive(relid, &link) && !drops_table(drop, link.live))
 		ereport(
 			ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
 			errmsg(
@@ -192,7 +192,7 @@ drop_relation(Drop *drop, Oid relid)
 
 	if (relid == root)
 		drop_table(drop, &link);
-	else if (!table_is_doomed(drop, root) &&
+	else if (!drops_table(drop, root) &&
 			 get_rel_relkind(relid) == RELKIND_RELATION)
 	{
 		LockRelationOid(get_partition_parent(relid, true), AccessExclusiveLock);
@@ -211,8 +211,8 @@ save_as_text(Drop *drop, const Scd2Link *link, const char *column)
 
 	get_atttypetypmodcoll(link->archive, get_attnum(link->archive, column),
 						  &type, &typmod, &collation);
-	if (!scd2_is_doomed(drop->doomed, TypeRelationId, type) &&
-		!scd2_is_doomed(drop->doomed, CollationRelationId, collation))
+	if (!scd2_in_drop_set(drop->drop_set, TypeRelationId, type) &&
+		!scd2_in_drop_set(drop->drop_set, CollationRelationId, collation))
 		return;
 
 	reshape(drop, link);
@@ -226,12 +226,12 @@ drop_column(Drop *drop, Oid relid, AttrNumber attnum)
 	char *column = get_attname(relid, attnum, true);
 	Scd2Link link;
 
-	if (column == NULL || table_is_doomed(drop, relid))
+	if (column == NULL || drops_table(drop, relid))
 		return;
 
 	if (scd2_link_of_archive(relid, &link))
 	{
-		if (!table_is_doomed(drop, link.live) &&
+		if (!drops_table(drop, link.live) &&
 			get_attnum(link.live, column) == InvalidAttrNumber)
 			save_as_text(drop, &link, column);
 	}
@@ -278,7 +278,7 @@ drop_extension(const Drop *drop)
 				errhint(
 					"Run scd2_disable() on each table in scd2_tables, or add "
 					"CASCADE to have that done.  The archives stay."));
-		if (!table_is_doomed(drop, link->live))
+		if (!drops_table(drop, link->live))
 		{
 			scd2_lock_owned(link->live);
 			scd2_disable_table(link->live, false, DROP_CASCADE);
@@ -292,11 +292,11 @@ prepare_drop(Drop *drop)
 	ListCell *cell;
 
 	if ((drop->cascades || drop->names == OBJECT_EXTENSION) &&
-		scd2_is_doomed(drop->doomed, ExtensionRelationId,
-					   get_extension_oid("scd2", false)))
+		scd2_in_drop_set(drop->drop_set, ExtensionRelationId,
+						 get_extension_oid("scd2", false)))
 		drop_extension(drop);
 
-	foreach(cell, drop->doomed->objects)
+	foreach(cell, drop->drop_set->objects)
 	{
 		const ObjectAddress *object = lfirst(cell);
 		char relkind = '\0';
@@ -386,7 +386,7 @@ find_target(const DropStmt *stmt, Node *name)
 List *
 scd2_begin_drop(const DropStmt *stmt)
 {
-	Drop drop = {.doomed = scd2_new_doomed(),
+	Drop drop = {.drop_set = scd2_new_drop_set(),
 				 .cascades = stmt->behavior == DROP_CASCADE,
 				 .names = stmt->removeType};
 	ListCell *cell;
@@ -396,7 +396,7 @@ scd2_begin_drop(const DropStmt *stmt)
 		ObjectAddress object = find_target(stmt, lfirst(cell));
 
 		if (OidIsValid(object.objectId))
-			scd2_doom(drop.doomed, object);
+			scd2_add_to_drop_set(drop.drop_set, object);
 	}
 
 	return prepare_drop(&drop);
@@ -406,7 +406,7 @@ scd2_begin_drop(const DropStmt *stmt)
 List *
 scd2_begin_drop_owned(const DropOwnedStmt *stmt)
 {
-	Drop drop = {.doomed = scd2_new_doomed(),
+	Drop drop = {.drop_set = scd2_new_drop_set(),
 				 .cascades = true,
 				 .names = OBJECT_ROLE};
 	ListCell *cell;
@@ -426,9 +426,10 @@ scd2_begin_drop_owned(const DropOwnedStmt *stmt)
 					   " AND deptype = 'o'",
 					   AuthIdRelationId, role, MyDatabaseId);
 		for (int i = 0; i < list_length(owned); i += 2)
-			scd2_doom(drop.doomed,
-					  (ObjectAddress){atooid(list_nth(owned, i)),
-									  atooid(list_nth(owned, i + 1)), 0});
+			scd2_add_to_drop_set(drop.drop_set,
+								 (ObjectAddress){atooid(list_nth(owned, i)),
+												 atooid(list_nth(owned, i + 1)),
+												 0});
 	}
 	return prepare_drop(&drop);
 }

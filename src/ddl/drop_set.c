@@ -16,33 +16,33 @@
 #include "miscadmin.h"
 #include "utils/fmgroids.h"
 
-Scd2Doomed *
-scd2_new_doomed(void)
+Scd2DropSet *
+scd2_new_drop_set(void)
 {
-	Scd2Doomed *doomed = palloc0(sizeof(Scd2Doomed));
+	Scd2DropSet *drop_set = palloc0(sizeof(Scd2DropSet));
 	HASHCTL control = {.keysize = sizeof(ObjectAddress),
 					   .entrysize = sizeof(ObjectAddress),
 					   .hcxt = CurrentMemoryContext};
 
-	doomed->set = hash_create("scd2 doomed objects", 32, &control,
-							  HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
-	return doomed;
+	drop_set->set = hash_create("scd2 drop_set objects", 32, &control,
+								HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
+	return drop_set;
 }
 
 static void
-add(Scd2Doomed *doomed, ObjectAddress object)
+add(Scd2DropSet *drop_set, ObjectAddress object)
 {
 	bool found;
-	ObjectAddress *entry = hash_search(doomed->set, &object, HASH_ENTER,
+	ObjectAddress *entry = hash_search(drop_set->set, &object, HASH_ENTER,
 									   &found);
 
 	if (!found)
-		doomed->objects = lappend(doomed->objects, entry);
+		drop_set->objects = lappend(drop_set->objects, entry);
 }
 
 /* Add what depends on an object or, looking up, what it is a part of. */
 static void
-add_neighbours(Scd2Doomed *doomed, Relation catalog,
+add_neighbours(Scd2DropSet *drop_set, Relation catalog,
 			   const ObjectAddress *object, bool up)
 {
 	AttrNumber first = up ? Anum_pg_depend_classid : Anum_pg_depend_refclassid;
@@ -65,35 +65,37 @@ add_neighbours(Scd2Doomed *doomed, Relation catalog,
 		Form_pg_depend form = (Form_pg_depend) GETSTRUCT(tuple);
 
 		if (!up)
-			add(doomed,
+			add(drop_set,
 				(ObjectAddress){form->classid, form->objid, form->objsubid});
 		else if (form->deptype == DEPENDENCY_INTERNAL &&
 				 form->objsubid == object->objectSubId)
-			add(doomed, (ObjectAddress){form->refclassid, form->refobjid,
-										form->refobjsubid});
+			add(drop_set, (ObjectAddress){form->refclassid, form->refobjid,
+										  form->refobjsubid});
 	}
 	systable_endscan(scan);
 }
 
 void
-scd2_doom(Scd2Doomed *doomed, ObjectAddress object)
+scd2_add_to_drop_set(Scd2DropSet *drop_set, ObjectAddress object)
 {
 	Relation catalog = table_open(DependRelationId, AccessShareLock);
-	int next = list_length(doomed->objects);
+	int next = list_length(drop_set->objects);
 
-	for (add(doomed, object); next < list_length(doomed->objects); next++)
+	for (add(drop_set, object); next < list_length(drop_set->objects); next++)
 	{
 		CHECK_FOR_INTERRUPTS();
-		add_neighbours(doomed, catalog, list_nth(doomed->objects, next), false);
-		add_neighbours(doomed, catalog, list_nth(doomed->objects, next), true);
+		add_neighbours(drop_set, catalog, list_nth(drop_set->objects, next),
+					   false);
+		add_neighbours(drop_set, catalog, list_nth(drop_set->objects, next),
+					   true);
 	}
 	table_close(catalog, AccessShareLock);
 }
 
 bool
-scd2_is_doomed(const Scd2Doomed *doomed, Oid classid, Oid objectid)
+scd2_in_drop_set(const Scd2DropSet *drop_set, Oid classid, Oid objectid)
 {
 	ObjectAddress object = {classid, objectid, 0};
 
-	return hash_search(doomed->set, &object, HASH_FIND, NULL) != NULL;
+	return hash_search(drop_set->set, &object, HASH_FIND, NULL) != NULL;
 }

@@ -8,17 +8,18 @@
 #include "catalog/objectaddress.h"
 #include "utils/hsearch.h"
 
-typedef struct Scd2Doomed
+typedef struct Scd2DropSet
 {
 	HTAB *set;
 	List *objects; /* of ObjectAddress, in the order found */
-} Scd2Doomed;
+} Scd2DropSet;
 
-extern Scd2Doomed *scd2_new_doomed(void);
+extern Scd2DropSet *scd2_new_drop_set(void);
 
 /* Add an object, and all that CASCADE would drop with it. */
-extern void scd2_doom(Scd2Doomed *doomed, ObjectAddress object);
+extern void scd2_add_to_drop_set(Scd2DropSet *drop_set, ObjectAddress object);
 
-extern bool scd2_is_doomed(const Scd2Doomed *doomed, Oid classid, Oid objectid);
+extern bool scd2_in_drop_set(const Scd2DropSet *drop_set, Oid classid,
+							 Oid objectid);
 
 #endif /* SCD2_DDL_DROP_SET_H */

@@ -29,20 +29,20 @@ PG_FUNCTION_INFO_V1(scd2_move_companions);
  * the order that others use, and waits for a companion that is being made.
  */
 static List *
-companions_of(const RangeVar *name, Oid *relid)
+side_tables_of(const RangeVar *name, Oid *relid)
 {
 	Scd2Link link;
 
 	*relid = RangeVarGetRelid(name, NoLock, true);
 	if (!OidIsValid(*relid) ||
 		(!scd2_link_of_table(*relid, &link) &&
-		 scd2_companions(*relid) == NIL) ||
+		 scd2_side_tables(*relid) == NIL) ||
 		!object_ownercheck(RelationRelationId, *relid, GetUserId()))
 		return NIL;
 
 	*relid = RangeVarGetRelidExtended(name, AccessExclusiveLock, RVR_MISSING_OK,
 									  RangeVarCallbackOwnsRelation, NULL);
-	return OidIsValid(*relid) ? scd2_companions(*relid) : NIL;
+	return OidIsValid(*relid) ? scd2_side_tables(*relid) : NIL;
 }
 
 static void
@@ -51,7 +51,7 @@ alter_all(const RangeVar *table, const char *action, const char *name)
 	Oid relid;
 	ListCell *cell;
 
-	foreach(cell, companions_of(table, &relid))
+	foreach(cell, side_tables_of(table, &relid))
 		scd2_utility("ALTER TABLE %s %s %s",
 					 scd2_qualified_name(lfirst_oid(cell)), action,
 					 quote_identifier(name));
@@ -80,7 +80,7 @@ follow_name(const RenameStmt *stmt)
 	Oid relid;
 	ListCell *cell;
 
-	foreach(cell, companions_of(stmt->relation, &relid))
+	foreach(cell, side_tables_of(stmt->relation, &relid))
 	{
 		Oid companion = lfirst_oid(cell);
 		char *name = get_rel_name(companion);
@@ -108,8 +108,8 @@ follow_drop(const DropStmt *stmt)
 		ObjectAddress companion = {.classId = RelationRelationId};
 		ListCell *cell;
 
-		foreach(cell, companions_of(makeRangeVarFromNameList(lfirst(name)),
-									&table.objectId))
+		foreach(cell, side_tables_of(makeRangeVarFromNameList(lfirst(name)),
+									 &table.objectId))
 		{
 			companion.objectId = lfirst_oid(cell);
 			recordDependencyOn(&companion, &table, DEPENDENCY_AUTO);

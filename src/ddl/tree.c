@@ -95,7 +95,7 @@ admit_heap(Oid heap, const Scd2Link *link)
 	Scd2Settings settings = scd2_read_settings(link);
 
 	scd2_check_heap(heap);
-	scd2_enrol_heap(heap, &settings);
+	scd2_create_heap_triggers(heap, &settings);
 }
 
 void
@@ -104,7 +104,7 @@ scd2_finish_partitions(const Scd2Change *change)
 	ListCell *cell;
 
 	if (OidIsValid(change->detached))
-		scd2_unenrol_partition(change->detached);
+		scd2_drop_partition_triggers(change->detached);
 	foreach(cell, change->attached)
 	{
 		admit_heap(lfirst_oid(cell), &change->link);

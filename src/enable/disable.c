@@ -47,12 +47,12 @@ scd2_disable_table(Oid relid, bool drop_history, DropBehavior behavior)
 	else
 	{
 		scd2_close_tree(relid, false);
-		scd2_settle_archive(table);
+		scd2_restamp_archive(table);
 	}
 
 	scd2_drop_objects(relid, behavior);
-	scd2_drop_marks(relid);
-	scd2_drop_fittings(&link);
+	scd2_drop_feed_table(relid);
+	scd2_drop_triggers(&link);
 	scd2_detach_archive(&link);
 	scd2_note_horizon(link.archive, table->settings.horizon);
 	scd2_drop_sys_columns(relid, &table->settings, NULL, behavior);

@@ -94,7 +94,7 @@ scd2_check_eligible(Oid relid)
 	List *heaps;
 	ListCell *cell;
 
-	scd2_refuse_part(relid);
+	scd2_refuse_archive_or_partition(relid);
 	if (relkind != RELKIND_RELATION && relkind != RELKIND_PARTITIONED_TABLE)
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("\"%s\" is not a table", get_rel_name(relid)),

@@ -105,7 +105,7 @@ change_prefix(const Scd2Link *link, Scd2Settings *had, char *prefix)
 	Oid relations[] = {link->live, link->archive,
 					   scd2_generated_view(link->live, SCD2_HISTORY_SUFFIX),
 					   scd2_generated_view(link->live, SCD2_DBT_SUFFIX),
-					   scd2_marks_table(link->live)};
+					   scd2_feed_table(link->live)};
 
 	for (size_t i = 0; i < lengthof(relations); i++)
 		if (OidIsValid(relations[i]))
@@ -162,7 +162,7 @@ scd2_reconfigure(const Scd2Table *old, Scd2Settings *settings,
 	/* A mark is read by the history around it, which each mode keeps its way.
 	 */
 	if (had.soft_delete != settings->soft_delete)
-		scd2_drop_marks(link.live);
+		scd2_drop_feed_table(link.live);
 
 	scd2_prepare_rewrite(old);
 	scd2_detach_archive(&link);

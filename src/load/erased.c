@@ -58,7 +58,7 @@ PG_FUNCTION_INFO_V1(scd2_is_erased);
 Oid
 scd2_erased_record(Oid relid)
 {
-	return scd2_companion(relid, RECORD_KIND);
+	return scd2_side_table(relid, RECORD_KIND);
 }
 
 Oid
@@ -68,7 +68,7 @@ scd2_make_erased_record(const Scd2Table *table)
 
 	if (OidIsValid(record))
 		return record;
-	return scd2_make_companion(
+	return scd2_make_side_table(
 		table, RECORD_KIND,
 		"digest bytea PRIMARY KEY,"
 		" erased_at timestamptz NOT NULL DEFAULT now()",

@@ -22,12 +22,12 @@
 #include "util/names.h"
 #include "util/sql.h"
 
-#define MARKS_KIND "feed"
+#define FEED_KIND "feed"
 
 Oid
-scd2_marks_table(Oid relid)
+scd2_feed_table(Oid relid)
 {
-	return scd2_companion(relid, MARKS_KIND);
+	return scd2_side_table(relid, FEED_KIND);
 }
 
 static bool
@@ -44,7 +44,7 @@ is_key_or_compared(const Scd2Table *table, AttrNumber attnum)
 
 /* Soft-delete mode keeps no old values, here or anywhere. */
 List *
-scd2_marked_values(const Scd2Table *table)
+scd2_feed_value_columns(const Scd2Table *table)
 {
 	List *columns = NIL;
 	bool all_generated = true;
@@ -69,7 +69,7 @@ scd2_marked_values(const Scd2Table *table)
 static List *
 payload_columns(const Scd2Table *table)
 {
-	List *columns = scd2_marked_values(table);
+	List *columns = scd2_feed_value_columns(table);
 
 	if (table->sys[SCD2_OPENED_BY] != 0)
 		columns = lappend_int(columns, table->sys[SCD2_OPENED_BY]);
@@ -108,9 +108,9 @@ has_row_security(Oid relid)
  * hides.  To hide marks always would stop a backup role's pg_dump.
  */
 void
-scd2_secure_marks(Oid relid)
+scd2_secure_feed_table(Oid relid)
 {
-	Oid marks = scd2_marks_table(relid);
+	Oid marks = scd2_feed_table(relid);
 	bool wanted = has_row_security(relid);
 
 	if (OidIsValid(marks) && has_row_security(marks) != wanted)
@@ -119,9 +119,9 @@ scd2_secure_marks(Oid relid)
 }
 
 Oid
-scd2_make_marks(const Scd2Table *table)
+scd2_make_feed_table(const Scd2Table *table)
 {
-	Oid marks = scd2_marks_table(table->link.live);
+	Oid marks = scd2_feed_table(table->link.live);
 	StringInfoData sql;
 	ListCell *cell;
 
@@ -132,17 +132,17 @@ scd2_make_marks(const Scd2Table *table)
 	for (int i = 0; i < table->nkeys; i++)
 		appendStringInfo(&sql, "%s, ",
 						 definition_sql(table, table->keys[i].attnum));
-	appendStringInfoString(&sql, SCD2_MARK_TIME " timestamptz, " SCD2_MARK_ORDER
+	appendStringInfoString(&sql, SCD2_FEED_TIME " timestamptz, " SCD2_FEED_ORDER
 												" numeric, ");
 	foreach(cell, payload_columns(table))
 		appendStringInfo(&sql, "%s, ", definition_sql(table, lfirst_int(cell)));
-	appendStringInfo(&sql, "PRIMARY KEY (%s, " SCD2_MARK_TIME ")",
+	appendStringInfo(&sql, "PRIMARY KEY (%s, " SCD2_FEED_TIME ")",
 					 scd2_quoted_names(scd2_key_columns(table)));
 
-	marks = scd2_make_companion(
-		table, MARKS_KIND, sql.data,
+	marks = scd2_make_side_table(
+		table, FEED_KIND, sql.data,
 		"events that scd2_apply() remembers in case earlier ones arrive late");
-	scd2_secure_marks(table->link.live);
+	scd2_secure_feed_table(table->link.live);
 	return marks;
 }
 
@@ -199,8 +199,8 @@ add_column(const Scd2Table *table, Oid marks, AttrNumber attnum)
 	if (attnum != table->sys[SCD2_OPENED_BY])
 		scd2_query(table->owner,
 				   "UPDATE %s m SET %s = v.%s FROM (%s) v WHERE %s"
-				   " AND v.%s < m." SCD2_MARK_TIME
-				   " AND v.%s >= m." SCD2_MARK_TIME,
+				   " AND v.%s < m." SCD2_FEED_TIME
+				   " AND v.%s >= m." SCD2_FEED_TIME,
 				   scd2_qualified_name(marks), name, name,
 				   scd2_history_sql(table), scd2_same_key_sql(table, "m", "v"),
 				   scd2_sys_sql(table, SCD2_START),
@@ -210,8 +210,8 @@ add_column(const Scd2Table *table, Oid marks, AttrNumber attnum)
 static void
 require_intact(const Scd2Table *table, Oid marks, TupleDesc desc)
 {
-	bool intact = get_attnum(marks, SCD2_MARK_TIME) == table->nkeys + 1 &&
-				  get_attnum(marks, SCD2_MARK_ORDER) == table->nkeys + 2 &&
+	bool intact = get_attnum(marks, SCD2_FEED_TIME) == table->nkeys + 1 &&
+				  get_attnum(marks, SCD2_FEED_ORDER) == table->nkeys + 2 &&
 				  get_atttype(marks, table->nkeys + 1) == TIMESTAMPTZOID &&
 				  get_atttype(marks, table->nkeys + 2) == NUMERICOID;
 
@@ -226,9 +226,9 @@ require_intact(const Scd2Table *table, Oid marks, TupleDesc desc)
 }
 
 void
-scd2_follow_marks(const Scd2Table *table)
+scd2_follow_feed_table(const Scd2Table *table)
 {
-	Oid marks = scd2_marks_table(table->link.live);
+	Oid marks = scd2_feed_table(table->link.live);
 	TupleDesc desc;
 	ListCell *cell;
 
@@ -247,27 +247,27 @@ scd2_follow_marks(const Scd2Table *table)
 }
 
 void
-scd2_rename_in_marks(Oid relid, const char *from, const char *to)
+scd2_rename_in_feed_table(Oid relid, const char *from, const char *to)
 {
-	Oid marks = scd2_marks_table(relid);
+	Oid marks = scd2_feed_table(relid);
 
 	if (OidIsValid(marks))
 		scd2_rename_column(marks, from, to);
 }
 
 void
-scd2_retype_marks(Oid relid, const char *path, const char *action)
+scd2_retype_feed_table(Oid relid, const char *path, const char *action)
 {
-	Oid marks = scd2_marks_table(relid);
+	Oid marks = scd2_feed_table(relid);
 
 	if (OidIsValid(marks))
 		scd2_alter_on_path(marks, path, action);
 }
 
 void
-scd2_drop_marks(Oid relid)
+scd2_drop_feed_table(Oid relid)
 {
-	Oid marks = scd2_marks_table(relid);
+	Oid marks = scd2_feed_table(relid);
 
 	if (OidIsValid(marks))
 		scd2_ddl(scd2_relation_owner(marks), "DROP TABLE %s",
@@ -275,9 +275,9 @@ scd2_drop_marks(Oid relid)
 }
 
 char *
-scd2_erase_marks_sql(const Scd2Table *table, const char *condition)
+scd2_erase_feed_sql(const Scd2Table *table, const char *condition)
 {
-	Oid marks = scd2_marks_table(table->link.live);
+	Oid marks = scd2_feed_table(table->link.live);
 
 	if (!OidIsValid(marks))
 		return NULL;
@@ -286,11 +286,11 @@ scd2_erase_marks_sql(const Scd2Table *table, const char *condition)
 }
 
 void
-scd2_prune_marks(const Scd2Table *table, TimestampTz horizon)
+scd2_prune_feed_table(const Scd2Table *table, TimestampTz horizon)
 {
-	char *sql = scd2_erase_marks_sql(table,
-									 psprintf(SCD2_MARK_TIME " <= %s",
-											  scd2_time_literal(horizon)));
+	char *sql = scd2_erase_feed_sql(table,
+									psprintf(SCD2_FEED_TIME " <= %s",
+											 scd2_time_literal(horizon)));
 
 	if (sql != NULL)
 		scd2_run_query(table->owner, sql);

@@ -15,41 +15,42 @@
 
 #include "table/table.h"
 
-#define SCD2_MARK_TIME "_scd2_feed_at"
-#define SCD2_MARK_ORDER "_scd2_feed_order"
+#define SCD2_FEED_TIME "_scd2_feed_at"
+#define SCD2_FEED_ORDER "_scd2_feed_order"
 
 /* The table of marks, or InvalidOid. */
-extern Oid scd2_marks_table(Oid relid);
+extern Oid scd2_feed_table(Oid relid);
 
 /* The attribute numbers of the columns whose values a mark keeps. */
-extern List *scd2_marked_values(const Scd2Table *table);
+extern List *scd2_feed_value_columns(const Scd2Table *table);
 
 /*
  * The rest act as the table's owner, so the caller must have checked that it
  * may.  All but the first do nothing if there is no table of marks.
  */
-extern Oid scd2_make_marks(const Scd2Table *table);
+extern Oid scd2_make_feed_table(const Scd2Table *table);
 
 /* Bring its columns into line with the table's columns and settings. */
-extern void scd2_follow_marks(const Scd2Table *table);
+extern void scd2_follow_feed_table(const Scd2Table *table);
 
 /* For ALTER TABLE: a column's new name, and the action that retypes a key. */
-extern void scd2_rename_in_marks(Oid relid, const char *from, const char *to);
-extern void scd2_retype_marks(Oid relid, const char *path, const char *action);
+extern void scd2_rename_in_feed_table(Oid relid, const char *from,
+									  const char *to);
+extern void scd2_retype_feed_table(Oid relid, const char *path,
+								   const char *action);
 
 /* Turn row security on for it where it is on for the table. */
-extern void scd2_secure_marks(Oid relid);
+extern void scd2_secure_feed_table(Oid relid);
 
-extern void scd2_drop_marks(Oid relid);
+extern void scd2_drop_feed_table(Oid relid);
 
 /* For pruning: forget the events up to and including this time. */
-extern void scd2_prune_marks(const Scd2Table *table, TimestampTz horizon);
+extern void scd2_prune_feed_table(const Scd2Table *table, TimestampTz horizon);
 
 /*
  * For erasure: the statement that forgets the rows "v" whose key passes a
  * test, or NULL.  The caller runs it, as the owner.
  */
-extern char *scd2_erase_marks_sql(const Scd2Table *table,
-								  const char *condition);
+extern char *scd2_erase_feed_sql(const Scd2Table *table, const char *condition);
 
 #endif /* SCD2_SCHEMA_FEED_EVENTS_H */

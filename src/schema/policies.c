@@ -180,5 +180,5 @@ scd2_mirror_policies(const Scd2Link *link)
 				 " AND (l.relrowsecurity, l.relforcerowsecurity)"
 				 " <> (a.relrowsecurity, a.relforcerowsecurity)",
 				 link->live, link->archive));
-	scd2_secure_marks(link->live);
+	scd2_secure_feed_table(link->live);
 }

@@ -329,7 +329,7 @@ plan_conversion(const Scd2Link *link, Scd2Retype *retype, const char *path)
 	if (retype->is_key)
 	{
 		retype->may_merge_keys = c.lossy || !keeps_equality(&c);
-		scd2_retype_marks(link->live, path, retype_action(&c, using));
+		scd2_retype_feed_table(link->live, path, retype_action(&c, using));
 	}
 	if (c.lossy)
 		keep = keep_old_values(link, &c, &using);

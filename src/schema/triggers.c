@@ -148,7 +148,7 @@ scd2_create_link(Oid live, Oid archive, const Scd2Settings *settings)
 
 /* Row triggers are cloned to partitions, but statement triggers are not. */
 void
-scd2_enrol_heap(Oid heap, const Scd2Settings *settings)
+scd2_create_heap_triggers(Oid heap, const Scd2Settings *settings)
 {
 	ensure_trigger(heap, SCD2_STAMP_TRIGGER, settings->on_replica);
 	ensure_trigger(heap, SCD2_RECORD_TRIGGER, settings->on_replica);
@@ -170,7 +170,7 @@ drop_truncate_triggers(Oid relid)
  * which it takes to be a foreign key's.  No command can drop one of those.
  */
 void
-scd2_unenrol_partition(Oid relid)
+scd2_drop_partition_triggers(Oid relid)
 {
 	Relation rel = table_open(relid, NoLock);
 	Trigger *clone = scd2_find_trigger(rel, SCD2_RECORD_TRIGGER);
@@ -191,7 +191,7 @@ scd2_unenrol_partition(Oid relid)
 }
 
 static void
-enrol_tree(Oid relid, const Scd2Settings *settings)
+create_tree_triggers(Oid relid, const Scd2Settings *settings)
 {
 	List *heaps = scd2_live_heaps(relid, ShareRowExclusiveLock);
 	ListCell *cell;
@@ -199,13 +199,13 @@ enrol_tree(Oid relid, const Scd2Settings *settings)
 	ensure_trigger(relid, SCD2_STAMP_TRIGGER, settings->on_replica);
 	ensure_trigger(relid, SCD2_RECORD_TRIGGER, settings->on_replica);
 	foreach(cell, heaps)
-		scd2_enrol_heap(lfirst_oid(cell), settings);
+		scd2_create_heap_triggers(lfirst_oid(cell), settings);
 }
 
 void
-scd2_create_fittings(const Scd2Link *link, const Scd2Settings *settings)
+scd2_create_triggers(const Scd2Link *link, const Scd2Settings *settings)
 {
-	enrol_tree(link->live, settings);
+	create_tree_triggers(link->live, settings);
 	scd2_keep_stamp_last(link->live);
 
 	/* Logical replication may fill a subscriber's archive, but never empties
@@ -219,7 +219,7 @@ scd2_create_fittings(const Scd2Link *link, const Scd2Settings *settings)
 
 /* Leaves nothing on either table that depends on the extension. */
 void
-scd2_drop_fittings(const Scd2Link *link)
+scd2_drop_triggers(const Scd2Link *link)
 {
 	Oid index = end_index(link->archive);
 
@@ -280,7 +280,7 @@ scd2_keep_replica_triggers(Oid relid, const Scd2Link *link)
 	Scd2Settings settings = scd2_read_settings(link);
 
 	if (relid != link->archive && settings.on_replica)
-		enrol_tree(relid, &settings);
+		create_tree_triggers(relid, &settings);
 	else if (relid == link->archive &&
 			 trigger_name(relid, SCD2_GUARD_TRUNCATE_TRIGGER, NULL) != NULL)
 		ensure_trigger(relid, SCD2_GUARD_TRUNCATE_TRIGGER, true);

@@ -9,11 +9,11 @@
 
 extern Scd2Link scd2_create_link(Oid live, Oid archive,
 								 const Scd2Settings *settings);
-extern void scd2_create_fittings(const Scd2Link *link,
+extern void scd2_create_triggers(const Scd2Link *link,
 								 const Scd2Settings *settings);
-extern void scd2_enrol_heap(Oid heap, const Scd2Settings *settings);
-extern void scd2_unenrol_partition(Oid relid);
-extern void scd2_drop_fittings(const Scd2Link *link);
+extern void scd2_create_heap_triggers(Oid heap, const Scd2Settings *settings);
+extern void scd2_drop_partition_triggers(Oid relid);
+extern void scd2_drop_triggers(const Scd2Link *link);
 extern void scd2_notice_disabled_triggers(Oid relid);
 extern void scd2_notice_dropped_trigger(Oid relid, const char *name);
 extern void scd2_keep_replica_triggers(Oid relid, const Scd2Link *link);

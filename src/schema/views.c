@@ -312,7 +312,7 @@ scd2_generate_objects(const Scd2Table *table)
 					  "the row of one key that was true at an instant");
 	scd2_mirror_grants(&table->link);
 	scd2_reparse_readers();
-	scd2_follow_marks(table);
+	scd2_follow_feed_table(table);
 }
 
 /* A function is named by its arity, since its key's type may change. */
@@ -423,5 +423,5 @@ scd2_rename_in_views(Oid relid, const char *from, const char *to)
 		if (OidIsValid(view))
 			scd2_rename_column(view, from, to);
 	}
-	scd2_rename_in_marks(relid, from, to);
+	scd2_rename_in_feed_table(relid, from, to);
 }

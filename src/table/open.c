@@ -56,7 +56,7 @@ part_of_another(Oid relid, const char *part, Oid live)
 }
 
 void
-scd2_refuse_part(Oid relid)
+scd2_refuse_archive_or_partition(Oid relid)
 {
 	Oid root = scd2_root_of(relid);
 	Scd2Link link;
@@ -73,7 +73,7 @@ not_in_history_mode(Oid relid)
 	char *name = existing_name(relid);
 	char relkind = get_rel_relkind(relid);
 
-	scd2_refuse_part(relid);
+	scd2_refuse_archive_or_partition(relid);
 	if (relkind != RELKIND_RELATION && relkind != RELKIND_PARTITIONED_TABLE)
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("\"%s\" is not a table", name),

@@ -42,7 +42,7 @@ names_kind(HeapTuple trigger, TupleDesc desc, const char *kind)
 
 /* The companion that this trigger links to the table, or InvalidOid. */
 static Oid
-linked_companion(Oid trigger, Oid relid, const char *kind)
+linked_side_table(Oid trigger, Oid relid, const char *kind)
 {
 	Relation catalog = table_open(TriggerRelationId, AccessShareLock);
 	Oid guard = scd2_extension_function(GUARD_FUNCTION);
@@ -70,7 +70,7 @@ linked_companion(Oid trigger, Oid relid, const char *kind)
 
 /* Anyone can declare a trigger FROM a table, so the owners must agree. */
 static List *
-find_companions(Oid relid, const char *kind)
+find_side_tables(Oid relid, const char *kind)
 {
 	List *triggers = scd2_dependent_triggers(RelationRelationId, relid);
 	Oid owner = scd2_relation_owner(relid);
@@ -79,7 +79,7 @@ find_companions(Oid relid, const char *kind)
 
 	foreach(cell, triggers)
 	{
-		Oid companion = linked_companion(lfirst_oid(cell), relid, kind);
+		Oid companion = linked_side_table(lfirst_oid(cell), relid, kind);
 
 		if (OidIsValid(companion) && scd2_relation_owner(companion) == owner)
 			companions = list_append_unique_oid(companions, companion);
@@ -88,17 +88,17 @@ find_companions(Oid relid, const char *kind)
 }
 
 Oid
-scd2_companion(Oid relid, const char *kind)
+scd2_side_table(Oid relid, const char *kind)
 {
-	List *companions = find_companions(relid, kind);
+	List *companions = find_side_tables(relid, kind);
 
 	return companions == NIL ? InvalidOid : linitial_oid(companions);
 }
 
 List *
-scd2_companions(Oid relid)
+scd2_side_tables(Oid relid)
 {
-	return find_companions(relid, NULL);
+	return find_side_tables(relid, NULL);
 }
 
 /* Take away what ALTER DEFAULT PRIVILEGES gave. */
@@ -118,8 +118,8 @@ revoke_from_others(Oid companion)
 }
 
 Oid
-scd2_make_companion(const Scd2Table *table, const char *kind,
-					const char *definition, const char *comment)
+scd2_make_side_table(const Scd2Table *table, const char *kind,
+					 const char *definition, const char *comment)
 {
 	Oid schema = get_rel_namespace(table->link.live);
 	const char *guard = scd2_extension_object(GUARD_FUNCTION);

@@ -10,14 +10,14 @@
 #include "table/table.h"
 
 /* These read the catalogs and take no lock. */
-extern Oid scd2_companion(Oid relid, const char *kind);
-extern List *scd2_companions(Oid relid);
+extern Oid scd2_side_table(Oid relid, const char *kind);
+extern List *scd2_side_tables(Oid relid);
 
 /*
  * Make <table>_scd2_<kind>, with the given column definitions.  The caller
  * has checked ownership and holds ShareUpdateExclusiveLock on the table.
  */
-extern Oid scd2_make_companion(const Scd2Table *table, const char *kind,
-							   const char *definition, const char *comment);
+extern Oid scd2_make_side_table(const Scd2Table *table, const char *kind,
+								const char *definition, const char *comment);
 
 #endif /* SCD2_TABLE_SIDE_TABLE_H */

@@ -89,7 +89,7 @@ extern Scd2Table *scd2_table_open_owned(Oid relid, LOCKMODE lockmode);
 extern Scd2Table *scd2_table_open_damaged(Oid relid, LOCKMODE lockmode);
 
 /* Raises an error for the archive or a partition of a history-mode table. */
-extern void scd2_refuse_part(Oid relid);
+extern void scd2_refuse_archive_or_partition(Oid relid);
 
 /*
  * For a relation that the caller has locked, partitions included: NULL if it

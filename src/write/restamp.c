@@ -324,7 +324,7 @@ settle_as_owner(Oid relid, Occasion occasion)
 }
 
 void
-scd2_settle_archive(const Scd2Table *table)
+scd2_restamp_archive(const Scd2Table *table)
 {
 	settle_as_owner(table->link.live, LEAVING);
 }
@@ -384,7 +384,7 @@ scd2_has_queued_triggers(const Scd2Table *table)
 }
 
 void
-scd2_settle_early(const Scd2Table *table)
+scd2_restamp_early(const Scd2Table *table)
 {
 	Scd2Journal *journal = scd2_journal(table, false);
 
@@ -393,7 +393,7 @@ scd2_settle_early(const Scd2Table *table)
 }
 
 void
-scd2_settle_all(void)
+scd2_restamp_all(void)
 {
 	ListCell *cell;
 

@@ -31,7 +31,7 @@ before_commit(void)
 		return;
 	if (stamp_mode == STAMP_COMMIT)
 		scd2_move_instant_to_clock();
-	scd2_settle_all();
+	scd2_restamp_all();
 }
 
 static void

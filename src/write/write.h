@@ -73,10 +73,10 @@ extern void scd2_prepare_rewrite(const Scd2Table *table);
  * Do now what COMMIT would do, so that the table's windows can be built on.
  * It is an error if an active row must change while triggers are queued.
  */
-extern void scd2_settle_early(const Scd2Table *table);
+extern void scd2_restamp_early(const Scd2Table *table);
 
 /* The same, for a table whose every version has been closed for good. */
-extern void scd2_settle_archive(const Scd2Table *table);
+extern void scd2_restamp_archive(const Scd2Table *table);
 
 /*
  * Are AFTER triggers waiting for the table's rows?  A row must then not be

@@ -120,7 +120,7 @@ extern void scd2_stamp_edit(Scd2Journal *journal, TupleTableSlot *old,
 extern const Scd2Link *scd2_editing_archive(Oid archive);
 
 /* restamp.c */
-extern void scd2_settle_all(void);
+extern void scd2_restamp_all(void);
 
 /* watermark.c */
 extern void scd2_hold_watermark(void);

@@ -78,11 +78,11 @@ lock_table(Oid relid)
 	LockRelationOid(table->link.archive, ShareRowExclusiveLock);
 
 	/* Until it is settled, what this transaction wrote may even overlap. */
-	scd2_settle_early(table);
+	scd2_restamp_early(table);
 
 	/* A prune that we waited for has moved the horizon. */
 	table = scd2_table_open(relid, NoLock);
-	scd2_follow_marks(table);
+	scd2_follow_feed_table(table);
 	return table;
 }
 
@@ -311,7 +311,7 @@ static Store
 archive_store(const Scd2Splice *splice)
 {
 	const Scd2Table *table = splice->table;
-	char *wanted = psprintf("v.%s >= t." SCD2_MARK_TIME
+	char *wanted = psprintf("v.%s >= t." SCD2_FEED_TIME
 							" AND v.%s >= t." FIRST_START,
 							scd2_sys_sql(table, SCD2_END),
 							scd2_sys_sql(table, SCD2_START));
@@ -330,8 +330,8 @@ mark_store(const Scd2Splice *splice, Oid marks)
 	return (Store){SCD2_ROW_MARK, scd2_qualified_name(marks),
 				   scd2_mark_columns(splice),
 				   splice->table->settings.soft_delete ?
-					   "v." SCD2_MARK_TIME " >= t." FIRST_START :
-					   "v." SCD2_MARK_TIME " >= t." SCD2_MARK_TIME};
+					   "v." SCD2_FEED_TIME " >= t." FIRST_START :
+					   "v." SCD2_FEED_TIME " >= t." SCD2_FEED_TIME};
 }
 
 /*
@@ -345,10 +345,10 @@ touched_query(Scd2Splice *splice)
 	const char *start = scd2_sys_sql(table, SCD2_START);
 	char *keys = scd2_quoted_names(scd2_key_columns(table));
 
-	return psprintf("SELECT %s, min(" SCD2_MARK_TIME ") AS " SCD2_MARK_TIME ","
+	return psprintf("SELECT %s, min(" SCD2_FEED_TIME ") AS " SCD2_FEED_TIME ","
 					" coalesce((SELECT max(v.%s) FROM ONLY %s v WHERE %s"
-					" AND v.%s < min(n." SCD2_MARK_TIME
-					")), min(" SCD2_MARK_TIME "))"
+					" AND v.%s < min(n." SCD2_FEED_TIME
+					")), min(" SCD2_FEED_TIME "))"
 					" AS " FIRST_START " FROM %s n GROUP BY %s",
 					keys, start, scd2_qualified_name(table->link.archive),
 					scd2_same_key_sql(table, "v", "n"), start,
@@ -361,7 +361,7 @@ scd2_splice_add_history(Scd2Splice *splice, bool touched_only,
 												TupleTableSlot *))
 {
 	char *touched = touched_only ? touched_query(splice) : NULL;
-	Oid marks = scd2_marks_table(splice->table->link.live);
+	Oid marks = scd2_feed_table(splice->table->link.live);
 	Scd2SavedRole saved;
 	Store store;
 

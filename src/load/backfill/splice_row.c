@@ -28,8 +28,8 @@ static const struct
 	Oid type;
 } fields[SCD2_NUM_FIELDS] = {
 	[SCD2_FIELD_KIND] = {"_scd2_feed_kind", INT4OID},
-	[SCD2_FIELD_TIME] = {SCD2_MARK_TIME, TIMESTAMPTZOID},
-	[SCD2_FIELD_ORDER] = {SCD2_MARK_ORDER, NUMERICOID},
+	[SCD2_FIELD_TIME] = {SCD2_FEED_TIME, TIMESTAMPTZOID},
+	[SCD2_FIELD_ORDER] = {SCD2_FEED_ORDER, NUMERICOID},
 	[SCD2_FIELD_HEAP] = {"_scd2_feed_heap", OIDOID},
 	[SCD2_FIELD_TID] = {"_scd2_feed_tid", TIDOID},
 };
@@ -125,7 +125,7 @@ scd2_describe_rows(Scd2Splice *splice)
 						   fields[i].type, -1, 0);
 
 	describe_key(splice);
-	splice->marked = scd2_marked_values(table);
+	splice->marked = scd2_feed_value_columns(table);
 	prepare_defaults(splice);
 }
 

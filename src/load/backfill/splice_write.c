@@ -238,7 +238,7 @@ column_list(const Scd2Splice *splice, const List *columns, const char *prefix)
 static char *
 match_sql(const Scd2Splice *splice, const char *time_column)
 {
-	return psprintf("%s AND v.%s OPERATOR(pg_catalog.=) n." SCD2_MARK_TIME,
+	return psprintf("%s AND v.%s OPERATOR(pg_catalog.=) n." SCD2_FEED_TIME,
 					scd2_same_key_sql(splice->table, "v", "n"), time_column);
 }
 
@@ -302,12 +302,13 @@ static void
 write_marks(Scd2Splice *splice)
 {
 	if (work_size(splice, SCD2_WORK_UNMARK) > 0)
-		execute(delete_sql(splice, SCD2_WORK_UNMARK,
-						   scd2_qualified_name(scd2_make_marks(splice->table)),
-						   SCD2_MARK_TIME));
+		execute(
+			delete_sql(splice, SCD2_WORK_UNMARK,
+					   scd2_qualified_name(scd2_make_feed_table(splice->table)),
+					   SCD2_FEED_TIME));
 	if (work_size(splice, SCD2_WORK_MARK) > 0)
 		execute(insert_sql(splice, SCD2_WORK_MARK,
-						   scd2_make_marks(splice->table),
+						   scd2_make_feed_table(splice->table),
 						   scd2_mark_columns(splice)));
 }
 
@@ -426,7 +427,7 @@ outcome_sql(const Scd2Splice *splice, Scd2Work work)
 					" AND v.%s OPERATOR(pg_catalog.=) n.%s)",
 					(long long) work_size(splice, work), name, name,
 					scd2_same_key_sql(table, "v", "n"), start,
-					work == SCD2_WORK_DELETE ? SCD2_MARK_TIME : start);
+					work == SCD2_WORK_DELETE ? SCD2_FEED_TIME : start);
 }
 
 /*
@@ -491,7 +492,7 @@ places_sql(Scd2Splice *splice)
 	for (size_t i = 0; i < lengthof(rewrites); i++)
 		appendStringInfo(ids, "%sSELECT %s FROM %s", i > 0 ? " UNION ALL " : "",
 						 id, scd2_splice_expose(splice, rewrites[i]));
-	return psprintf("SELECT %s, %s AS " SCD2_MARK_TIME ", row_number()"
+	return psprintf("SELECT %s, %s AS " SCD2_FEED_TIME ", row_number()"
 					" OVER (PARTITION BY %s ORDER BY %s) AS place"
 					" FROM (%s) v WHERE %s IN (%s)",
 					id, scd2_sys_sql(table, SCD2_START), id,
