@@ -43,18 +43,29 @@ typedef struct Field
 	size_t offset;
 } Field;
 
-#define FIELD(member, type) #member, type, offsetof(Scd2Settings, member)
-
+/*
+ * The names are part of the stored format, so none may change.  The arguments
+ * are written in this order; a new setting goes last.
+ */
 static const Field fields[] = {
-	{FIELD(prefix, FIELD_STRING)},		 {FIELD(split, FIELD_BOOL)},
-	{FIELD(soft_delete, FIELD_BOOL)},	 {FIELD(keyless, FIELD_BOOL)},
-	{FIELD(ignore, FIELD_LIST)},		 {FIELD(track, FIELD_LIST)},
-	{FIELD(omit, FIELD_LIST)},			 {FIELD(updated_at, FIELD_STRING)},
-	{FIELD(deleted_column, FIELD_BOOL)}, {FIELD(actor, FIELD_BOOL)},
-	{FIELD(protect, FIELD_BOOL)},		 {FIELD(on_replica, FIELD_BOOL)},
-	{FIELD(retention, FIELD_INTERVAL)},	 {FIELD(beginning, FIELD_TIME)},
-	{FIELD(horizon, FIELD_TIME)},		 {FIELD(fivetran_view, FIELD_BOOL)},
-	{FIELD(dbt_view, FIELD_STRING)},	 {FIELD(resumed, FIELD_TIME)},
+	{"prefix", FIELD_STRING, offsetof(Scd2Settings, prefix)},
+	{"split", FIELD_BOOL, offsetof(Scd2Settings, split)},
+	{"soft_delete", FIELD_BOOL, offsetof(Scd2Settings, soft_delete)},
+	{"keyless", FIELD_BOOL, offsetof(Scd2Settings, keyless)},
+	{"ignore", FIELD_LIST, offsetof(Scd2Settings, ignore)},
+	{"track", FIELD_LIST, offsetof(Scd2Settings, track)},
+	{"omit", FIELD_LIST, offsetof(Scd2Settings, omit)},
+	{"updated_at", FIELD_STRING, offsetof(Scd2Settings, updated_at)},
+	{"deleted_column", FIELD_BOOL, offsetof(Scd2Settings, deleted_column)},
+	{"actor", FIELD_BOOL, offsetof(Scd2Settings, actor)},
+	{"protect", FIELD_BOOL, offsetof(Scd2Settings, protect)},
+	{"on_replica", FIELD_BOOL, offsetof(Scd2Settings, on_replica)},
+	{"retention", FIELD_INTERVAL, offsetof(Scd2Settings, retention)},
+	{"beginning", FIELD_TIME, offsetof(Scd2Settings, beginning)},
+	{"horizon", FIELD_TIME, offsetof(Scd2Settings, horizon)},
+	{"fivetran_view", FIELD_BOOL, offsetof(Scd2Settings, fivetran_view)},
+	{"dbt_view", FIELD_STRING, offsetof(Scd2Settings, dbt_view)},
+	{"resumed", FIELD_TIME, offsetof(Scd2Settings, resumed)},
 };
 
 #define FORMAT_ARGUMENT "format=" CppAsString2(SCD2_FORMAT)
