@@ -8,7 +8,7 @@
 #include "datatype/timestamp.h"
 #include "nodes/pg_list.h"
 
-/* The version of the stored format; see docs/format.md. */
+/* The version of the stored format; see docs/design.md. */
 #define SCD2_FORMAT 1
 
 #define SCD2_DEFAULT_PREFIX "_scd2"
