@@ -127,14 +127,20 @@ change_columns(const Scd2Table *table, Scd2Settings *had,
 {
 	const Scd2Link *link = &table->link;
 	List *grants = NIL;
+	bool drops_any = false;
 
 	change_prefix(link, had, settings->prefix);
-	if (loses_column(had, settings, SCD2_OPENED_BY))
-		scd2_require_drop_history(table->name, drop_history,
-								  "Who opened and closed each version would be "
-								  "forgotten.");
-	if (loses_column(had, settings, SCD2_OPENED_BY) ||
-		loses_column(had, settings, SCD2_DELETED))
+	for (int column = 0; column < SCD2_NUM_SYS_COLUMNS; column++)
+	{
+		const char *loss = scd2_sys_columns[column].loss;
+
+		if (!loses_column(had, settings, column))
+			continue;
+		if (loss != NULL)
+			scd2_require_drop_history(table->name, drop_history, loss);
+		drops_any = true;
+	}
+	if (drops_any)
 	{
 		grants = scd2_drop_objects(link->live, DROP_RESTRICT);
 		scd2_drop_sys_columns(link->live, had, settings, DROP_RESTRICT);

@@ -77,8 +77,7 @@ fivetran_name(const Scd2Table *table, Scd2SysColumn column)
 {
 	Scd2Settings settings = table->settings;
 
-	if (table->sys[column] == 0 || column == SCD2_OPENED_BY ||
-		column == SCD2_CLOSED_BY)
+	if (table->sys[column] == 0 || !scd2_sys_has(column, SCD2_SYS_FIVETRAN))
 		return NULL;
 	settings.prefix = "_fivetran";
 	return scd2_sys_name(&settings, column);

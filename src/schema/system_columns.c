@@ -28,33 +28,8 @@ wants(const Scd2Settings *settings, Scd2SysColumn column)
 }
 
 /*
- * The trigger sets every system column.  The defaults serve the rows that are
- * already there, and rows loaded with triggers off.  NULL for none.
- */
-static const char *
-default_value(Scd2SysColumn column)
-{
-	switch (column)
-	{
-		case SCD2_START:
-		case SCD2_SYNCED:
-			return "now()";
-		case SCD2_END:
-			return scd2_time_literal(SCD2_OPEN_END);
-		case SCD2_ACTIVE:
-			return "true";
-		case SCD2_DELETED:
-			return "false";
-		case SCD2_ID:
-			return "gen_random_uuid()::text";
-		case SCD2_INDEX:
-			return "1";
-		default:
-			return NULL;
-	}
-}
-
-/*
+ * Return the ADD COLUMN clause for a system column, with this default if any.
+ *
  * Only a key is declared NOT NULL.  A staging table or a future partition made
  * with LIKE would get the constraint without the default, and refuse every row.
  */
@@ -65,7 +40,7 @@ add_clause(const Scd2Settings *settings, Scd2SysColumn column,
 	return psprintf("ADD COLUMN %s %s%s%s%s",
 					scd2_quoted_sys_name(settings, column),
 					format_type_be(scd2_sys_type(column)),
-					column == SCD2_ID ? " NOT NULL" : "",
+					scd2_sys_has(column, SCD2_SYS_IS_KEY) ? " NOT NULL" : "",
 					value ? " DEFAULT " : "", value ? value : "");
 }
 
@@ -104,7 +79,7 @@ set_start(Oid relid, const Scd2Settings *settings, Scd2Start start)
 	const char *name = scd2_quoted_sys_name(settings, SCD2_START);
 
 	scd2_alter(relid, "ALTER %s SET DEFAULT %s", name,
-			   default_value(SCD2_START));
+			   scd2_sys_columns[SCD2_START].default_sql);
 	if (start.column != NULL)
 		scd2_alter(
 			relid,
@@ -131,7 +106,7 @@ scd2_add_sys_columns(Oid relid, const Scd2Settings *had,
 						 add_clause(settings, column,
 									column == SCD2_START ?
 										scd2_time_literal(start.time) :
-										default_value(column)));
+										scd2_sys_columns[column].default_sql));
 	}
 	if (count == 0)
 		return;
@@ -156,7 +131,8 @@ scd2_add_missing_sys_columns(Oid relid, const Scd2Settings *settings)
 			get_attnum(relid, scd2_sys_name(settings, column)) ==
 				InvalidAttrNumber)
 			scd2_alter(relid, "%s",
-					   add_clause(settings, column, default_value(column)));
+					   add_clause(settings, column,
+								  scd2_sys_columns[column].default_sql));
 	}
 }
 

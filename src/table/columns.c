@@ -4,78 +4,10 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_type.h"
 #include "lib/stringinfo.h"
 #include "table/table.h"
 #include "util/names.h"
 #include "utils/builtins.h"
-
-static const struct
-{
-	const char *suffix;
-	Oid type;
-} sys_columns[SCD2_NUM_SYS_COLUMNS] = {
-	[SCD2_START] = {"_start", TIMESTAMPTZOID},
-	[SCD2_END] = {"_end", TIMESTAMPTZOID},
-	[SCD2_ACTIVE] = {"_active", BOOLOID},
-	[SCD2_SYNCED] = {"_synced", TIMESTAMPTZOID},
-	[SCD2_DELETED] = {"_deleted", BOOLOID},
-	[SCD2_ID] = {"_id", TEXTOID},
-	[SCD2_INDEX] = {"_index", INT8OID},
-	[SCD2_OPENED_BY] = {"_opened_by", TEXTOID},
-	[SCD2_CLOSED_BY] = {"_closed_by", TEXTOID},
-};
-
-char *
-scd2_sys_name(const Scd2Settings *settings, Scd2SysColumn column)
-{
-	return psprintf("%s%s", settings->prefix, sys_columns[column].suffix);
-}
-
-const char *
-scd2_quoted_sys_name(const Scd2Settings *settings, Scd2SysColumn column)
-{
-	return quote_identifier(scd2_sys_name(settings, column));
-}
-
-Oid
-scd2_sys_type(Scd2SysColumn column)
-{
-	return sys_columns[column].type;
-}
-
-bool
-scd2_sys_wanted(const Scd2Settings *settings, Scd2SysColumn column)
-{
-	switch (column)
-	{
-		case SCD2_DELETED:
-			return settings->deleted_column || settings->soft_delete;
-		case SCD2_ID:
-		case SCD2_INDEX:
-			return settings->keyless;
-		case SCD2_OPENED_BY:
-		case SCD2_CLOSED_BY:
-			return settings->actor;
-		default:
-			return true;
-	}
-}
-
-bool
-scd2_is_sys_name(const Scd2Settings *settings, const char *name)
-{
-	size_t length = strlen(settings->prefix);
-
-	if (strncmp(name, settings->prefix, length) != 0)
-		return false;
-	for (int column = 0; column < SCD2_NUM_SYS_COLUMNS; column++)
-	{
-		if (strcmp(name + length, sys_columns[column].suffix) == 0)
-			return scd2_sys_wanted(settings, column);
-	}
-	return false;
-}
 
 static List *
 column_names(const Scd2Table *table, bool with_system)

@@ -8,25 +8,7 @@
 #include "access/tupdesc.h"
 #include "fmgr.h"
 #include "storage/lockdefs.h"
-#include "table/settings.h"
-
-/* 9999-12-31 00:00:00+00, the end of every active version. */
-#define SCD2_OPEN_END INT64CONST(252455529600000000)
-
-typedef enum Scd2SysColumn
-{
-	SCD2_START,
-	SCD2_END,
-	SCD2_ACTIVE,
-	SCD2_SYNCED,
-	SCD2_DELETED, /* this and the rest are optional */
-	SCD2_ID,
-	SCD2_INDEX,
-	SCD2_OPENED_BY,
-	SCD2_CLOSED_BY,
-} Scd2SysColumn;
-
-#define SCD2_NUM_SYS_COLUMNS (SCD2_CLOSED_BY + 1)
+#include "table/sys_columns.h"
 
 typedef struct Scd2KeyColumn
 {
@@ -99,14 +81,6 @@ extern Scd2Table *scd2_table_lookup(Oid relid);
 extern void scd2_require_sound(const Scd2Table *table);
 extern void scd2_require_owner(Oid relid);
 extern Oid scd2_relation_owner(Oid relid);
-
-/* System columns. */
-extern char *scd2_sys_name(const Scd2Settings *settings, Scd2SysColumn column);
-extern const char *scd2_quoted_sys_name(const Scd2Settings *settings,
-										Scd2SysColumn column);
-extern Oid scd2_sys_type(Scd2SysColumn column);
-extern bool scd2_sys_wanted(const Scd2Settings *settings, Scd2SysColumn column);
-extern bool scd2_is_sys_name(const Scd2Settings *settings, const char *name);
 
 /* Lists of names, in the table's order; the key in the key's. */
 extern List *scd2_all_columns(const Scd2Table *table);

@@ -99,8 +99,6 @@ void
 scd2_move_start(const Scd2Table *table, Oid heap, ItemPointer tid,
 				TupleTableSlot *from)
 {
-	static const Scd2SysColumn moved[] = {SCD2_START, SCD2_INDEX,
-										  SCD2_OPENED_BY};
 	Relation live = table_open(heap, RowExclusiveLock);
 	Scd2Writer *writer = scd2_writer(live);
 	const AttrNumber *sys = writer->table->sys;
@@ -113,11 +111,11 @@ scd2_move_start(const Scd2Table *table, Oid heap, ItemPointer tid,
 		elog(ERROR, "an active row of table \"%s\" has gone", table->name);
 
 	row = scd2_copy_row(writer->table->desc, stored);
-	for (size_t i = 0; i < lengthof(moved); i++)
-		if (sys[moved[i]] != 0)
-			row->tts_values[sys[moved[i]] - 1] =
-				slot_getattr(from, table->sys[moved[i]],
-							 &row->tts_isnull[sys[moved[i]] - 1]);
+	foreach_sys_column(column, SCD2_SYS_OF_START)
+		if (sys[column] != 0)
+			row->tts_values[sys[column] - 1] =
+				slot_getattr(from, table->sys[column],
+							 &row->tts_isnull[sys[column] - 1]);
 	scd2_stamp_edit(writer->journal, stored, row, sys[SCD2_START],
 					sys[SCD2_SYNCED]);
 

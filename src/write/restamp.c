@@ -109,8 +109,6 @@ join_versions(Settlement *s, const Scd2Closed *previous, TupleTableSlot *row,
 static void
 join_closed_row(TupleTableSlot *stored, void *arg)
 {
-	static const Scd2SysColumn inherited[] = {SCD2_START, SCD2_INDEX,
-											  SCD2_OPENED_BY};
 	Settlement *s = arg;
 	const Scd2Table *table = s->writer->table;
 	Scd2Closed closed;
@@ -128,9 +126,8 @@ join_closed_row(TupleTableSlot *stored, void *arg)
 		return;
 
 	row = scd2_copy_row(table->archive_desc, closed.stored);
-	for (int i = 0; i < (int) lengthof(inherited); i++)
-		scd2_copy_value(row, previous.stored,
-						scd2_archive_sys(table, inherited[i]));
+	foreach_sys_column(column, SCD2_SYS_OF_START)
+		scd2_copy_value(row, previous.stored, scd2_archive_sys(table, column));
 	scd2_replace_closed(s->writer, &closed, row);
 }
 

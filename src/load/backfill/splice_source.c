@@ -35,13 +35,6 @@ typedef struct Scd2SourceColumn
 	ExprState *conversion;
 } Scd2SourceColumn;
 
-/* The system columns whose values a source may supply. */
-static const Scd2SysColumn optional_columns[] = {
-	SCD2_DELETED,
-	SCD2_OPENED_BY,
-	SCD2_CLOSED_BY,
-};
-
 Scd2Source *
 scd2_source_open(Scd2Splice *splice, Oid relid)
 {
@@ -228,10 +221,10 @@ match_columns(Scd2Source *source)
 				 !scd2_is_sys_name(&table->settings, NameStr(attr->attname)))
 			match_value(source, attr);
 	}
-	for (size_t i = 0; i < lengthof(optional_columns); i++)
+	foreach_sys_column(column, SCD2_SYS_IMPORTED)
 	{
-		AttrNumber to = table->sys[optional_columns[i]];
-		AttrNumber from = find_system_column(source, optional_columns[i]);
+		AttrNumber to = table->sys[column];
+		AttrNumber from = find_system_column(source, column);
 
 		if (to != 0 && from != 0)
 			add_column(source, from, to);

@@ -373,12 +373,11 @@ static List *
 moved_columns(const Scd2Splice *splice)
 {
 	const AttrNumber *sys = splice->table->sys;
-	List *columns = list_make1_int(sys[SCD2_START]);
+	List *columns = NIL;
 
-	if (sys[SCD2_OPENED_BY] != 0)
-		columns = lappend_int(columns, sys[SCD2_OPENED_BY]);
-	if (sys[SCD2_INDEX] != 0)
-		columns = lappend_int(columns, sys[SCD2_INDEX]);
+	foreach_sys_column(column, SCD2_SYS_OF_START)
+		if (sys[column] != 0)
+			columns = lappend_int(columns, sys[column]);
 	return columns;
 }
 
