@@ -197,7 +197,7 @@ versions_sql(const Scd2Table *table)
 	/* Renamed, so that no column of the user's can be taken for one of ours. */
 	for (int i = 0; i < table->nkeys; i++)
 		aliases = lappend(aliases, psprintf("k%d", i));
-	names = scd2_join(aliases, ", ");
+	names = scd2_concat(aliases, ", ");
 
 	return psprintf(
 		"SELECT *, max(closed) OVER (PARTITION BY %s ORDER BY opened, closed"
@@ -218,7 +218,7 @@ key_json_sql(const Scd2Table *table)
 		pairs = lappend(pairs,
 						psprintf("%s, k%d", quote_literal_cstr(lfirst(cell)),
 								 foreach_current_index(cell)));
-	return psprintf("jsonb_build_object(%s)", scd2_join(pairs, ", "));
+	return psprintf("jsonb_build_object(%s)", scd2_concat(pairs, ", "));
 }
 
 static void

@@ -17,7 +17,6 @@
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
-#include "executor/spi.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
 #include "tcop/utility.h"
@@ -44,7 +43,8 @@ typedef struct Erasure
 	Jsonb *match;
 	Jsonb *replace; /* or NULL */
 	Scd2ErasePlan plan;
-	EphemeralNamedRelationData keys;
+	Scd2SqlOptions sql; /* with match as $1, replace as $2, and KEYS */
+	Tuplestorestate *keys;
 	int64 nkeys;
 	int64 live_rows; /* locked */
 } Erasure;
@@ -52,35 +52,15 @@ typedef struct Erasure
 PG_FUNCTION_INFO_V1(scd2_erase);
 PG_FUNCTION_INFO_V1(scd2_unerase);
 
-/* Leaves any rows in SPI_tuptable. */
-static int64
-run(Jsonb *first, Jsonb *second, const char *sql)
-{
-	Oid types[] = {JSONBOID, JSONBOID};
-	Datum values[] = {PointerGetDatum(first), PointerGetDatum(second)};
-	SPIPlanPtr plan = SPI_prepare(sql, second ? 2 : 1, types);
-
-	if (plan == NULL ||
-		SPI_execute_snapshot(plan, values, NULL, GetLatestSnapshot(),
-							 InvalidSnapshot, false, true, 0) < 0)
-		elog(ERROR, "could not execute \"%s\"", sql);
-	return (int64) SPI_processed;
-}
-
 static int64
 query(const Erasure *erasure, const char *sql)
 {
-	return run(erasure->match, erasure->replace, sql);
+	return (int64) scd2_execute(&erasure->sql, sql);
 }
 
-static char *
-result_text(uint64 row, int column)
-{
-	return SPI_getvalue(SPI_tuptable->vals[row], SPI_tuptable->tupdesc, column);
-}
-
+/* Set up what the erasure's statements refer to: $1, $2 and an empty KEYS. */
 static void
-register_keys(Erasure *erasure)
+prepare_queries(Erasure *erasure)
 {
 	const Scd2Table *table = erasure->table;
 	TupleDesc desc = CreateTemplateTupleDesc(table->nkeys);
@@ -88,12 +68,13 @@ register_keys(Erasure *erasure)
 	for (int i = 0; i < table->nkeys; i++)
 		TupleDescCopyEntry(desc, (AttrNumber) (i + 1), table->desc,
 						   table->keys[i].attnum);
-	erasure->keys.md.name = KEYS;
-	erasure->keys.md.tupdesc = desc;
-	erasure->keys.md.enrtype = ENR_NAMED_TUPLESTORE;
-	erasure->keys.reldata = tuplestore_begin_heap(false, false, work_mem);
-	if (SPI_register_relation(&erasure->keys) != SPI_OK_REL_REGISTER)
-		elog(ERROR, "could not register relation \"%s\"", KEYS);
+	erasure->keys = tuplestore_begin_heap(false, false, work_mem);
+	erasure->sql.snapshot = SCD2_LATEST_SNAPSHOT;
+	scd2_add_table(&erasure->sql, KEYS, erasure->keys, desc);
+	scd2_add_param(&erasure->sql, JSONBOID, JsonbPGetDatum(erasure->match),
+				   false);
+	scd2_add_param(&erasure->sql, JSONBOID, JsonbPGetDatum(erasure->replace),
+				   erasure->replace == NULL);
 }
 
 /* Of a row "v". */
@@ -110,18 +91,15 @@ find_keys(Erasure *erasure)
 {
 	const Scd2Table *table = erasure->table;
 	char *key = scd2_columns_sql("v", scd2_key_columns(table));
-	int64 found =
-		query(erasure,
-			  psprintf("SELECT %s FROM %s v WHERE %s"
-					   " UNION SELECT %s FROM %s v WHERE %s EXCEPT TABLE " KEYS,
-					   key, scd2_live_sql(table), erasure->plan.live_match, key,
-					   scd2_archive_sql(table), erasure->plan.archive_match));
+	uint64 found = scd2_execute_into(
+		&erasure->sql,
+		psprintf("SELECT %s FROM %s v WHERE %s"
+				 " UNION SELECT %s FROM %s v WHERE %s EXCEPT TABLE " KEYS,
+				 key, scd2_live_sql(table), erasure->plan.live_match, key,
+				 scd2_archive_sql(table), erasure->plan.archive_match),
+		erasure->keys);
 
-	for (int64 i = 0; i < found; i++)
-		tuplestore_puttuple(erasure->keys.reldata, SPI_tuptable->vals[i]);
-	SPI_freetuptable(SPI_tuptable);
-	erasure->nkeys += found;
-	erasure->keys.md.enrtuples = (double) erasure->nkeys;
+	erasure->nkeys += (int64) found;
 	return found > 0;
 }
 
@@ -131,12 +109,15 @@ lock_live_rows(Erasure *erasure)
 {
 	char *rows = psprintf("FROM %s v WHERE %s", scd2_live_sql(erasure->table),
 						  has_erased_key(erasure));
+	char **counts = linitial(
+		scd2_execute_rows(&erasure->sql,
+						  psprintf("SELECT (SELECT count(*) %s), count(*)"
+								   " FROM (SELECT %s FOR %sUPDATE OF v) locked",
+								   rows, rows,
+								   erasure->replace ? "NO KEY " : "")));
 
-	query(erasure, psprintf("SELECT (SELECT count(*) %s), count(*)"
-							" FROM (SELECT %s FOR %sUPDATE OF v) locked",
-							rows, rows, erasure->replace ? "NO KEY " : ""));
-	erasure->live_rows = pg_strtoint64(result_text(0, 2));
-	return erasure->live_rows == pg_strtoint64(result_text(0, 1));
+	erasure->live_rows = pg_strtoint64(counts[1]);
+	return erasure->live_rows == pg_strtoint64(counts[0]);
 }
 
 /*
@@ -166,7 +147,7 @@ edit(const Erasure *erasure, const char *target, const List *set)
 	if (set == NIL)
 		return 0;
 	return query(erasure, psprintf("UPDATE %s v SET %s WHERE %s", target,
-								   scd2_join(set, ", "), condition));
+								   scd2_concat(set, ", "), condition));
 }
 
 static int64
@@ -207,7 +188,7 @@ verify_live(const Erasure *erasure, int64 rows)
 				query(erasure,
 					  psprintf("SELECT FROM %s v WHERE %s AND (%s) LIMIT 1",
 							   scd2_live_sql(table), has_erased_key(erasure),
-							   scd2_join(erasure->plan.not_set, " OR "))) > 0;
+							   scd2_concat(erasure->plan.not_set, " OR "))) > 0;
 	if (wrong)
 		ereport(skipped ? ERROR : WARNING,
 				errcode(ERRCODE_TRIGGERED_ACTION_EXCEPTION),
@@ -287,14 +268,15 @@ static void
 forget_warnings(const Erasure *erasure)
 {
 	List *keys = NIL;
-	int64 rows =
-		query(erasure,
-			  psprintf("SELECT %s FROM " KEYS " k%s",
-					   scd2_key_json_sql(erasure->table, "k"),
-					   erasure->plan.match_is_key ? " UNION SELECT $1" : ""));
+	List *rows = scd2_execute_rows(
+		&erasure->sql,
+		psprintf("SELECT %s FROM " KEYS " k%s",
+				 scd2_key_json_sql(erasure->table, "k"),
+				 erasure->plan.match_is_key ? " UNION SELECT $1" : ""));
+	ListCell *cell;
 
-	for (int64 i = 0; i < rows; i++)
-		keys = lappend(keys, result_text(i, 1));
+	foreach(cell, rows)
+		keys = lappend(keys, *(char **) lfirst(cell));
 	scd2_audit_forget(erasure->table->relid, keys);
 }
 
@@ -369,19 +351,16 @@ scd2_erase(PG_FUNCTION_ARGS)
 
 	scd2_lock_past(erasure.table, ExclusiveLock);
 
-	SPI_connect();
-	register_keys(&erasure);
+	prepare_queries(&erasure);
 	load->rows = erase(&erasure);
-	load->message = MemoryContextStrdup(
-		load->context,
+	load->message =
 		psprintf("keys: %lld; versions %s: %lld", (long long) erasure.nkeys,
 				 erasure.replace ?
 					 psprintf("overwritten in %s",
 							  scd2_quoted_names(erasure.plan.replaced)) :
 					 "removed",
-				 (long long) load->rows));
-	tuplestore_end(erasure.keys.reldata);
-	SPI_finish();
+				 (long long) load->rows);
+	tuplestore_end(erasure.keys);
 
 	scd2_load_finish(load);
 	PG_RETURN_INT64(load->rows);
@@ -417,7 +396,7 @@ key_row_sql(const Scd2Table *table, Jsonb *key)
 				errmsg("key must name exactly the key columns of table \"%s\"",
 					   table->name),
 				errdetail("They are: %s.", scd2_quoted_names(wanted)));
-	return psprintf("SELECT %s", scd2_join(columns, ", "));
+	return psprintf("SELECT %s", scd2_concat(columns, ", "));
 }
 
 Datum
@@ -428,20 +407,16 @@ scd2_unerase(PG_FUNCTION_ARGS)
 	Jsonb *key = PG_GETARG_JSONB_P(1);
 	char *row = key_row_sql(table, key);
 	Oid record = scd2_erased_record(table->relid);
-	Scd2SavedRole saved;
+	Scd2SqlOptions options = {.snapshot = SCD2_LATEST_SNAPSHOT,
+							  .role = table->owner};
 
+	scd2_add_param(&options, JSONBOID, JsonbPGetDatum(key), false);
 	if (OidIsValid(record))
-	{
-		scd2_enter_role(table->owner, &saved);
-		SPI_connect();
-		load->rows = run(key, NULL,
-						 psprintf("DELETE FROM %s WHERE digest ="
-								  " (SELECT %s FROM (%s) k)",
-								  scd2_qualified_name(record),
-								  scd2_key_digest_sql(table, "k"), row));
-		SPI_finish();
-		scd2_leave_role(&saved);
-	}
+		load->rows = (int64) scd2_execute(
+			&options, psprintf("DELETE FROM %s WHERE digest ="
+							   " (SELECT %s FROM (%s) k)",
+							   scd2_qualified_name(record),
+							   scd2_key_digest_sql(table, "k"), row));
 	load->message = psprintf("keys let back in: %d", (int) load->rows);
 	scd2_load_finish(load);
 	PG_RETURN_BOOL(load->rows > 0);

@@ -75,11 +75,12 @@ plan_match(Scd2ErasePlan *plan, const Scd2Table *table, Jsonb *match)
 							 scd2_loose_match_sql(field, "v", lfirst(retired)));
 
 		live = lappend(live, current);
-		archive = lappend(archive, psprintf("(%s)", scd2_join(places, " OR ")));
+		archive = lappend(archive,
+						  psprintf("(%s)", scd2_concat(places, " OR ")));
 		plan->match_is_key &= is_key(table, target.live);
 	}
-	plan->live_match = scd2_join(live, " AND ");
-	plan->archive_match = scd2_join(archive, " AND ");
+	plan->live_match = scd2_concat(live, " AND ");
+	plan->archive_match = scd2_concat(archive, " AND ");
 }
 
 static void

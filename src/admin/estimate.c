@@ -308,7 +308,7 @@ advise(const Estimate *estimate, const List *readers)
 		lines = lappend(lines, "Other objects read the table. With layout => "
 							   "'split' they all go on seeing active rows "
 							   "only.");
-	return scd2_join(lines, "\n");
+	return scd2_concat(lines, "\n");
 }
 
 static Datum

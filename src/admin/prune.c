@@ -12,7 +12,6 @@
 #include "postgres.h"
 
 #include "access/xact.h"
-#include "executor/spi.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
 #include "tcop/utility.h"
@@ -111,15 +110,6 @@ scd2_prune(PG_FUNCTION_ARGS)
 	if (removed > 0)
 		raise_horizon(table, before);
 	PG_RETURN_INT64(removed);
-}
-
-/* Commit, and give the next transaction the snapshot that queries need. */
-static void
-commit(void)
-{
-	PopActiveSnapshot();
-	SPI_commit();
-	PushActiveSnapshot(GetTransactionSnapshot());
 }
 
 /* NULL if, since the last commit, the table has left the caller's care. */
@@ -228,7 +218,7 @@ prune_in_batches(Pruning *pruning, int batch_size)
 		prune_batch(pruning, table, batch_size);
 		if (first && pruning->done > 0)
 			raise_horizon(table, pruning->before);
-		commit();
+		scd2_procedure_commit();
 		ereport(NOTICE, errmsg("pruned %lld of %lld versions of table \"%s\"",
 							   (long long) pruning->done,
 							   (long long) pruning->total, name));
@@ -255,7 +245,7 @@ narrow_summaries(Oid relid)
 		scd2_summarize_again(table, ranges.first[i]);
 		if ((i + 1) % RANGES_PER_COMMIT == 0)
 		{
-			commit();
+			scd2_procedure_commit();
 			table = reopen(relid, AccessShareLock);
 		}
 	}
@@ -276,7 +266,7 @@ maintain_table(Oid relid, int batch_size)
 		pruning.before = retention_cutoff(&pruning.retention);
 		pruning.total = count_ended(table, pruning.before);
 		pruning.ranges = scd2_ranges_ended_by(table, pruning.before);
-		commit();
+		scd2_procedure_commit();
 		prune_in_batches(&pruning, batch_size);
 	}
 	narrow_summaries(relid);
@@ -324,8 +314,7 @@ scd2_maintain(PG_FUNCTION_ARGS)
 				errhint("Send the CALL by itself, or use scd2_prune()."));
 	PreventCommandIfReadOnly("scd2_maintain()");
 
-	SPI_connect_ext(SPI_OPT_NONATOMIC);
-	PushActiveSnapshot(GetTransactionSnapshot());
+	scd2_procedure_begin();
 	relids = tables_to_maintain(fcinfo);
 	per_table = AllocSetContextCreate(CurrentMemoryContext, "scd2 maintain",
 									  ALLOCSET_DEFAULT_SIZES);
@@ -334,11 +323,10 @@ scd2_maintain(PG_FUNCTION_ARGS)
 		MemoryContext old = MemoryContextSwitchTo(per_table);
 
 		maintain_table(lfirst_oid(cell), PG_GETARG_INT32(1));
-		commit();
+		scd2_procedure_commit();
 		MemoryContextSwitchTo(old);
 		MemoryContextReset(per_table);
 	}
-	PopActiveSnapshot();
-	SPI_finish();
+	scd2_procedure_end();
 	PG_RETURN_VOID();
 }

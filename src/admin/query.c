@@ -6,35 +6,15 @@
  */
 #include "postgres.h"
 
-#include "executor/spi.h"
-#include "executor/tstoreReceiver.h"
 #include "miscadmin.h"
-#include "storage/lmgr.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rls.h"
 
 #include "admin/query.h"
 #include "compat.h"
+#include "util/locks.h"
 #include "util/names.h"
-
-void
-scd2_return_rows(FunctionCallInfo fcinfo, const char *sql)
-{
-	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
-	SPIExecuteOptions options = {.read_only = true};
-
-	options.dest = CreateDestReceiver(DestTuplestore);
-	SetTuplestoreDestReceiverParams(
-		options.dest, result->setResult, CurrentMemoryContext, false,
-		result->setDesc, "query does not match the function's result type");
-
-	SPI_connect();
-	if (SPI_execute_extended(sql, &options) < 0)
-		elog(ERROR, "could not execute \"%s\"", sql);
-	SPI_finish();
-	options.dest->rDestroy(options.dest);
-}
 
 bool
 scd2_may_read_all(Oid relid)
@@ -63,50 +43,13 @@ scd2_require_read_all(Oid relid)
 void
 scd2_lock_past(const Scd2Table *table, LOCKMODE lockmode)
 {
-	LockDatabaseObject(RelationRelationId, table->link.archive, 0, lockmode);
+	scd2_lock(SCD2_LOCK_PAST, table->link.archive, 0, lockmode);
 }
 
 char *
 scd2_archive_sql(const Scd2Table *table)
 {
 	return psprintf("ONLY %s", scd2_qualified_name(table->link.archive));
-}
-
-char *
-scd2_join(const List *parts, const char *separator)
-{
-	StringInfoData joined;
-	ListCell *cell;
-
-	initStringInfo(&joined);
-	foreach(cell, parts)
-	{
-		if (foreach_current_index(cell) > 0)
-			appendStringInfoString(&joined, separator);
-		appendStringInfoString(&joined, lfirst(cell));
-	}
-	return joined.data;
-}
-
-char *
-scd2_columns_sql(const char *alias, const List *names)
-{
-	List *parts = NIL;
-	ListCell *cell;
-
-	foreach(cell, names)
-		parts = lappend(parts, psprintf("%s.%s", alias,
-										quote_identifier(lfirst(cell))));
-	return scd2_join(parts, ", ");
-}
-
-char *
-scd2_differ_sql(const char *left_alias, const char *right_alias,
-				const List *names)
-{
-	return psprintf("pg_catalog.record_image_ne(ROW(%s), ROW(%s))",
-					scd2_columns_sql(left_alias, names),
-					scd2_columns_sql(right_alias, names));
 }
 
 char *
@@ -120,7 +63,7 @@ scd2_key_json_sql(const Scd2Table *table, const char *alias)
 						psprintf("%s, %s.%s", quote_literal_cstr(lfirst(cell)),
 								 alias, quote_identifier(lfirst(cell))));
 	return psprintf("pg_catalog.jsonb_build_object(%s)",
-					scd2_join(parts, ", "));
+					scd2_concat(parts, ", "));
 }
 
 Form_pg_attribute

@@ -6,16 +6,7 @@
 #define SCD2_ADMIN_QUERY_H
 
 #include "table/table.h"
-
-/* For SQL that runs under the caller's search_path. */
-#define SQL_EQ " OPERATOR(pg_catalog.=) "
-#define SQL_LT " OPERATOR(pg_catalog.<) "
-#define SQL_LE " OPERATOR(pg_catalog.<=) "
-#define SQL_GT " OPERATOR(pg_catalog.>) "
-#define SQL_GE " OPERATOR(pg_catalog.>=) "
-
-/* Append a query's rows to the result of a materialized set function. */
-extern void scd2_return_rows(FunctionCallInfo fcinfo, const char *sql);
+#include "util/sql.h"
 
 /* Does the current role own the table, or may it read every row and column? */
 extern bool scd2_may_read_all(Oid relid);
@@ -30,18 +21,8 @@ extern void scd2_lock_past(const Scd2Table *table, LOCKMODE lockmode);
 /* The archive, as a FROM item or a DML target. */
 extern char *scd2_archive_sql(const Scd2Table *table);
 
-/* alias.a, alias.b */
-extern char *scd2_columns_sql(const char *alias, const List *names);
-
-/* Do two rows differ, byte for byte, in any of these columns? */
-extern char *scd2_differ_sql(const char *left_alias, const char *right_alias,
-							 const List *names);
-
 /* A row's key as a jsonb object. */
 extern char *scd2_key_json_sql(const Scd2Table *table, const char *alias);
-
-/* Strings with a separator between them. */
-extern char *scd2_join(const List *parts, const char *separator);
 
 /* A column of the live table, which must exist. */
 extern Form_pg_attribute scd2_live_column(const Scd2Table *table,

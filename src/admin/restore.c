@@ -13,7 +13,6 @@
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
-#include "executor/spi.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -188,7 +187,7 @@ match_sql(const Restore *restore, const char *alias, bool key_only)
 		if (!key_only || scd2_has_name(scd2_key_columns(table), name))
 			parts = lappend(parts, scd2_field_match_sql(field, alias, column));
 	}
-	return parts != NIL ? scd2_join(parts, " AND ") : "true";
+	return parts != NIL ? scd2_concat(parts, " AND ") : "true";
 }
 
 static char *
@@ -318,7 +317,7 @@ restore_sql(const Restore *restore, bool dry_run)
 
 /*
  * While a table is out of history mode all its windows are closed, which looks
- * like a time when it was empty.  The caller is connected to SPI.
+ * like a time when it was empty.
  */
 static void
 refuse_gap(const Restore *restore)
@@ -335,9 +334,7 @@ refuse_gap(const Restore *restore)
 						 live, live, start, at, archive, was_true(restore),
 						 archive, start, at);
 
-	if (SPI_execute(sql, true, 0) != SPI_OK_SELECT)
-		elog(ERROR, "could not execute \"%s\"", sql);
-	if (SPI_processed > 0)
+	if (scd2_execute(&(Scd2SqlOptions){0}, sql) > 0)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("history of table \"%s\" has no rows at %s", table->name,
 					   scd2_time_text(restore->at)),
@@ -349,25 +346,17 @@ static void
 run(const Restore *restore, bool dry_run, Datum *counts)
 {
 	char *sql = restore_sql(restore, dry_run);
-	Oid type = JSONBOID;
-	Datum match = PointerGetDatum(restore->match);
-	int64 values[3];
-	bool isnull;
+	Scd2SqlOptions options = {.snapshot = SCD2_NEXT_SNAPSHOT};
+	char **row;
 
-	SPI_connect();
 	if (restore->whole_rows && restore->at < restore->table->settings.resumed)
 		refuse_gap(restore);
-	if (SPI_execute_with_args(sql, restore->match ? 1 : 0, &type, &match, NULL,
-							  false, 0) != SPI_OK_SELECT)
-		elog(ERROR, "could not execute \"%s\"", sql);
+	if (restore->match != NULL)
+		scd2_add_param(&options, JSONBOID, JsonbPGetDatum(restore->match),
+					   false);
+	row = linitial(scd2_execute_rows(&options, sql));
 	for (int i = 0; i < 3; i++)
-		values[i] = DatumGetInt64(SPI_getbinval(SPI_tuptable->vals[0],
-												SPI_tuptable->tupdesc, i + 1,
-												&isnull));
-	SPI_finish();
-
-	for (int i = 0; i < 3; i++)
-		counts[i] = Int64GetDatum(values[i]);
+		counts[i] = Int64GetDatum(pg_strtoint64(row[i]));
 }
 
 Datum

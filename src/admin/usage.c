@@ -115,7 +115,7 @@ change_sets_sql(const Scd2Table *table, List *candidates)
 		" pg_catalog.sum(pg_catalog.pg_column_size(ROW(%s))) AS bytes"
 		" FROM %s o JOIN (%s) n ON %s AND n.%s" SQL_EQ "o.%s"
 		" WHERE o.%s" SQL_GT "%s GROUP BY 1",
-		scd2_join(changed, ", "),
+		scd2_concat(changed, ", "),
 		scd2_columns_sql("o", scd2_all_columns(table)), scd2_archive_sql(table),
 		versions_sql(table,
 					 list_concat_copy(scd2_key_columns(table), candidates)),

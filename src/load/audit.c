@@ -22,15 +22,12 @@
 #include "catalog/objectaddress.h"
 #include "catalog/pg_type.h"
 #include "common/hashfn.h"
-#include "executor/spi.h"
 #include "miscadmin.h"
 #include "pgstat.h"
-#include "storage/lock.h"
 #include "tcop/tcopprot.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/guc.h"
-#include "utils/inval.h"
 #include "utils/json.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
@@ -40,6 +37,7 @@
 #include "compat.h"
 #include "load/audit.h"
 #include "table/table.h"
+#include "util/locks.h"
 #include "util/names.h"
 #include "util/sql.h"
 
@@ -47,10 +45,6 @@
 #define LOG_TABLE "audit_log"
 #define LOG_LOADED_INDEX "audit_log_loaded"
 #define DUMP_TABLE "scd2_audit_dump"
-
-/* pg_advisory_lock() uses 1 and 2 in this field of the tag. */
-#define CLAIM_BY_OID 0x5CD2
-#define CLAIM_BY_NAME 0x5CD3
 
 static int progress_interval = 10000;
 
@@ -90,23 +84,15 @@ log_relation(const char *name)
 static void
 write_log(const char *sql, int nargs, const char *const *args)
 {
-	Oid *types = palloc(nargs * sizeof(Oid));
-	Datum *values = palloc(nargs * sizeof(Datum));
-	char *nulls = palloc(nargs);
-	Scd2SavedRole saved;
+	Scd2SqlOptions options = {.snapshot = SCD2_NEXT_SNAPSHOT,
+							  .role =
+								  scd2_relation_owner(log_relation(LOG_TABLE))};
 
 	for (int i = 0; i < nargs; i++)
-	{
-		types[i] = TEXTOID;
-		values[i] = args[i] ? CStringGetTextDatum(args[i]) : (Datum) 0;
-		nulls[i] = args[i] ? ' ' : 'n';
-	}
-	scd2_enter_role(scd2_relation_owner(log_relation(LOG_TABLE)), &saved);
-	SPI_connect();
-	if (SPI_execute_with_args(sql, nargs, types, values, nulls, false, 0) < 0)
-		elog(ERROR, "could not write the load log");
-	SPI_finish();
-	scd2_leave_role(&saved);
+		scd2_add_param(&options, TEXTOID,
+					   args[i] ? CStringGetTextDatum(args[i]) : (Datum) 0,
+					   args[i] == NULL);
+	scd2_execute(&options, sql);
 }
 
 static Scd2Load *
@@ -155,14 +141,11 @@ scd2_load_begin_by_name(const char *operation, Oid schema, const char *name)
 }
 
 static bool
-take_claim(uint16 space, uint32 a, uint32 b, bool wait)
+take_claim(Scd2LockKind kind, uint32 key1, uint32 key2, bool wait)
 {
-	LOCKTAG tag;
-
-	SET_LOCKTAG_ADVISORY(tag, MyDatabaseId, a, b, space);
-	if (LockAcquire(&tag, ExclusiveLock, false, !wait) == LOCKACQUIRE_NOT_AVAIL)
-		return false;
-	AcceptInvalidationMessages();
+	if (!wait)
+		return scd2_try_lock(kind, key1, key2, ExclusiveLock);
+	scd2_lock(kind, key1, key2, ExclusiveLock);
 	return true;
 }
 
@@ -175,14 +158,14 @@ claim_target(Scd2Load *load, bool wait)
 		uint32 hash = hash_bytes((const unsigned char *) load->name,
 								 strlen(load->name));
 
-		if (!take_claim(CLAIM_BY_NAME, load->schema, hash, wait))
+		if (!take_claim(SCD2_LOCK_LOAD_BY_NAME, load->schema, hash, wait))
 			return false;
 		load->relid = get_relname_relid(load->name, load->schema);
 		if (!OidIsValid(load->relid))
 			return true;
 		scd2_require_owner(load->relid);
 	}
-	return take_claim(CLAIM_BY_OID, load->relid, 0, wait);
+	return take_claim(SCD2_LOCK_LOAD, load->relid, 0, wait);
 }
 
 /*

@@ -15,7 +15,6 @@
 
 #include "access/htup_details.h"
 #include "catalog/pg_type.h"
-#include "executor/spi.h"
 #include "funcapi.h"
 #include "miscadmin.h"
 #include "read/scan.h"
@@ -26,14 +25,6 @@
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 #include "utils/typcache.h"
-
-typedef struct RowReceiver
-{
-	DestReceiver dest;
-	Scd2RowCallback callback;
-	void *arg;
-	MemoryContext row_context;
-} RowReceiver;
 
 Scd2Table *
 scd2_typed_table_arg(FunctionCallInfo fcinfo)
@@ -183,54 +174,16 @@ scd2_time_test(const Scd2Table *table, Scd2SysColumn column, const char *op,
 					scd2_sys_sql(table, column), op, time);
 }
 
-static bool
-receive_row(TupleTableSlot *row, DestReceiver *dest)
-{
-	RowReceiver *receiver = (RowReceiver *) dest;
-	MemoryContext old;
-
-	slot_getallattrs(row);
-	old = MemoryContextSwitchTo(receiver->row_context);
-	receiver->callback(row, receiver->arg);
-	MemoryContextSwitchTo(old);
-	MemoryContextReset(receiver->row_context);
-	return true;
-}
-
-static ParamListInfo
-time_parameters(const NullableDatum *times, int ntimes)
-{
-	ParamListInfo params = makeParamList(ntimes);
-
-	for (int i = 0; i < ntimes; i++)
-		params->params[i] = (ParamExternData){.value = times[i].value,
-											  .isnull = times[i].isnull,
-											  .pflags = PARAM_FLAG_CONST,
-											  .ptype = TIMESTAMPTZOID};
-	return params;
-}
-
 void
 scd2_scan(const char *sql, const NullableDatum *times, int ntimes,
 		  Scd2RowCallback callback, void *arg)
 {
-	RowReceiver receiver = {*None_Receiver, callback, arg};
-	SPIExecuteOptions options = {.params = time_parameters(times, ntimes),
-								 .read_only = true,
-								 .dest = &receiver.dest};
-	int status;
+	Scd2SqlOptions options = {0};
 
-	SPI_connect();
-	receiver.dest.receiveSlot = receive_row;
-	receiver.row_context = AllocSetContextCreate(CurrentMemoryContext,
-												 "scd2 reader row",
-												 ALLOCSET_DEFAULT_SIZES);
-
-	status = SPI_execute_extended(sql, &options);
-	if (status < 0)
-		elog(ERROR, "could not read versions: %s",
-			 SPI_result_code_string(status));
-	SPI_finish();
+	for (int i = 0; i < ntimes; i++)
+		scd2_add_param(&options, TIMESTAMPTZOID, times[i].value,
+					   times[i].isnull);
+	scd2_execute_each(&options, sql, callback, arg);
 }
 
 void

@@ -11,6 +11,7 @@
 #include "nodes/bitmapset.h"
 #include "plan/support.h"
 #include "table/table.h"
+#include "util/sql.h"
 
 /* No version starts later, and every active one is true at it. */
 #define SCD2_LAST_INSTANT (SCD2_OPEN_END - 1)
@@ -54,8 +55,6 @@ extern char *scd2_time_test(const Scd2Table *table, Scd2SysColumn column,
  * Run a query with the times as $1 and $2, and pass on each row, deformed.
  * What the callback allocates is freed before the next row.
  */
-typedef void (*Scd2RowCallback)(TupleTableSlot *row, void *arg);
-
 extern void scd2_scan(const char *sql, const NullableDatum *times, int ntimes,
 					  Scd2RowCallback callback, void *arg);
 

@@ -26,8 +26,9 @@ report_command(void *sql)
 }
 
 static void
-process(const char *sql)
+process(void *arg)
 {
+	const char *sql = arg;
 	RawStmt *raw = linitial_node(RawStmt, pg_parse_query(sql));
 	PlannedStmt *stmt = makeNode(PlannedStmt);
 
@@ -61,7 +62,7 @@ scd2_run_utility(const char *sql)
 	PG_TRY();
 	{
 		error_context_stack = &callback;
-		process(sql);
+		scd2_run_as_own(process, callback.arg);
 	}
 	PG_FINALLY();
 	{

@@ -21,14 +21,11 @@
 #include "access/xlog.h"
 #include "compat.h"
 #include "miscadmin.h"
-#include "storage/lock.h"
+#include "util/locks.h"
 #include "utils/backend_status.h"
 #include "utils/timestamp.h"
 #include "utils/wait_event.h"
 #include "write/writer.h"
-
-/* SQL's advisory locks have 1 or 2 in this field, so none can pass for ours. */
-#define LOCK_KIND 0x5cd2
 
 #define WAIT_CLASS_MASK 0xFF000000U
 #define MAX_LOOKS 50
@@ -50,11 +47,9 @@ void
 scd2_hold_watermark(void)
 {
 	uint64 start = (uint64) GetCurrentTransactionStartTimestamp();
-	LOCKTAG tag;
 
-	SET_LOCKTAG_ADVISORY(tag, MyDatabaseId, (uint32) (start >> 32),
-						 (uint32) start, LOCK_KIND);
-	(void) LockAcquire(&tag, ShareLock, false, false);
+	scd2_lock(SCD2_LOCK_WATERMARK, (uint32) (start >> 32), (uint32) start,
+			  ShareLock);
 }
 
 static TimestampTz
@@ -72,9 +67,7 @@ oldest_prepared(void)
 		const LOCKTAG *tag = &locks->locks[i].locktag;
 		uint64 start = (uint64) tag->locktag_field2 << 32 | tag->locktag_field3;
 
-		if (tag->locktag_type == LOCKTAG_ADVISORY &&
-			tag->locktag_field1 == MyDatabaseId &&
-			tag->locktag_field4 == LOCK_KIND)
+		if (scd2_lock_is(tag, SCD2_LOCK_WATERMARK))
 			oldest = Min(oldest, (TimestampTz) start);
 	}
 	pfree(locks->locks);
