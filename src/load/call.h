@@ -7,13 +7,9 @@
 
 #include "fmgr.h"
 #include "load/audit.h"
-#include "utils/relcache.h"
 
 /* Does the argument on_error say 'log'? */
 extern bool scd2_logs_errors(FunctionCallInfo fcinfo, int argno);
-
-/* Lock and open the relation that a load reads. */
-extern Relation scd2_open_source_relation(Oid relid);
 
 /* The row (status, inserted, updated, deleted, unchanged, skipped, message). */
 extern Datum scd2_load_result(FunctionCallInfo fcinfo, const Scd2Load *load);

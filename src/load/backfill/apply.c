@@ -47,7 +47,7 @@ PG_FUNCTION_INFO_V1(scd2_apply);
 static char *
 time_sql(const Apply *apply, Scd2Source *source)
 {
-	const Scd2Table *table = source->splice->table;
+	const Scd2Table *table = source->table;
 	const char *name = apply->at_column ? apply->at_column :
 										  table->settings.updated_at;
 
@@ -64,7 +64,7 @@ require_no_operations(const Scd2Source *source)
 {
 	static const char *const usual_names[] = {"op", "operation",
 											  "_fivetran_deleted"};
-	List *own = scd2_user_columns(source->splice->table);
+	List *own = scd2_user_columns(source->table);
 
 	for (size_t i = 0; i < lengthof(usual_names); i++)
 	{
@@ -121,13 +121,13 @@ order_sql(const Apply *apply, Scd2Source *source)
 }
 
 static Datum
-required_extra(const Scd2Source *source, AttrNumber extra, const char *option)
+required_extra(const Scd2Reader *reader, AttrNumber extra, const char *option)
 {
-	if (!scd2_row_has(source->cursor.row, extra))
+	if (!scd2_row_has(reader->cursor.row, extra))
 		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
 				errmsg("a change in relation \"%s\" has a null value in its %s",
-					   source->name, option));
-	return source->cursor.row->tts_values[extra - 1];
+					   reader->source->name, option));
+	return reader->cursor.row->tts_values[extra - 1];
 }
 
 static bool
@@ -139,16 +139,16 @@ is_among(const char *word, const char *const *words)
 }
 
 static bool
-is_delete(const Scd2Source *source)
+is_delete(const Scd2Reader *reader)
 {
 	char *word = TextDatumGetCString(
-		required_extra(source, EXTRA_OPERATION, "op_column"));
+		required_extra(reader, EXTRA_OPERATION, "op_column"));
 	bool result = is_among(word, delete_words);
 
 	if (!result && !is_among(word, upsert_words))
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("unrecognized operation \"%s\" in relation \"%s\"", word,
-					   source->name),
+					   reader->source->name),
 				errhint("Valid operations are \"insert\", \"update\", "
 						"\"upsert\" and \"delete\", and their initials."));
 	pfree(word);
@@ -157,19 +157,20 @@ is_delete(const Scd2Source *source)
 
 /* A value borrowed from a neighbour would depend on the order of arrival. */
 static void
-require_compared_columns(const Scd2Source *source)
+require_compared_columns(const Scd2Reader *reader)
 {
-	const Scd2Table *table = source->splice->table;
+	const Scd2Table *table = reader->splice->table;
 	List *absent = NIL;
 
 	for (int i = 0; i < table->ncompared; i++)
-		if (list_member_int(source->splice->missing, table->compared[i]))
+		if (list_member_int(reader->splice->missing, table->compared[i]))
 			absent = lappend(absent,
 							 scd2_column_name(table, table->compared[i]));
 	if (absent != NIL)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
 				errmsg("relation \"%s\" lacks columns of table \"%s\": %s",
-					   source->name, table->name, scd2_quoted_names(absent)),
+					   reader->source->name, table->name,
+					   scd2_quoted_names(absent)),
 				errdetail("An insert or update must carry every column that "
 						  "makes versions."),
 				errhint("Load from a view that adds them, or name them in "
@@ -191,33 +192,33 @@ add_event(Scd2Splice *splice, TupleTableSlot *event, TimestampTz time)
 }
 
 static void
-read_events(const Apply *apply, Scd2Source *source)
+read_events(const Apply *apply, Scd2Reader *reader)
 {
-	Scd2Splice *splice = source->splice;
+	Scd2Splice *splice = reader->splice;
 	AttrNumber opened_by = splice->table->sys[SCD2_OPENED_BY];
 	Datum actor = CStringGetTextDatum(scd2_current_actor());
 	TupleTableSlot *event = scd2_splice_row(splice);
 	bool columns_checked = false;
 
-	while (scd2_source_next(source) != NULL)
+	while (scd2_reader_next(reader) != NULL)
 	{
 		TimestampTz time = DatumGetTimestampTz(
-			required_extra(source, EXTRA_TIME, "at_column"));
-		bool deletes = is_delete(source);
+			required_extra(reader, EXTRA_TIME, "at_column"));
+		bool deletes = is_delete(reader);
 
 		scd2_check_time(time);
 		if (!deletes && !columns_checked)
-			require_compared_columns(source);
+			require_compared_columns(reader);
 		columns_checked |= !deletes;
 
-		scd2_source_convert(source, event, deletes);
+		scd2_reader_convert(reader, event, deletes);
 		scd2_row_set_time(splice, event, SCD2_END,
 						  deletes ? time : SCD2_OPEN_END);
 		if (!scd2_row_has(event, opened_by))
 			scd2_row_set(event, opened_by, actor);
 		if (apply->order_column != NULL)
 			scd2_row_set(event, scd2_field(splice, SCD2_FIELD_ORDER),
-						 required_extra(source, EXTRA_ORDER, "order_column"));
+						 required_extra(reader, EXTRA_ORDER, "order_column"));
 		add_event(splice, event, time);
 	}
 }
@@ -227,14 +228,13 @@ run_apply(void *arg)
 {
 	Apply *apply = arg;
 	Scd2Splice *splice = scd2_splice_begin(apply->load, true);
-	Scd2Source *source = scd2_source_open(splice, apply->changes);
+	Scd2Source *source = scd2_source_open(apply->changes, splice->table);
 	List *extras = list_make1(time_sql(apply, source));
 	Scd2LoadCounts counts;
 
 	extras = lappend(extras, operation_sql(apply, source));
 	extras = lappend(extras, order_sql(apply, source));
-	scd2_source_start(source, extras);
-	read_events(apply, source);
+	read_events(apply, scd2_reader_start(splice, source, extras));
 
 	scd2_splice_add_history(splice, true, scd2_row_end);
 	counts = scd2_fold_feed(splice, apply->skip_conflicts);

@@ -207,24 +207,24 @@ latest_plausible_end(const Request *request)
 
 /* To guess would either bring a deleted key back or delete a live one. */
 static void
-require_active(Scd2Source *source, TupleTableSlot *version)
+require_active(Scd2Reader *reader, TupleTableSlot *version)
 {
-	if (scd2_row_flag(source->cursor.row, EXTRA_IS_INACTIVE))
+	if (scd2_row_flag(reader->cursor.row, EXTRA_IS_INACTIVE))
 		ereport(
 			ERROR, errcode(ERRCODE_DATA_EXCEPTION),
 			errmsg("a version in relation \"%s\" is inactive but has no end",
-				   source->name),
+				   reader->source->name),
 			errdetail("%s is affected.",
-					  scd2_key_phrase(source->splice, version)),
+					  scd2_key_phrase(reader->splice, version)),
 			errhint("Import from a view that gives it one."));
 }
 
 /* An unrecognized open end would close the key in some distant year. */
 static TimestampTz
-version_end(const Request *request, Scd2Source *source, TupleTableSlot *version,
+version_end(const Request *request, Scd2Reader *reader, TupleTableSlot *version,
 			TimestampTz latest)
 {
-	TupleTableSlot *extras = source->cursor.row;
+	TupleTableSlot *extras = reader->cursor.row;
 	TimestampTz end;
 
 	if (!scd2_row_has(extras, EXTRA_END))
@@ -235,9 +235,9 @@ version_end(const Request *request, Scd2Source *source, TupleTableSlot *version,
 	if (end > latest)
 		ereport(ERROR, errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE),
 				errmsg("a version in relation \"%s\" ends in the future",
-					   source->name),
+					   reader->source->name),
 				errdetail("%s has one that ends at %s.",
-						  scd2_key_phrase(source->splice, version),
+						  scd2_key_phrase(reader->splice, version),
 						  timestamptz_to_str(end)),
 				errhint("Pass open_end: the time from which on an end means "
 						"that the version is open."));
@@ -245,17 +245,17 @@ version_end(const Request *request, Scd2Source *source, TupleTableSlot *version,
 }
 
 static TimestampTz
-version_start(Scd2Source *source, TupleTableSlot *version)
+version_start(Scd2Reader *reader, TupleTableSlot *version)
 {
-	TupleTableSlot *extras = source->cursor.row;
+	TupleTableSlot *extras = reader->cursor.row;
 	TimestampTz start;
 
 	if (!scd2_row_has(extras, EXTRA_START))
 		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
 				errmsg("a version in relation \"%s\" has no start",
-					   source->name),
+					   reader->source->name),
 				errdetail("%s is affected.",
-						  scd2_key_phrase(source->splice, version)),
+						  scd2_key_phrase(reader->splice, version)),
 				errhint("Import from a view that gives it one; '-infinity' "
 						"will do."));
 	start = DatumGetTimestampTz(extras->tts_values[EXTRA_START - 1]);
@@ -265,26 +265,26 @@ version_start(Scd2Source *source, TupleTableSlot *version)
 }
 
 static void
-read_versions(Request *request, Scd2Source *source)
+read_versions(Request *request, Scd2Reader *reader)
 {
-	Scd2Splice *splice = source->splice;
+	Scd2Splice *splice = reader->splice;
 	Scd2Import *import = &request->import;
 	TupleTableSlot *version = scd2_splice_row(splice);
 	TimestampTz latest = latest_plausible_end(request);
 
-	while (scd2_source_next(source) != NULL)
+	while (scd2_reader_next(reader) != NULL)
 	{
 		TimestampTz start;
 		TimestampTz end;
 
-		if (!scd2_row_flag(source->cursor.row, EXTRA_IS_VERSION))
+		if (!scd2_row_flag(reader->cursor.row, EXTRA_IS_VERSION))
 		{
 			import->unchanged++;
 			continue;
 		}
-		scd2_source_convert(source, version, false);
-		start = version_start(source, version);
-		end = version_end(request, source, version, latest);
+		scd2_reader_convert(reader, version, false);
+		start = version_start(reader, version);
+		end = version_end(request, reader, version, latest);
 
 		/* An empty window, unlike an overlap, is no fault wherever it lies. */
 		if (end + import->gap == start)
@@ -294,7 +294,7 @@ read_versions(Request *request, Scd2Source *source)
 		}
 		if (end == SCD2_OPEN_END)
 		{
-			require_active(source, version);
+			require_active(reader, version);
 			import->lacks_active = false;
 		}
 		scd2_row_set_time(splice, version, SCD2_START, start);
@@ -335,7 +335,8 @@ run_import(void *arg)
 	Scd2Import *import = &request->import;
 	Scd2Splice *splice = scd2_splice_begin(request->load, false);
 	const Scd2Table *table = splice->table;
-	Scd2Source *source = scd2_source_open(splice, request->source);
+	Scd2Source *source = scd2_source_open(request->source, table);
+	List *extras;
 
 	resolve_format(request, source);
 	import->source_name = source->name;
@@ -346,9 +347,10 @@ run_import(void *arg)
 	if (scd2_has_name(scd2_user_columns(table), request->start_column))
 		import->own_start = get_attnum(table->relid, request->start_column);
 
-	scd2_source_start(source, lappend(window_sql(request, source),
-									  is_inactive_sql(request, source)));
-	read_versions(request, source);
+	extras = lappend(window_sql(request, source),
+					 is_inactive_sql(request, source));
+	read_versions(request, scd2_reader_start(splice, source, extras));
+	scd2_source_report_missing(source, request->load);
 	scd2_splice_add_history(splice, false, scd2_import_position);
 	scd2_merge_import(splice, import);
 	scd2_splice_write(splice);

@@ -11,6 +11,7 @@
 
 #include "executor/spi.h"
 #include "load/audit.h"
+#include "load/source.h"
 #include "nodes/execnodes.h"
 #include "table/table.h"
 #include "utils/timestamp.h"
@@ -94,19 +95,15 @@ typedef struct Scd2Cursor
 	TupleTableSlot *row;
 } Scd2Cursor;
 
-/* The caller's relation. */
-typedef struct Scd2Source
+/* A source being read into rows of the table's types. */
+typedef struct Scd2Reader
 {
 	Scd2Splice *splice;
-	Oid relid;
-	char *name;
-	TupleDesc desc;
-	Bitmapset *used; /* its columns that mean something to this load */
-
+	Scd2Source *source;
 	List *columns; /* of Scd2SourceColumn, private to splice_source.c */
 	int nextras;
 	Scd2Cursor cursor;
-} Scd2Source;
+} Scd2Reader;
 
 /* splice.c */
 
@@ -182,27 +179,17 @@ extern void scd2_warn_of_row(Scd2Splice *splice, TupleTableSlot *row,
 
 /* splice_source.c */
 
-extern Scd2Source *scd2_source_open(Scd2Splice *splice, Oid relid);
-
-/* A column by its name, or else by the one that differs in case; or 0. */
-extern AttrNumber scd2_source_find(const Scd2Source *source, const char *name);
-
-/* The same as SQL, counting the column as used; an error if it is absent. */
-extern char *scd2_source_column(Scd2Source *source, const char *name,
-								const char *option, Oid *type);
-extern char *scd2_source_time(Scd2Source *source, const char *name,
-							  const char *option);
-
 /*
- * Match the remaining columns with the table's and start reading, as the
- * caller.  Rows of erased keys are counted and passed over.  A row from
- * scd2_source_next() begins with the extras, a list of SQL expressions.
+ * Start reading a source, as the caller.  Rows of erased keys are counted and
+ * passed over.  A row from scd2_reader_next() begins with the extras, a list of
+ * SQL expressions.
  */
-extern void scd2_source_start(Scd2Source *source, const List *extras);
-extern TupleTableSlot *scd2_source_next(Scd2Source *source);
+extern Scd2Reader *scd2_reader_start(Scd2Splice *splice, Scd2Source *source,
+									 const List *extras);
+extern TupleTableSlot *scd2_reader_next(Scd2Reader *reader);
 
 /* The current row in the table's types, valid until the next one is read. */
-extern void scd2_source_convert(Scd2Source *source, TupleTableSlot *row,
+extern void scd2_reader_convert(Scd2Reader *reader, TupleTableSlot *row,
 								bool key_only);
 
 /* splice_write.c */

@@ -9,7 +9,6 @@
  */
 #include "postgres.h"
 
-#include "access/relation.h"
 #include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
@@ -22,7 +21,6 @@
 
 #include "compat.h"
 #include "load/backfill/splice.h"
-#include "load/call.h"
 #include "load/erased.h"
 #include "util/names.h"
 
@@ -35,111 +33,11 @@ typedef struct Scd2SourceColumn
 	ExprState *conversion;
 } Scd2SourceColumn;
 
-Scd2Source *
-scd2_source_open(Scd2Splice *splice, Oid relid)
-{
-	Scd2Source *source = palloc0(sizeof(Scd2Source));
-	Relation rel = scd2_open_source_relation(relid);
-
-	source->splice = splice;
-	source->relid = relid;
-	source->name = pstrdup(RelationGetRelationName(rel));
-	source->desc = CreateTupleDescCopy(RelationGetDescr(rel));
-	relation_close(rel, NoLock);
-	return source;
-}
-
-static Form_pg_attribute
-source_attribute(const Scd2Source *source, AttrNumber attnum)
-{
-	return TupleDescAttr(source->desc, attnum - 1);
-}
-
-static char *
-source_name(const Scd2Source *source, AttrNumber attnum)
-{
-	return NameStr(source_attribute(source, attnum)->attname);
-}
-
-AttrNumber
-scd2_source_find(const Scd2Source *source, const char *name)
-{
-	AttrNumber found = 0;
-	int matches = 0;
-
-	for (AttrNumber attnum = 1; attnum <= source->desc->natts; attnum++)
-	{
-		const char *candidate = source_name(source, attnum);
-
-		if (source_attribute(source, attnum)->attisdropped)
-			continue;
-		if (strcmp(candidate, name) == 0)
-			return attnum;
-
-		/* It may be spelled exactly as another of the table's columns. */
-		if (pg_strcasecmp(candidate, name) == 0 &&
-			(get_attnum(source->splice->table->relid, candidate) <= 0 ||
-			 get_attnum(source->splice->table->relid, name) <= 0))
-		{
-			found = attnum;
-			matches++;
-		}
-	}
-	if (matches > 1)
-		ereport(ERROR, errcode(ERRCODE_AMBIGUOUS_COLUMN),
-				errmsg("column \"%s\" is ambiguous in relation \"%s\"", name,
-					   source->name),
-				errdetail("Several columns differ from it only in case."),
-				errhint("Load from a view that has one of them."));
-	return found;
-}
-
-static char *
-use_column(Scd2Source *source, AttrNumber attnum)
-{
-	source->used = bms_add_member(source->used, attnum);
-	return psprintf("s.%s", quote_identifier(source_name(source, attnum)));
-}
-
-char *
-scd2_source_column(Scd2Source *source, const char *name, const char *option,
-				   Oid *type)
-{
-	AttrNumber attnum = scd2_source_find(source, name);
-
-	if (attnum == 0)
-		attnum = scd2_source_find(source, scd2_fold_name(name));
-	if (attnum == 0)
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
-				errmsg("column \"%s\" of relation \"%s\" does not exist", name,
-					   source->name),
-				errhint("Name the right column with %s.", option));
-	*type = getBaseType(source_attribute(source, attnum)->atttypid);
-	return use_column(source, attnum);
-}
-
-char *
-scd2_source_time(Scd2Source *source, const char *name, const char *option)
-{
-	Oid type;
-	char *column = scd2_source_column(source, name, option, &type);
-
-	if (type != TIMESTAMPTZOID && type != TIMESTAMPOID && type != DATEOID &&
-		TypeCategory(type) != TYPCATEGORY_STRING)
-		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
-				errmsg("column \"%s\" of relation \"%s\" does not hold times",
-					   name, source->name),
-				errdetail("Its type is %s.", format_type_be(type)),
-				errhint("Load from a view that converts it, for instance with "
-						"to_timestamp()."));
-	return psprintf("%s::pg_catalog.timestamptz", column);
-}
-
 /* A source's name for a system column: the table's own, or Fivetran's. */
 static AttrNumber
 find_system_column(const Scd2Source *source, Scd2SysColumn column)
 {
-	Scd2Settings settings = source->splice->table->settings;
+	Scd2Settings settings = source->table->settings;
 	AttrNumber attnum = scd2_source_find(source,
 										 scd2_sys_name(&settings, column));
 
@@ -149,9 +47,9 @@ find_system_column(const Scd2Source *source, Scd2SysColumn column)
 }
 
 static void
-add_column(Scd2Source *source, AttrNumber from, AttrNumber to)
+add_column(Scd2Reader *reader, AttrNumber from, AttrNumber to)
 {
-	const Scd2Splice *splice = source->splice;
+	const Scd2Splice *splice = reader->splice;
 	Scd2SourceColumn *column = palloc0(sizeof(Scd2SourceColumn));
 
 	column->from = from;
@@ -159,118 +57,76 @@ add_column(Scd2Source *source, AttrNumber from, AttrNumber to)
 	column->is_key = list_member_int(splice->keys, to);
 	column->for_deletes = column->is_key ||
 						  to == splice->table->sys[SCD2_OPENED_BY];
-	source->columns = lappend(source->columns, column);
+	reader->columns = lappend(reader->columns, column);
 }
 
 static void
-match_key(Scd2Source *source, AttrNumber attnum)
+match_key(Scd2Reader *reader, AttrNumber attnum)
 {
-	Scd2Splice *splice = source->splice;
+	Scd2Splice *splice = reader->splice;
 	const Scd2Table *table = splice->table;
 	const char *name = scd2_column_name(table, attnum);
 	AttrNumber from = table->settings.keyless ?
-						  find_system_column(source, SCD2_ID) :
-						  scd2_source_find(source, name);
+						  find_system_column(reader->source, SCD2_ID) :
+						  reader->source->supplier[attnum - 1];
 
 	if (from == 0)
 		ereport(
 			ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
 			errmsg("relation \"%s\" lacks key column \"%s\" of table \"%s\"",
-				   source->name, name, table->name),
+				   reader->source->name, name, table->name),
 			table->settings.keyless ?
 				errdetail("In a table without a key, that column says "
 						  "which row a version belongs to.") :
 				0,
 			errhint("Load from a view that has the column."));
-	add_column(source, from, attnum);
+	add_column(reader, from, attnum);
 	splice->given = lappend_int(splice->given, attnum);
 }
 
 static void
-match_value(Scd2Source *source, Form_pg_attribute attr)
+match_value(Scd2Reader *reader, Form_pg_attribute attr)
 {
-	Scd2Splice *splice = source->splice;
-	AttrNumber from = scd2_source_find(source, NameStr(attr->attname));
+	Scd2Splice *splice = reader->splice;
+	AttrNumber from = reader->source->supplier[attr->attnum - 1];
 
 	if (attr->attgenerated)
 	{
 		splice->generated = lappend_int(splice->generated, attr->attnum);
-		source->used = bms_add_member(source->used, from);
+		reader->source->used = bms_add_member(reader->source->used, from);
 	}
 	else if (from == 0)
 		splice->missing = lappend_int(splice->missing, attr->attnum);
 	else
 	{
-		add_column(source, from, attr->attnum);
+		add_column(reader, from, attr->attnum);
 		splice->given = lappend_int(splice->given, attr->attnum);
 	}
 }
 
 static void
-match_columns(Scd2Source *source)
+match_columns(Scd2Reader *reader)
 {
-	const Scd2Table *table = source->splice->table;
+	const Scd2Table *table = reader->splice->table;
 
 	for (int i = 0; i < table->desc->natts; i++)
 	{
 		Form_pg_attribute attr = TupleDescAttr(table->desc, i);
 
-		if (list_member_int(source->splice->keys, attr->attnum))
-			match_key(source, attr->attnum);
+		if (list_member_int(reader->splice->keys, attr->attnum))
+			match_key(reader, attr->attnum);
 		else if (!attr->attisdropped &&
 				 !scd2_is_sys_name(&table->settings, NameStr(attr->attname)))
-			match_value(source, attr);
+			match_value(reader, attr);
 	}
 	foreach_sys_column(column, SCD2_SYS_IMPORTED)
 	{
 		AttrNumber to = table->sys[column];
-		AttrNumber from = find_system_column(source, column);
+		AttrNumber from = find_system_column(reader->source, column);
 
 		if (to != 0 && from != 0)
-			add_column(source, from, to);
+			add_column(reader, from, to);
 	}
-}
-
-/* Is this one of the columns that scd2, Fivetran or dbt add to a table? */
-static bool
-is_bookkeeping(const Scd2Table *table, const char *name)
-{
-	const char *const prefixes[] = {table->settings.prefix, SCD2_DEFAULT_PREFIX,
-									"_fivetran", "dbt"};
-
-	for (size_t i = 0; i < lengthof(prefixes); i++)
-	{
-		size_t length = strlen(prefixes[i]);
-
-		if (pg_strncasecmp(name, prefixes[i], length) == 0 &&
-			name[length] == '_')
-			return true;
-	}
-	return false;
-}
-
-static void
-report_unused(const Scd2Source *source)
-{
-	const Scd2Splice *splice = source->splice;
-	List *unused = NIL;
-	char *message;
-
-	for (AttrNumber attnum = 1; attnum <= source->desc->natts; attnum++)
-	{
-		if (!source_attribute(source, attnum)->attisdropped &&
-			!bms_is_member(attnum, source->used) &&
-			!is_bookkeeping(splice->table, source_name(source, attnum)))
-			unused = lappend(unused, source_name(source, attnum));
-	}
-	if (unused == NIL)
-		return;
-	message = psprintf("columns of \"%s\" that table \"%s\" lacks are not "
-					   "loaded: %s",
-					   source->name, splice->table->name,
-					   scd2_quoted_names(unused));
-	ereport(NOTICE, errmsg_internal("%s", message));
-	scd2_load_warn(splice->load, SCD2_WARN_SCHEMA_CHANGE, message);
 }
 
 static Node *
@@ -284,11 +140,12 @@ coerce(Node *value, Oid type, int32 typmod, CoercionContext context)
 
 /* As INSERT converts, except that text is also read as COPY would read it. */
 static ExprState *
-prepare_conversion(const Scd2Source *source, const Scd2SourceColumn *column,
+prepare_conversion(const Scd2Reader *reader, const Scd2SourceColumn *column,
 				   AttrNumber position)
 {
-	const Scd2Table *table = source->splice->table;
-	Form_pg_attribute from = source_attribute(source, column->from);
+	const Scd2Table *table = reader->splice->table;
+	Form_pg_attribute from = scd2_source_attribute(reader->source,
+												   column->from);
 	Form_pg_attribute to = TupleDescAttr(table->desc, column->to - 1);
 	Node *value = (Node *) makeVar(1, position, from->atttypid, from->atttypmod,
 								   from->attcollation, 0);
@@ -302,7 +159,7 @@ prepare_conversion(const Scd2Source *source, const Scd2SourceColumn *column,
 				errmsg("column \"%s\" is of type %s in \"%s\" but %s in \"%s\"",
 					   NameStr(to->attname), format_type_be(to->atttypid),
 					   table->name, format_type_be(from->atttypid),
-					   source->name),
+					   reader->source->name),
 				errhint("Load from a view that converts it."));
 	assign_expr_collations(NULL, value);
 	return ExecInitExpr(expression_planner((Expr *) value), NULL);
@@ -310,22 +167,22 @@ prepare_conversion(const Scd2Source *source, const Scd2SourceColumn *column,
 
 /* The test for an erased key, which wants the key under the table's names. */
 static char *
-erased_test(Scd2Source *source)
+erased_test(Scd2Reader *reader)
 {
-	const Scd2Table *table = source->splice->table;
+	const Scd2Table *table = reader->splice->table;
 	char *test = scd2_erased_sql(table, "k");
 	StringInfo key = makeStringInfo();
 	ListCell *cell;
 
 	if (test == NULL)
 		return "false";
-	foreach(cell, source->columns)
+	foreach(cell, reader->columns)
 	{
 		Scd2SourceColumn *column = lfirst(cell);
 
 		if (column->is_key)
 			appendStringInfo(key, "%s%s AS %s", key->len > 0 ? ", " : "",
-							 use_column(source, column->from),
+							 scd2_source_use(reader->source, column->from),
 							 quote_identifier(
 								 scd2_column_name(table, column->to)));
 	}
@@ -333,44 +190,50 @@ erased_test(Scd2Source *source)
 }
 
 /* The query returns the extras, whether the key is erased, and the columns. */
-void
-scd2_source_start(Scd2Source *source, const List *extras)
+Scd2Reader *
+scd2_reader_start(Scd2Splice *splice, Scd2Source *source, const List *extras)
 {
+	Scd2Reader *reader = palloc0(sizeof(Scd2Reader));
 	StringInfo sql = makeStringInfo();
 	AttrNumber position = list_length(extras) + 1;
 	ListCell *cell;
 
-	match_columns(source);
-	source->nextras = list_length(extras);
+	reader->splice = splice;
+	reader->source = source;
+	reader->nextras = list_length(extras);
+	match_columns(reader);
 
 	appendStringInfoString(sql, "SELECT ");
 	foreach(cell, extras)
 		appendStringInfo(sql, "%s, ", (char *) lfirst(cell));
-	appendStringInfoString(sql, erased_test(source));
-	foreach(cell, source->columns)
+	appendStringInfoString(sql, erased_test(reader));
+	foreach(cell, reader->columns)
 	{
 		Scd2SourceColumn *column = lfirst(cell);
 
-		column->conversion = prepare_conversion(source, column, ++position);
-		appendStringInfo(sql, ", %s", use_column(source, column->from));
+		column->conversion = prepare_conversion(reader, column, ++position);
+		appendStringInfo(sql, ", %s",
+						 scd2_source_use(reader->source, column->from));
 	}
-	appendStringInfo(sql, " FROM %s s", scd2_qualified_name(source->relid));
+	appendStringInfo(sql, " FROM %s s",
+					 scd2_qualified_name(reader->source->relid));
 
-	source->cursor = scd2_cursor_open(sql->data, false);
-	report_unused(source);
+	reader->cursor = scd2_cursor_open(sql->data, false);
+	scd2_source_report_unused(source, splice->load);
+	return reader;
 }
 
 TupleTableSlot *
-scd2_source_next(Scd2Source *source)
+scd2_reader_next(Scd2Reader *reader)
 {
-	Scd2Splice *splice = source->splice;
+	Scd2Splice *splice = reader->splice;
 	TupleTableSlot *row;
 
-	while ((row = scd2_cursor_next(&source->cursor)) != NULL)
+	while ((row = scd2_cursor_next(&reader->cursor)) != NULL)
 	{
 		scd2_splice_step(splice, "reading the source");
 		splice->load->rows++;
-		if (!scd2_row_flag(row, source->nextras + 1))
+		if (!scd2_row_flag(row, reader->nextras + 1))
 			break;
 		splice->erased++;
 	}
@@ -378,14 +241,14 @@ scd2_source_next(Scd2Source *source)
 }
 
 void
-scd2_source_convert(Scd2Source *source, TupleTableSlot *row, bool key_only)
+scd2_reader_convert(Scd2Reader *reader, TupleTableSlot *row, bool key_only)
 {
-	Scd2Splice *splice = source->splice;
+	Scd2Splice *splice = reader->splice;
 	ListCell *cell;
 
 	scd2_blank_row(row);
-	splice->econtext->ecxt_scantuple = source->cursor.row;
-	foreach(cell, source->columns)
+	splice->econtext->ecxt_scantuple = reader->cursor.row;
+	foreach(cell, reader->columns)
 	{
 		Scd2SourceColumn *column = lfirst(cell);
 		int i = column->to - 1;
@@ -398,6 +261,8 @@ scd2_source_convert(Scd2Source *source, TupleTableSlot *row, bool key_only)
 		if (column->is_key && row->tts_isnull[i])
 			ereport(ERROR, errcode(ERRCODE_NOT_NULL_VIOLATION),
 					errmsg("null value in key column \"%s\" of relation \"%s\"",
-						   source_name(source, column->from), source->name));
+						   scd2_source_column_name(reader->source,
+												   column->from),
+						   reader->source->name));
 	}
 }

@@ -9,15 +9,12 @@
 #include "postgres.h"
 
 #include "access/relation.h"
-#include "catalog/pg_collation.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_type.h"
-#include "load/call.h"
 #include "load/sync/sync.h"
 #include "table/recognize.h"
 #include "util/names.h"
 #include "utils/builtins.h"
-#include "utils/formatting.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/typcache.h"
@@ -34,43 +31,36 @@ scd2_sync_names(const List *columns)
 }
 
 static char *
-lower_name(const char *name)
-{
-	return str_tolower(name, strlen(name), DEFAULT_COLLATION_OID);
-}
-
-static char *
 type_name(Scd2Type type)
 {
 	return format_type_with_typemod(type.oid, type.typmod);
 }
 
-static Relation
-open_source(const Scd2Sync *sync)
+static void
+open_source(Scd2Sync *sync)
 {
-	Relation source = scd2_open_source_relation(sync->source);
-
-	if (sync->table != NULL && sync->source == sync->table->link.live)
+	sync->source = scd2_source_open(sync->source_relid, sync->table);
+	if (sync->table != NULL && sync->source_relid == sync->table->link.live)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("cannot sync table \"%s\" from itself",
 					   sync->table->name),
 				errhint("The target comes first, then the source."));
-	return source;
 }
 
 /* A source in history mode stands for its active rows and its own columns. */
 static void
-read_source_columns(Scd2Sync *sync, Relation source)
+read_source_columns(Scd2Sync *sync)
 {
-	Scd2Table *history = scd2_table_lookup(sync->source);
+	const Scd2Source *source = sync->source;
+	Scd2Table *history = scd2_table_lookup(source->relid);
 
-	sync->source_sql = history && history->link.live == sync->source ?
+	sync->source_sql = history && history->link.live == source->relid ?
 						   scd2_live_sql(history) :
-						   scd2_qualified_name(sync->source);
+						   scd2_qualified_name(source->relid);
 	sync->columns = NIL;
-	for (int i = 0; i < RelationGetNumberOfAttributes(source); i++)
+	for (AttrNumber from = 1; from <= source->desc->natts; from++)
 	{
-		Form_pg_attribute attr = TupleDescAttr(RelationGetDescr(source), i);
+		Form_pg_attribute attr = scd2_source_attribute(source, from);
 		char *name = pstrdup(NameStr(attr->attname));
 		Scd2SyncColumn *column;
 
@@ -78,6 +68,7 @@ read_source_columns(Scd2Sync *sync, Relation source)
 			(history && scd2_is_sys_name(&history->settings, name)))
 			continue;
 		column = palloc0(sizeof(Scd2SyncColumn));
+		column->from = from;
 		column->name = column->source_name = name;
 		column->type = column->source_type = scd2_base_type(attr);
 		column->collation = column->source_collation = attr->attcollation;
@@ -85,8 +76,7 @@ read_source_columns(Scd2Sync *sync, Relation source)
 	}
 	if (sync->columns == NIL)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("source \"%s\" has no columns to load",
-					   RelationGetRelationName(source)));
+				errmsg("source \"%s\" has no columns to load", source->name));
 }
 
 static Form_pg_attribute
@@ -96,13 +86,12 @@ target_attr(const Scd2Sync *sync, AttrNumber attnum)
 }
 
 static void
-pair_with(const Scd2Sync *sync, Scd2SyncColumn *column, const char *name)
+pair_with(const Scd2Sync *sync, Scd2SyncColumn *column, AttrNumber attnum)
 {
-	Form_pg_attribute attr;
+	Form_pg_attribute attr = target_attr(sync, attnum);
 
-	column->attnum = get_attnum(sync->table->relid, name);
-	attr = target_attr(sync, column->attnum);
-	column->name = pstrdup(name);
+	column->attnum = attnum;
+	column->name = pstrdup(NameStr(attr->attname));
 	column->type = scd2_base_type(attr);
 	column->collation = attr->attcollation;
 	column->spared = attr->attidentity == ATTRIBUTE_IDENTITY_ALWAYS;
@@ -119,50 +108,28 @@ column_at(const Scd2Sync *sync, AttrNumber attnum)
 	return NULL;
 }
 
-/* Pair a column with the one of these names that differs only in case. */
-static void
-pair_ignoring_case(const Scd2Sync *sync, Scd2SyncColumn *column,
-				   const List *names)
+/* The loaded column that has this number in the source, or NULL. */
+static Scd2SyncColumn *
+column_from(const Scd2Sync *sync, AttrNumber from)
 {
-	char *wanted = lower_name(column->source_name);
 	ListCell *cell;
 
-	foreach(cell, names)
-	{
-		if (strcmp(lower_name(lfirst(cell)), wanted) != 0)
-			continue;
-		if (column->attnum != 0 ||
-			column_at(sync, get_attnum(sync->table->relid, lfirst(cell))))
-			ereport(ERROR, errcode(ERRCODE_AMBIGUOUS_COLUMN),
-					errmsg("source column \"%s\" is ambiguous for table \"%s\"",
-						   column->source_name, sync->table->name),
-					errdetail("Several columns differ from it only in case."),
-					errhint("Load from a view that spells the names as the "
-							"table does."));
-		pair_with(sync, column, lfirst(cell));
-	}
+	foreach(cell, sync->columns)
+		if (((Scd2SyncColumn *) lfirst(cell))->from == from)
+			return lfirst(cell);
+	return NULL;
 }
 
 static void
 pair_columns(Scd2Sync *sync)
 {
-	List *names = scd2_user_columns(sync->table);
-	List *source_names = scd2_sync_names(sync->columns);
-	List *unpaired = NIL;
-	ListCell *cell;
-
-	foreach(cell, names)
-		if (!scd2_has_name(source_names, lfirst(cell)))
-			unpaired = lappend(unpaired, lfirst(cell));
-
-	foreach(cell, sync->columns)
+	for (AttrNumber attnum = 1; attnum <= sync->table->desc->natts; attnum++)
 	{
-		Scd2SyncColumn *column = lfirst(cell);
+		Scd2SyncColumn *column =
+			column_from(sync, sync->source->supplier[attnum - 1]);
 
-		if (scd2_has_name(names, column->source_name))
-			pair_with(sync, column, column->source_name);
-		else
-			pair_ignoring_case(sync, column, unpaired);
+		if (column != NULL)
+			pair_with(sync, column, attnum);
 	}
 }
 
@@ -198,34 +165,18 @@ fit_type(Scd2Sync *sync, Scd2SyncColumn *column)
 	column->widened = true;
 }
 
-/* Columns that the target fills by itself, or ignores, are not missed. */
-static void
-note_vanished_columns(Scd2Sync *sync)
-{
-	ListCell *cell;
-
-	foreach(cell, scd2_user_columns(sync->table))
-	{
-		char *name = lfirst(cell);
-		AttrNumber attnum = get_attnum(sync->table->relid, name);
-		Form_pg_attribute attr = target_attr(sync, attnum);
-
-		if (column_at(sync, attnum) == NULL && !attr->attgenerated &&
-			!attr->attidentity && !scd2_has_name(sync->settings.ignore, name))
-			note_change(sync, psprintf("column \"%s\" is missing from the "
-									   "source, and keeps its values",
-									   name));
-	}
-}
-
 static void
 plan_schema_changes(Scd2Sync *sync)
 {
 	bool ignore = sync->on_schema_change == SCD2_SCHEMA_IGNORE;
 	ListCell *cell;
 
-	if (!ignore)
-		note_vanished_columns(sync);
+	foreach(cell, scd2_source_missing(sync->source))
+		note_change(
+			sync,
+			psprintf(
+				"column \"%s\" is missing from the source, and keeps its values",
+				(char *) lfirst(cell)));
 	foreach(cell, sync->columns)
 	{
 		Scd2SyncColumn *column = lfirst(cell);
@@ -246,30 +197,15 @@ plan_schema_changes(Scd2Sync *sync)
 static Scd2SyncColumn *
 named_column(const Scd2Sync *sync, const char *written, const char *option)
 {
-	char *folded = scd2_fold_name(written);
-	Scd2SyncColumn *as_sql = NULL;
-	List *in_any_case = NIL;
-	ListCell *cell;
+	Scd2SyncColumn *column =
+		column_from(sync, scd2_source_named(sync->source, written, option));
 
-	foreach(cell, sync->columns)
-	{
-		Scd2SyncColumn *column = lfirst(cell);
-
-		if (column->source_name == NULL)
-			continue;
-		if (strcmp(column->name, written) == 0)
-			return column;
-		if (strcmp(column->name, folded) == 0)
-			as_sql = column;
-		if (strcmp(lower_name(column->name), lower_name(folded)) == 0)
-			in_any_case = lappend(in_any_case, column);
-	}
-	if (as_sql == NULL && list_length(in_any_case) != 1)
+	if (column == NULL)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
-				errmsg("source \"%s\" has no column \"%s\" to load",
-					   get_rel_name(sync->source), written),
-				errhint("Check the spelling of argument \"%s\".", option));
-	return as_sql ? as_sql : linitial(in_any_case);
+				errmsg("column \"%s\" of relation \"%s\" is not loaded",
+					   written, sync->source->name),
+				errhint("Name another column with %s.", option));
+	return column;
 }
 
 static List *
@@ -293,7 +229,7 @@ required_column(const Scd2Sync *sync, AttrNumber attnum, const char *role)
 	if (column == NULL)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
 				errmsg("source \"%s\" has no column \"%s\" to load",
-					   get_rel_name(sync->source),
+					   sync->source->name,
 					   scd2_column_name(sync->table, attnum)),
 				errdetail("Table \"%s\" needs it for its %s.",
 						  sync->table->name, role));
@@ -310,7 +246,7 @@ key_of_target(Scd2Sync *sync, const List *given)
 	{
 		Scd2SyncColumn *id = palloc0(sizeof(Scd2SyncColumn));
 
-		pair_with(sync, id, scd2_sys_name(&table->settings, SCD2_ID));
+		pair_with(sync, id, table->sys[SCD2_ID]);
 		sync->columns = lappend(sync->columns, id);
 	}
 	for (int i = 0; i < table->nkeys; i++)
@@ -379,7 +315,7 @@ source_is_unique(const Scd2Sync *sync, Relation source)
 
 	if (sync->settings.keyless ||
 		(source->rd_rel->relkind == RELKIND_RELATION &&
-		 has_subclass(sync->source)))
+		 has_subclass(sync->source->relid)))
 		return false;
 
 	/* A conversion could make two keys one. */
@@ -483,12 +419,14 @@ choose_checked_columns(Scd2Sync *sync)
 void
 scd2_sync_match_columns(Scd2Sync *sync)
 {
-	Relation source = open_source(sync);
+	Relation source;
 
+	open_source(sync);
+	source = relation_open(sync->source_relid, NoLock);
 	sync->settings = sync->table ? sync->table->settings :
 								   scd2_default_settings();
 	sync->schema_changes = NIL;
-	read_source_columns(sync, source);
+	read_source_columns(sync);
 	if (sync->table != NULL)
 	{
 		pair_columns(sync);

@@ -504,7 +504,7 @@ run_comparison(Comparison *c)
 	if (c->null_column != NULL)
 		ereport(ERROR, errcode(ERRCODE_NOT_NULL_VIOLATION),
 				errmsg("null value in key column \"%s\" of source \"%s\"",
-					   c->null_column, get_rel_name(c->sync->source)),
+					   c->null_column, c->sync->source->name),
 				errdetail("Failing row contains (%s).", c->null_row),
 				errhint("Load from a view that leaves such rows out."));
 }
@@ -523,8 +523,7 @@ report_duplicates(const Comparison *c, const char *key_names)
 						 show_values(SPI_tuptable->vals[i], desc, nkeys),
 						 SPI_getvalue(SPI_tuptable->vals[i], desc, nkeys + 1));
 	ereport(ERROR, errcode(ERRCODE_UNIQUE_VIOLATION),
-			errmsg("duplicate key in source \"%s\"",
-				   get_rel_name(c->sync->source)),
+			errmsg("duplicate key in source \"%s\"", c->sync->source->name),
 			errdetail("Duplicated keys (%s in all): %s.",
 					  SPI_getvalue(SPI_tuptable->vals[0], desc, nkeys + 2),
 					  list->data),

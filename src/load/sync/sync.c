@@ -197,7 +197,7 @@ prepare_target(Scd2Sync *sync)
 		ereport(
 			ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
 			errmsg("source \"%s\" does not have the columns of table \"%s\"",
-				   get_rel_name(sync->source), sync->table->name),
+				   sync->source->name, sync->table->name),
 			errdetail("Differences: %s.", joined(changes)),
 			errhint("Alter the table, or pass on_schema_change => "
 					"'follow'."));
@@ -224,13 +224,13 @@ suspect_deletes(const Scd2Sync *sync)
 	if (diff->counts.deleted == 0 || sync->max_delete_ratio == 1)
 		return NULL;
 	if (diff->source_rows == 0)
-		return psprintf("source \"%s\" is empty", get_rel_name(sync->source));
+		return psprintf("source \"%s\" is empty", sync->source->name);
 	if (sync->max_delete_ratio >= 0 &&
 		(double) diff->counts.deleted / (double) diff->target_rows >
 			sync->max_delete_ratio)
 		return psprintf("source \"%s\" lacks more rows than max_delete_ratio "
 						"allows",
-						get_rel_name(sync->source));
+						sync->source->name);
 	return NULL;
 }
 
@@ -346,7 +346,7 @@ read_request(FunctionCallInfo fcinfo, Scd2Sync *sync)
 	scd2_require_arg(fcinfo, ARG_SOURCE, "source");
 	scd2_require_arg(fcinfo, ARG_DRY_RUN, "dry_run");
 
-	sync->source = PG_GETARG_OID(ARG_SOURCE);
+	sync->source_relid = PG_GETARG_OID(ARG_SOURCE);
 	sync->written_key = columns_arg(fcinfo, ARG_KEY, "key");
 	sync->written_check = columns_arg(fcinfo, ARG_CHECK_COLUMNS,
 									  "check_columns");

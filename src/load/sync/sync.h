@@ -8,8 +8,7 @@
 #ifndef SCD2_SYNC_H
 #define SCD2_SYNC_H
 
-#include "load/audit.h"
-#include "table/table.h"
+#include "load/source.h"
 #include "utils/tuplesort.h"
 #include "utils/tuplestore.h"
 
@@ -36,7 +35,8 @@ typedef struct Scd2Type
 
 typedef struct Scd2SyncColumn
 {
-	char *source_name; /* NULL for the id of a keyless target */
+	AttrNumber from;   /* in the source; 0 for the id of a keyless target */
+	char *source_name; /* or NULL */
 	Scd2Type source_type;
 	Oid source_collation;
 
@@ -81,7 +81,7 @@ typedef struct Scd2Diff
 typedef struct Scd2Sync
 {
 	/* The request.  Column names are as the user wrote them. */
-	Oid source;
+	Oid source_relid;
 	List *written_key;
 	List *written_check;
 	char *written_updated_at;
@@ -96,6 +96,7 @@ typedef struct Scd2Sync
 	Scd2Settings settings;
 
 	/* From scd2_sync_match_columns(). */
+	Scd2Source *source;
 	char *source_sql; /* a FROM item */
 	List *columns;
 	List *key; /* some of the columns, in the key's order */
