@@ -7,7 +7,9 @@
 . test/lib/test.sh
 
 export PGOPTIONS='-c client_min_messages=warning'
-cluster_create bench "shared_buffers = 1GB" "max_wal_size = 8GB" \
+# Memory and the planner are as initdb leaves them.  Checkpoints and autovacuum
+# are kept from landing on whichever contender is being timed.
+cluster_create bench "shared_buffers = 128MB" "max_wal_size = 8GB" \
 	"checkpoint_timeout = 1h" "autovacuum = off" "max_locks_per_transaction = 256"
 sql 'CREATE DATABASE results'
 sql '' -d results <test/bench/results.sql
@@ -26,9 +28,9 @@ in_turn() {
 	echo "${@:first+1}" "${@:1:first}"
 }
 
-# record WORK CONTENDER FIGURE [ANSWER]
+# record WORK CONTENDER FIGURE [ANSWER]: with $BUFFERS, if that is set.
 record() {
-	printf '%s\t%s\t%s\t%s\t%s\n' "$1" "$2" "$round" "$3" "${4-}" \
+	printf '%s\t%s\t%s\t%s\t%s\t%s\n' "$1" "$2" "$round" "$3" "${4-}" "${BUFFERS:-\\N}" \
 		>>"$SCD2_CLUSTERS/samples"
 }
 
@@ -51,6 +53,18 @@ time_sql() {
 		"${ANSWER-$(sed '/^Tim/d' <<<"$output" | cksum)}"
 }
 
+# buffers QUERY: how many it reads or hits, planning aside, after $WARM_UP.
+buffers() {
+	sql <<<"${WARM_UP-}; EXPLAIN (ANALYZE, BUFFERS, TIMING OFF, FORMAT YAML) $1" |
+		awk '/^    (Shared|Temp) (Hit|Read) Blocks/ && !planning { sum += $NF }
+			/^  Planning:/ { planning = 1 } END { print sum }'
+}
+
+# time_query WORK CONTENDER QUERY: time_sql with warm caches, and its buffers.
+time_query() {
+	BUFFERS=$(buffers "$3") WARM_UP="${WARM_UP-}; EXPLAIN $3" time_sql "$@"
+}
+
 # time_pgbench WORK CONTENDER SCRIPT OPTION...: the milliseconds that a thousand
 # transactions take.  Each contender gets the same random numbers.
 time_pgbench() {
@@ -65,7 +79,7 @@ time_pgbench() {
 # report ratios|figures TITLE CONTENDER...: print and forget the samples so far.
 # Ratios are to the first contender.
 report() {
-	sql '\copy samples (work, contender, round, figure, answer) FROM pstdin' \
+	sql '\copy samples (work, contender, round, figure, answer, buffers) FROM pstdin' \
 		-d results <"$SCD2_CLUSTERS/samples"
 	rm "$SCD2_CLUSTERS/samples"
 	psql -Xq -d results -v ON_ERROR_STOP=1 -P footer=off -P title="$2" <<-SQL

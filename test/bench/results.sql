@@ -1,7 +1,8 @@
 -- The benchmark's samples, and the tables made of them.
 
 CREATE TABLE samples (
-	n serial, work text, contender text, round int, figure float8 NOT NULL, answer text);
+	n serial, work text, contender text, round int, figure float8 NOT NULL, answer text,
+	buffers bigint);
 
 CREATE PROCEDURE check_answers() LANGUAGE plpgsql AS $$
 DECLARE
@@ -34,7 +35,7 @@ CREATE FUNCTION ratios(contenders text[]) RETURNS SETOF cell LANGUAGE sql AS $$
 		CASE s.contender WHEN contenders[1]
 		THEN shown(percentile_cont(0.5) WITHIN GROUP (ORDER BY s.figure)) || ' ms'
 		ELSE shown(percentile_cont(0.5) WITHIN GROUP (ORDER BY s.figure / base.figure))
-		END,
+		END || coalesce(' (' || min(s.buffers) || ' buffers)', ''),
 		array_position(contenders, s.contender)
 	FROM samples s JOIN samples base USING (work, round)
 	WHERE base.contender = contenders[1]

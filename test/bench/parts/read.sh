@@ -1,44 +1,8 @@
 # shellcheck shell=bash
 #
-# The readers, against the queries that one would write by hand on one heap
-# that holds every version and is keyed (id, start).
-. test/bench/lib.sh
-
-keys=$(scaled 20000)
-facts=$(scaled 200000)
-
-# Every key changes once a day, for 100 days.  VACUUM stands in for autovacuum.
-sql '' <test/bench/contenders.sql
-sql >/dev/null <<-SQL
-	CREATE TABLE t AS SELECT * FROM accounts(1, $keys);
-	ALTER TABLE t ADD PRIMARY KEY (id);
-	SELECT scd2_enable('t', start => '2025-01-01');
-	SELECT format('SELECT scd2_set_time(%L); UPDATE t SET mrr = (mrr + 1 + id * %s %% 900) %% 997',
-		date '2025-01-01' + day, day), 'VACUUM t'
-	FROM generate_series(1, 99) day \\gexec
-
-	CREATE TABLE heap AS SELECT * FROM t_history ORDER BY _scd2_start, id;
-	ALTER TABLE heap ADD PRIMARY KEY (id, _scd2_start);
-
-	SELECT setseed(0);
-	CREATE TABLE facts AS
-	SELECT 1 + floor(random() * $keys)::int AS id,
-		timestamptz '2025-01-01' + random() * interval '100 days' AS at
-	FROM generate_series(1, $facts);
-	VACUUM ANALYZE;
-	CHECKPOINT;
-SQL
-
-# compare WORK BY-HAND WITH-SCD2
-compare() {
-	local -A queries=([by hand]=$2 [scd2]=$3)
-	local i names=('by hand' scd2)
-
-	for i in $(in_turn 0 1); do
-		WARM_UP="EXPLAIN ${queries[${names[i]}]}" \
-			time_sql "$1" "${names[i]}" "${queries[${names[i]}]}"
-	done
-}
+# The readers, against the queries that one would write by hand on one
+# well-indexed table that holds every version.
+. test/bench/history.sh
 
 whole_table() {
 	compare "as_of, whole table, $1" \
@@ -58,25 +22,39 @@ lost_revenue() {
 		WHERE (new_row).mrr < (old_row).mrr GROUP BY 1 ORDER BY 1"
 }
 
-# states [NOTE]
 states() {
-	whole_table "day 99 of 100${1-}" '2025-04-09 12:00'
-	whole_table "day 10 of 100${1-}" '2025-01-10 12:00'
-	compare "point-in-time join of $facts facts${1-}" \
-		'SELECT sum(mrr) FROM facts f
-		JOIN heap v ON v.id = f.id AND _scd2_start <= f.at AND _scd2_end > f.at' \
-		'SELECT sum(mrr) FROM facts f, t_as_of(f.at, f.id)'
-	compare "sum over current_view${1-}" \
-		'SELECT sum(mrr) FROM heap WHERE _scd2_active' \
-		'SELECT sum(mrr) FROM current_view(NULL::t)'
+	whole_table 'day 99 of 100' '2025-04-09 12:00'
+	whole_table 'day 50 of 100' '2025-02-19 12:00'
+	whole_table 'day 10 of 100' '2025-01-10 12:00'
 }
 
-for ((round = 1; round <= BENCH_ROUNDS; round++)); do
-	states
-	PGOPTIONS+=' -c max_parallel_workers_per_gather=0' states ', no workers'
-	lost_revenue 'transitions against LAG of the row' heap '(before).mrr'
-	lost_revenue 'transitions against LAG of one column' mrr before
-	lost_revenue 'the same, last 10 days' mrr before "'2025-04-01'"
-	lost_revenue 'the same, last day' mrr before "'2025-04-10'"
+# The pages that the versions of day 50 would fill by themselves.
+result_pages() {
+	sql "CREATE TEMP TABLE result AS SELECT * FROM as_of(NULL::t, '2025-02-19 12:00')" \
+		-c "SELECT pg_relation_size('result') / current_setting('block_size')::int"
+}
+
+for churn in even skewed; do
+	make_history $churn
+	for ((round = 1; round <= BENCH_ROUNDS; round++)); do
+		states
+		compare "point-in-time join of $facts facts, by t_as_of" \
+			'SELECT sum(mrr) FROM facts f
+			JOIN heap v ON v.id = f.id AND _scd2_start <= f.at AND _scd2_end > f.at' \
+			'SELECT sum(mrr) FROM facts f, t_as_of(f.at, f.id)'
+		compare 'sum over current_view' \
+			'SELECT sum(mrr) FROM heap WHERE _scd2_active' \
+			'SELECT sum(mrr) FROM current_view(NULL::t)'
+		lost_revenue 'transitions against LAG of the row' heap '(before).mrr'
+		lost_revenue 'transitions against LAG of one column' mrr before
+		lost_revenue 'the same, last 10 days' mrr before "'2025-04-01'"
+		lost_revenue 'the same, last day' mrr before "'2025-04-10'"
+	done
+	report ratios "$churn churn: $keys keys, $(sql 'SELECT count(*) FROM heap') versions" 'by hand' scd2
+
+	sql 'CALL scd2_maintain()' -c 'VACUUM ANALYZE' -c 'CALL scd2_maintain()'
+	for ((round = 1; round <= BENCH_ROUNDS; round++)); do
+		states
+	done
+	report ratios "after scd2_maintain; the result fills $(result_pages) pages" 'by hand' scd2
 done
-report ratios "Time against one heap, $keys keys of 100 versions" 'by hand' scd2
