@@ -10,10 +10,10 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
-#include "admin/erase.h"
-#include "admin/match.h"
+#include "admin/erase_plan.h"
 #include "admin/query.h"
 #include "admin/retired.h"
+#include "table/match.h"
 #include "util/names.h"
 
 /* What one name stands for. */

@@ -20,9 +20,9 @@
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 
-#include "admin/match.h"
 #include "admin/query.h"
 #include "compat.h"
+#include "table/match.h"
 #include "util/names.h"
 #include "util/sql.h"
 #include "write/write.h"

@@ -1,9 +1,9 @@
 /*
- * erase.h
+ * erase_plan.h
  *		The SQL that the arguments of scd2_erase() stand for.
  */
-#ifndef SCD2_ADMIN_ERASE_H
-#define SCD2_ADMIN_ERASE_H
+#ifndef SCD2_ADMIN_ERASE_PLAN_H
+#define SCD2_ADMIN_ERASE_PLAN_H
 
 #include "table/table.h"
 #include "utils/jsonb.h"
@@ -26,4 +26,4 @@ typedef struct Scd2ErasePlan
 extern Scd2ErasePlan scd2_plan_erasure(const Scd2Table *table, Jsonb *match,
 									   Jsonb *replace);
 
-#endif /* SCD2_ADMIN_ERASE_H */
+#endif /* SCD2_ADMIN_ERASE_PLAN_H */

@@ -2,8 +2,8 @@
  * match.h
  *		JSON objects that give values for columns: "match" and "replace".
  */
-#ifndef SCD2_ADMIN_MATCH_H
-#define SCD2_ADMIN_MATCH_H
+#ifndef SCD2_TABLE_MATCH_H
+#define SCD2_TABLE_MATCH_H
 
 #include "catalog/pg_attribute.h"
 #include "nodes/pg_list.h"
@@ -31,4 +31,4 @@ extern char *scd2_field_match_sql(const Scd2Field *field, const char *alias,
 extern char *scd2_loose_match_sql(const Scd2Field *field, const char *alias,
 								  Form_pg_attribute column);
 
-#endif /* SCD2_ADMIN_MATCH_H */
+#endif /* SCD2_TABLE_MATCH_H */

@@ -13,9 +13,9 @@
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
-#include "admin/match.h"
-#include "admin/query.h"
+#include "table/match.h"
 #include "util/names.h"
+#include "util/sqltext.h"
 
 List *
 scd2_fields(Jsonb *object, const char *option, int param)
