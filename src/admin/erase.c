@@ -52,6 +52,7 @@ typedef struct Erasure
 PG_FUNCTION_INFO_V1(scd2_erase);
 PG_FUNCTION_INFO_V1(scd2_unerase);
 
+/* Run a statement of the erasure, and return its row count. */
 static int64
 query(const Erasure *erasure, const char *sql)
 {
@@ -77,7 +78,7 @@ prepare_queries(Erasure *erasure)
 				   erasure->replace == NULL);
 }
 
-/* Of a row "v". */
+/* A condition: the row "v" has one of the keys found so far. */
 static char *
 has_erased_key(const Erasure *erasure)
 {
@@ -85,7 +86,9 @@ has_erased_key(const Erasure *erasure)
 					scd2_same_key_sql(erasure->table, "v", "k"));
 }
 
-/* Add the keys that match in any version.  Were there new ones? */
+/*
+ * Add to KEYS the keys that match in any version.  Return whether any was new.
+ */
 static bool
 find_keys(Erasure *erasure)
 {
@@ -103,7 +106,10 @@ find_keys(Erasure *erasure)
 	return found > 0;
 }
 
-/* False if a row that the snapshot showed was gone by the time it was free. */
+/*
+ * Lock the active rows of the keys found so far.  Return false if one of them
+ * was deleted or changed its key while we waited for its lock.
+ */
 static bool
 lock_live_rows(Erasure *erasure)
 {
@@ -121,23 +127,28 @@ lock_live_rows(Erasure *erasure)
 }
 
 /*
- * A writer that we wait for may delete the row and insert it again, or move it
- * to another key, so go on until nothing has changed.
+ * Lock the active rows of all keys that match.  A writer that we wait for may
+ * delete a row and insert it again, or give it another key, so repeat until a
+ * round finds nothing new.
  */
 static void
 lock_keys(Erasure *erasure)
 {
-	bool settled;
+	bool stable;
 
 	do
 	{
-		settled = lock_live_rows(erasure);
-		settled &= !find_keys(erasure);
-	} while (!settled);
+		stable = lock_live_rows(erasure);
+		stable &= !find_keys(erasure);
+	} while (!stable);
 }
 
+/*
+ * Delete the keys' rows from a table or, if there is a "replace", apply these
+ * assignments to them.  Return the number of rows.
+ */
 static int64
-edit(const Erasure *erasure, const char *target, const List *set)
+erase_rows(const Erasure *erasure, const char *target, const List *set)
 {
 	char *condition = has_erased_key(erasure);
 
@@ -150,6 +161,7 @@ edit(const Erasure *erasure, const char *target, const List *set)
 								   scd2_concat(set, ", "), condition));
 }
 
+/* Erase the active rows, without making versions. Return their number. */
 static int64
 erase_live(const Erasure *erasure)
 {
@@ -166,15 +178,16 @@ erase_live(const Erasure *erasure)
 	SetUserIdAndSecContext(user, context | SECURITY_NOFORCE_RLS |
 									 SECURITY_LOCAL_USERID_CHANGE);
 	scd2_begin_edit(table, true);
-	rows = edit(erasure, scd2_live_sql(table), erasure->plan.live_set);
+	rows = erase_rows(erasure, scd2_live_sql(table), erasure->plan.live_set);
 	scd2_end_edit();
 	SetUserIdAndSecContext(user, context);
 	return rows;
 }
 
 /*
- * A trigger may skip a row, or change what it is given.  The second may be
- * right, as when it derives a column, so that is only a warning.
+ * Check that erase_live(), which reported so many rows, did its work.  A
+ * trigger that skipped a row is an error.  One that changed the new values may
+ * be right, as when it derives a column, so that is only a warning.
  */
 static void
 verify_live(const Erasure *erasure, int64 rows)
@@ -201,6 +214,7 @@ verify_live(const Erasure *erasure, int64 rows)
 				errhint("Disable it for the transaction that erases."));
 }
 
+/* Erase the closed versions, and return their number. */
 static int64
 erase_archive(const Erasure *erasure)
 {
@@ -208,12 +222,15 @@ erase_archive(const Erasure *erasure)
 	int64 rows;
 
 	scd2_begin_edit(erasure->table, false);
-	rows = edit(erasure, archive, erasure->plan.archive_set);
+	rows = erase_rows(erasure, archive, erasure->plan.archive_set);
 	scd2_end_edit();
 	return rows;
 }
 
-/* No view shows retired columns, so they are easily forgotten. */
+/*
+ * Warn of retired columns that "replace" left alone and that hold values of the
+ * keys.  No view shows them, so they are easily forgotten.
+ */
 static void
 warn_of_retired(const Erasure *erasure)
 {
@@ -240,7 +257,10 @@ warn_of_retired(const Erasure *erasure)
 				errhint("If they are personal, name them in \"replace\"."));
 }
 
-/* The lock that making the record takes must come before any row lock. */
+/*
+ * Make the side table of erased keys, if it is missing.  That needs a table
+ * lock, which must be taken before any row lock.
+ */
 static void
 prepare_record(const Scd2Table *table)
 {
@@ -250,6 +270,7 @@ prepare_record(const Scd2Table *table)
 	scd2_make_erased_record(table);
 }
 
+/* Add the keys' digests to that side table, so that loads skip them. */
 static void
 record_keys(const Erasure *erasure)
 {
@@ -263,7 +284,10 @@ record_keys(const Erasure *erasure)
 					   scd2_key_digest_sql(table, "k")));
 }
 
-/* A key that every load skipped has warnings, but no version to match. */
+/*
+ * Remove the keys from the warnings in the load log.  That includes a key given
+ * as "match" that has no version, because every load skipped it.
+ */
 static void
 forget_warnings(const Erasure *erasure)
 {
@@ -280,9 +304,12 @@ forget_warnings(const Erasure *erasure)
 	scd2_audit_forget(erasure->table->relid, keys);
 }
 
-/* A feed may have delivered nothing of a key but its delete. */
+/*
+ * Remove the keys from the feed's side table.  That includes a key given as
+ * "match" that has no version, because the feed delivered only its delete.
+ */
 static void
-forget_marks(const Erasure *erasure)
+forget_feed_events(const Erasure *erasure)
 {
 	char *sql = scd2_erase_feed_sql(erasure->table, has_erased_key(erasure));
 
@@ -293,6 +320,7 @@ forget_marks(const Erasure *erasure)
 			  scd2_erase_feed_sql(erasure->table, erasure->plan.live_match));
 }
 
+/* Carry out the erasure. Return the number of versions removed or changed. */
 static int64
 erase(Erasure *erasure)
 {
@@ -317,16 +345,19 @@ erase(Erasure *erasure)
 		if (erasure->replace != NULL)
 			warn_of_retired(erasure);
 	}
-	forget_marks(erasure);
+	forget_feed_events(erasure);
 	forget_warnings(erasure);
 	scd2_leave_role(&saved);
 	return versions;
 }
 
-/* Checks ownership, and waits for any load of the table. */
+/*
+ * Check the arguments and ownership, wait for any load of the table, and open
+ * it.  Return the entry for the load log.
+ */
 static Scd2Load *
-begin(FunctionCallInfo fcinfo, const char *operation, const char *argument,
-	  Scd2Table **table)
+begin_load(FunctionCallInfo fcinfo, const char *operation, const char *argument,
+		   Scd2Table **table)
 {
 	Scd2Load *load;
 
@@ -340,11 +371,12 @@ begin(FunctionCallInfo fcinfo, const char *operation, const char *argument,
 	return load;
 }
 
+/* scd2_erase(tbl, match, replace) -> number of versions */
 Datum
 scd2_erase(PG_FUNCTION_ARGS)
 {
 	Erasure erasure = {0};
-	Scd2Load *load = begin(fcinfo, "erase", "match", &erasure.table);
+	Scd2Load *load = begin_load(fcinfo, "erase", "match", &erasure.table);
 
 	erasure.match = PG_GETARG_JSONB_P(1);
 	erasure.replace = PG_ARGISNULL(2) ? NULL : PG_GETARG_JSONB_P(2);
@@ -366,7 +398,10 @@ scd2_erase(PG_FUNCTION_ARGS)
 	PG_RETURN_INT64(load->rows);
 }
 
-/* A row with the key that this object gives. */
+/*
+ * Return a query for one row with the key that this object, passed as $1,
+ * gives.
+ */
 static char *
 key_row_sql(const Scd2Table *table, Jsonb *key)
 {
@@ -399,11 +434,12 @@ key_row_sql(const Scd2Table *table, Jsonb *key)
 	return psprintf("SELECT %s", scd2_concat(columns, ", "));
 }
 
+/* scd2_unerase(tbl, key) -> whether the key was on record as erased */
 Datum
 scd2_unerase(PG_FUNCTION_ARGS)
 {
 	Scd2Table *table;
-	Scd2Load *load = begin(fcinfo, "unerase", "key", &table);
+	Scd2Load *load = begin_load(fcinfo, "unerase", "key", &table);
 	Jsonb *key = PG_GETARG_JSONB_P(1);
 	char *row = key_row_sql(table, key);
 	Oid record = scd2_erased_record(table->relid);

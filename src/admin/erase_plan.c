@@ -23,6 +23,9 @@ typedef struct Target
 	List *retired;
 } Target;
 
+/*
+ * Resolve a name from the argument "option".  Raise an error if it is unknown.
+ */
 static Target
 find_target(const Scd2Table *table, const char *name, const char *option)
 {
@@ -44,6 +47,7 @@ is_key(const Scd2Table *table, Form_pg_attribute column)
 		   scd2_has_name(scd2_key_columns(table), NameStr(column->attname));
 }
 
+/* Fill in the plan's conditions on the live table and on the archive. */
 static void
 plan_match(Scd2ErasePlan *plan, const Scd2Table *table, Jsonb *match)
 {
@@ -61,7 +65,7 @@ plan_match(Scd2ErasePlan *plan, const Scd2Table *table, Jsonb *match)
 		List *places;
 		ListCell *retired;
 
-		/* A variable that was never set must not select everyone without. */
+		/* A variable that was never set must not match all who lack a value. */
 		if (field->is_null)
 			ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
 					errmsg("match gives null for column \"%s\"", field->name),
@@ -83,6 +87,7 @@ plan_match(Scd2ErasePlan *plan, const Scd2Table *table, Jsonb *match)
 	plan->archive_match = scd2_concat(archive, " AND ");
 }
 
+/* Raise an error if "replace" may not name this column. */
 static void
 require_replaceable(const Scd2Table *table, Form_pg_attribute column)
 {
@@ -118,6 +123,7 @@ field_assignment(Form_pg_attribute column, const Scd2Field *field)
 											 column->atttypmod));
 }
 
+/* Add the assignments that overwrite a column in the table and the archive. */
 static void
 replace_live(Scd2ErasePlan *plan, const Scd2Table *table,
 			 const Scd2Field *field, Form_pg_attribute column)
@@ -138,7 +144,11 @@ replace_live(Scd2ErasePlan *plan, const Scd2Table *table,
 									set);
 }
 
-/* Under its old name it is emptied, since the value may not suit its type. */
+/*
+ * Add the assignment that overwrites a retired column.  It gets the value only
+ * if "replace" gives its present name.  Under its old name it gets NULL, since
+ * the value may not suit its type.
+ */
 static void
 replace_retired(Scd2ErasePlan *plan, const List *fields,
 				Form_pg_attribute column)
@@ -158,6 +168,7 @@ replace_retired(Scd2ErasePlan *plan, const List *fields,
 	plan->archive_set = lappend(plan->archive_set, set);
 }
 
+/* Fill in the plan's assignments from "replace". */
 static void
 plan_replace(Scd2ErasePlan *plan, const Scd2Table *table, Jsonb *replace)
 {

@@ -32,13 +32,13 @@
 
 #define SAMPLE_PAGES 2000
 
-/* The share of a sampled count of rows that is surely there. */
+/* The true number of rows is taken to be at least this share of the sampled. */
 #define SAMPLE_MARGIN 0.9
 
 /* Statistics younger than this miss the day's batch jobs. */
 #define MIN_DAYS 1.0
 
-/* Three times and a flag, with their alignment; a key in place of none. */
+/* What enabling adds to a row: system columns, and a key if it has none. */
 #define SYSTEM_COLUMN_BYTES 32
 #define GENERATED_KEY_BYTES 40
 
@@ -87,6 +87,9 @@ enum
 
 PG_FUNCTION_INFO_V1(scd2_estimate);
 
+/*
+ * Check and lock the table, and note its key and the heaps that hold its rows.
+ */
 static void
 describe(Estimate *estimate)
 {
@@ -118,7 +121,7 @@ describe(Estimate *estimate)
 }
 
 static double
-number(const List *texts, int position)
+number_at(const List *texts, int position)
 {
 	return strtod(list_nth(texts, position), NULL);
 }
@@ -139,7 +142,10 @@ count_pages(const List *heaps)
 	return pages;
 }
 
-/* The planner's row count is stale until ANALYZE, so count for ourselves. */
+/*
+ * Measure the number and the width of rows from a sample of pages.  The
+ * planner's figures are stale until the next ANALYZE.
+ */
 static void
 sample_rows(Estimate *estimate)
 {
@@ -154,12 +160,15 @@ sample_rows(Estimate *estimate)
 		get_rel_relkind(estimate->relid) == RELKIND_RELATION ? "ONLY " : "",
 		scd2_qualified_name(estimate->relid), 100 * share);
 
-	estimate->rows = rint(number(found, 0) / share);
-	estimate->row_bytes = number(found, 1);
-	estimate->key_bytes = number(found, 2);
+	estimate->rows = rint(number_at(found, 0) / share);
+	estimate->row_bytes = number_at(found, 1);
+	estimate->key_bytes = number_at(found, 2);
 }
 
-/* A session reports its counts only when it has been idle for a while. */
+/*
+ * Return a counter of the cumulative statistics, plus what this session has yet
+ * to report: it does so only once it has been idle for a while.
+ */
 static double
 count_of(Oid heap, PGFunction reported, PGFunction unreported)
 {
@@ -188,9 +197,11 @@ count_writes(Estimate *estimate)
 }
 
 /*
- * The server does not record when a table's counters began.  It was no earlier
- * than the database's creation, its last reset, or the last loss of all
- * statistics, as after a crash, which resets the cluster's own counters too.
+ * Return the earliest time at which a table's counters can have begun.
+ *
+ * The server does not record that.  It was no earlier than the database's
+ * creation, its last reset, or the last loss of all statistics, as after a
+ * crash, which resets the cluster's own counters too.
  */
 static TimestampTz
 statistics_start(void)
@@ -209,6 +220,7 @@ statistics_start(void)
 	return start;
 }
 
+/* Do the statistics cover enough time to give rates? */
 static bool
 has_rates(const Estimate *estimate)
 {
@@ -224,7 +236,7 @@ versions_per_month(const Estimate *estimate)
 		   DAYS_PER_MONTH;
 }
 
-/* In the archive's heap and its primary key. */
+/* The space that a version takes in the archive and its primary key. */
 static double
 bytes_per_version(const Estimate *estimate)
 {
@@ -240,6 +252,7 @@ bytes_per_version(const Estimate *estimate)
 			   INDEX_DENSITY;
 }
 
+/* Say why there are no rates. */
 static char *
 advice_on_statistics(const Estimate *estimate)
 {
@@ -254,6 +267,7 @@ advice_on_statistics(const Estimate *estimate)
 		estimate->inserts, estimate->updates, estimate->deletes);
 }
 
+/* Say what the rates mean for the table as a candidate for history. */
 static char *
 advice_on_writes(const Estimate *estimate)
 {
@@ -283,6 +297,7 @@ advice_on_writes(const Estimate *estimate)
 					growth);
 }
 
+/* Return the column "advice", a line for each point. */
 static char *
 advise(const Estimate *estimate, const List *readers)
 {
@@ -324,6 +339,7 @@ text_array(const List *strings)
 	return makeArrayResult(array, CurrentMemoryContext);
 }
 
+/* A number as a numeric, rounded to so many decimal places. */
 static Datum
 rounded(double value, int digits)
 {
@@ -372,6 +388,7 @@ result_row(FunctionCallInfo fcinfo, const Estimate *estimate)
 	return scd2_result_row(fcinfo, values, nulls, lengthof(values));
 }
 
+/* scd2_estimate(tbl, since) -> one row of figures and advice */
 Datum
 scd2_estimate(PG_FUNCTION_ARGS)
 {

@@ -47,7 +47,10 @@ typedef struct Pruning
 PG_FUNCTION_INFO_V1(scd2_prune);
 PG_FUNCTION_INFO_V1(scd2_maintain);
 
-/* The caller took ShareUpdateExclusiveLock before it read the settings. */
+/*
+ * Record that versions which ended by this time are gone.  The caller took
+ * ShareUpdateExclusiveLock before it read the settings that this writes back.
+ */
 static void
 raise_horizon(const Scd2Table *table, TimestampTz before)
 {
@@ -61,6 +64,7 @@ raise_horizon(const Scd2Table *table, TimestampTz before)
 	}
 }
 
+/* A condition: a version ended by this time. */
 static char *
 ended_by(const Scd2Table *table, TimestampTz before)
 {
@@ -68,6 +72,7 @@ ended_by(const Scd2Table *table, TimestampTz before)
 					scd2_time_literal(before));
 }
 
+/* Delete the closed versions that meet a condition, and return their number. */
 static int64
 delete_versions(const Scd2Table *table, const char *condition)
 {
@@ -83,6 +88,7 @@ delete_versions(const Scd2Table *table, const char *condition)
 	return (int64) removed;
 }
 
+/* scd2_prune(tbl, before) -> number of versions removed */
 Datum
 scd2_prune(PG_FUNCTION_ARGS)
 {
@@ -112,7 +118,10 @@ scd2_prune(PG_FUNCTION_ARGS)
 	PG_RETURN_INT64(removed);
 }
 
-/* NULL if, since the last commit, the table has left the caller's care. */
+/*
+ * Lock and return a table after a commit.  Return NULL if it has meanwhile been
+ * dropped, disabled or given to another owner, or if it is damaged.
+ */
 static Scd2Table *
 reopen(Oid relid, LOCKMODE lockmode)
 {
@@ -134,7 +143,10 @@ reopen(Oid relid, LOCKMODE lockmode)
 	return table;
 }
 
-/* Now less the retention, counted in UTC so that every session agrees. */
+/*
+ * Return now less the retention, counted in UTC so that every session agrees;
+ * or -infinity if that might lie before the earliest timestamp.
+ */
 static TimestampTz
 retention_cutoff(const Interval *retention)
 {
@@ -166,7 +178,10 @@ count_ended(const Scd2Table *table, TimestampTz before)
 	return pg_strtoint64(count);
 }
 
-/* Going range by range, no batch reads what those before it have removed. */
+/*
+ * Delete up to "room" versions.  Going from one block range to the next keeps a
+ * batch from reading again what earlier ones have removed.
+ */
 static void
 prune_batch(Pruning *pruning, const Scd2Table *table, int64 room)
 {
@@ -188,7 +203,10 @@ prune_batch(Pruning *pruning, const Scd2Table *table, int64 room)
 	}
 }
 
-/* Someone who sees a mistake and changes the setting stops the run. */
+/*
+ * Is the table's retention still the one that the run began with?  Changing it
+ * is how someone who sees a mistake stops the run.
+ */
 static bool
 same_retention(const Pruning *pruning, const Scd2Table *table)
 {
@@ -199,6 +217,7 @@ same_retention(const Pruning *pruning, const Scd2Table *table)
 		   retention->time == pruning->retention.time;
 }
 
+/* Delete the versions past the retention, committing after each batch. */
 static void
 prune_in_batches(Pruning *pruning, int batch_size)
 {
@@ -226,9 +245,11 @@ prune_in_batches(Pruning *pruning, int batch_size)
 }
 
 /*
- * No version that is left ended by the horizon, so a summary that reaches back
- * to it is too wide.  One that an old snapshot keeps wide is met again by the
- * next run, as are those that scd2_prune() leaves.
+ * Recompute the BRIN summaries that still cover pruned versions.
+ *
+ * Every version that is left ended after the horizon, so these are the
+ * summaries that reach back to it.  If an old snapshot keeps one wide, the next
+ * run finds it again, as it does those that scd2_prune() leaves.
  */
 static void
 narrow_summaries(Oid relid)
@@ -251,6 +272,7 @@ narrow_summaries(Oid relid)
 	}
 }
 
+/* Apply a table's retention, if it has one, and tidy its BRIN index. */
 static void
 maintain_table(Oid relid, int batch_size)
 {
@@ -272,6 +294,7 @@ maintain_table(Oid relid, int batch_size)
 	narrow_summaries(relid);
 }
 
+/* The OID of the table given, or those of all that the current role owns. */
 static List *
 tables_to_maintain(FunctionCallInfo fcinfo)
 {
@@ -295,6 +318,7 @@ tables_to_maintain(FunctionCallInfo fcinfo)
 	return relids;
 }
 
+/* CALL scd2_maintain(tbl, batch_size) */
 Datum
 scd2_maintain(PG_FUNCTION_ARGS)
 {

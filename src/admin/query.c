@@ -1,8 +1,6 @@
 /*
  * query.c
- *		What the operator's functions share in building and running queries.
- *
- * Queries run as the current role, under the calling statement's snapshot.
+ *		Checks, locks and SQL that several of the administrator's functions use.
  */
 #include "postgres.h"
 
@@ -47,27 +45,15 @@ scd2_lock_past(const Scd2Table *table, LOCKMODE lockmode)
 }
 
 char *
-scd2_archive_sql(const Scd2Table *table)
-{
-	return psprintf("ONLY %s", scd2_qualified_name(table->link.archive));
-}
-
-char *
 scd2_key_json_sql(const Scd2Table *table, const char *alias)
 {
-	List *parts = NIL;
+	List *fields = NIL;
 	ListCell *cell;
 
 	foreach(cell, scd2_key_columns(table))
-		parts = lappend(parts,
-						psprintf("%s, %s.%s", quote_literal_cstr(lfirst(cell)),
-								 alias, quote_identifier(lfirst(cell))));
+		fields = lappend(fields,
+						 psprintf("%s, %s.%s", quote_literal_cstr(lfirst(cell)),
+								  alias, quote_identifier(lfirst(cell))));
 	return psprintf("pg_catalog.jsonb_build_object(%s)",
-					scd2_concat(parts, ", "));
-}
-
-Form_pg_attribute
-scd2_live_column(const Scd2Table *table, const char *name)
-{
-	return TupleDescAttr(table->desc, get_attnum(table->relid, name) - 1);
+					scd2_concat(fields, ", "));
 }

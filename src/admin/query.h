@@ -1,6 +1,6 @@
 /*
  * query.h
- *		What the operator's functions share in building and running queries.
+ *		Checks, locks and SQL that several of the administrator's functions use.
  */
 #ifndef SCD2_ADMIN_QUERY_H
 #define SCD2_ADMIN_QUERY_H
@@ -12,20 +12,10 @@
 extern bool scd2_may_read_all(Oid relid);
 extern void scd2_require_read_all(Oid relid);
 
-/*
- * A restore (ShareLock) and an erasure (ExclusiveLock) take turns, or the one
- * could write back values that it read before the other removed them.
- */
+/* Take SCD2_LOCK_PAST, which keeps erasures and copies of old values apart. */
 extern void scd2_lock_past(const Scd2Table *table, LOCKMODE lockmode);
 
-/* The archive, as a FROM item or a DML target. */
-extern char *scd2_archive_sql(const Scd2Table *table);
-
-/* A row's key as a jsonb object. */
+/* SQL for the key of the row "alias", as a jsonb object. */
 extern char *scd2_key_json_sql(const Scd2Table *table, const char *alias);
-
-/* A column of the live table, which must exist. */
-extern Form_pg_attribute scd2_live_column(const Scd2Table *table,
-										  const char *name);
 
 #endif /* SCD2_ADMIN_QUERY_H */

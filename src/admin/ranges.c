@@ -27,8 +27,10 @@
 #include "compat.h"
 #include "table/recognize.h"
 
-/* The index that leads with the end column, if it is as scd2 made it; else
- * NULL. */
+/*
+ * Open the archive's BRIN index on the end column.  Return NULL if it is
+ * missing, invalid or not as scd2 made it.
+ */
 static Relation
 open_end_index(const Scd2Table *table, Relation archive)
 {
@@ -49,6 +51,7 @@ open_end_index(const Scd2Table *table, Relation archive)
 	return NULL;
 }
 
+/* Add the range that holds a block. Blocks must come in order. */
 static void
 add_block(Scd2Ranges *ranges, BlockNumber block)
 {
@@ -58,6 +61,7 @@ add_block(Scd2Ranges *ranges, BlockNumber block)
 		ranges->first[ranges->count++] = first;
 }
 
+/* Add the ranges whose summaries allow a version that ended by this time. */
 static void
 add_matching_blocks(Scd2Ranges *ranges, Relation index, TimestampTz time,
 					BlockNumber nblocks)

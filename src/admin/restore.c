@@ -50,7 +50,10 @@ typedef struct Restore
 
 PG_FUNCTION_INFO_V1(scd2_restore);
 
-/* Before its beginning a table seems empty, and restoring would empty it. */
+/*
+ * Raise an error unless the history reaches back to the instant.  Before its
+ * beginning a table seems empty, so restoring that would delete every row.
+ */
 static void
 require_known(const Restore *restore, const Scd2Settings *settings)
 {
@@ -64,6 +67,7 @@ require_known(const Restore *restore, const Scd2Settings *settings)
 						  scd2_time_text(first)));
 }
 
+/* Raise an error if the table's mode or row security rules out this restore. */
 static void
 require_restorable(const Restore *restore)
 {
@@ -87,7 +91,7 @@ require_restorable(const Restore *restore)
 	require_known(restore, &table->settings);
 }
 
-/* Why a column has no value to bring back, or NULL. */
+/* Return a sentence on why a column cannot be restored, or NULL if it can. */
 static const char *
 why_not_restored(const Scd2Table *table, const char *name)
 {
@@ -109,6 +113,7 @@ is_always_identity(const Scd2Table *table, const char *name)
 		   ATTRIBUTE_IDENTITY_ALWAYS;
 }
 
+/* Fill in the lists of columns for a restore of whole rows. */
 static void
 choose_all_columns(Restore *restore)
 {
@@ -134,6 +139,7 @@ choose_all_columns(Restore *restore)
 	}
 }
 
+/* Fill in the lists of columns from the argument "columns", checking each. */
 static void
 choose_named_columns(Restore *restore, List *names)
 {
@@ -163,39 +169,14 @@ choose_named_columns(Restore *restore, List *names)
 	restore->updated = restore->compared = names;
 }
 
-static char *
-match_sql(const Restore *restore, const char *alias, bool key_only)
-{
-	const Scd2Table *table = restore->table;
-	List *parts = NIL;
-	ListCell *cell;
-
-	if (restore->match == NULL)
-		return "true";
-
-	foreach(cell, scd2_fields(restore->match, "match", 1))
-	{
-		Scd2Field *field = lfirst(cell);
-		char *name = scd2_resolve_column(table->relid, field->name, "match");
-		Form_pg_attribute column = scd2_live_column(table, name);
-
-		if (table->omitted[column->attnum - 1])
-			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-					errmsg("cannot match on column \"%s\" of table \"%s\"",
-						   name, table->name),
-					errdetail("It is omitted from history."));
-		if (!key_only || scd2_has_name(scd2_key_columns(table), name))
-			parts = lappend(parts, scd2_field_match_sql(field, alias, column));
-	}
-	return parts != NIL ? scd2_concat(parts, " AND ") : "true";
-}
-
+/* A condition: the row has the values of "match". */
 static char *
 matches(const Restore *restore, const char *alias)
 {
-	return match_sql(restore, alias, false);
+	return scd2_match_sql(restore->table, restore->match, 1, alias, false);
 }
 
+/* A condition: "p" was true at the instant. */
 static char *
 was_true(const Restore *restore)
 {
@@ -206,7 +187,7 @@ was_true(const Restore *restore)
 					scd2_sys_sql(restore->table, SCD2_END), at);
 }
 
-/* Of "l": its key had no row at the instant. */
+/* A condition: "l" matches, and its key had no row at the instant. */
 static char *
 to_delete(const Restore *restore)
 {
@@ -221,20 +202,25 @@ to_delete(const Restore *restore)
 }
 
 /*
- * Of "l" and "p".  Either may match, since the bad change may have been to the
- * matched column.  A match on the key is repeated where an index can serve it.
+ * A condition: "l" must be set back to "p".
+ *
+ * Either may be the one that matches, since the bad change may have been to the
+ * matched column.  A match on the key is repeated outside that OR, where an
+ * index can serve it.
  */
 static char *
 to_update(const Restore *restore)
 {
 	return psprintf("%s AND %s AND %s AND (%s OR %s) AND %s",
 					scd2_same_key_sql(restore->table, "l", "p"),
-					was_true(restore), match_sql(restore, "l", true),
+					was_true(restore),
+					scd2_match_sql(restore->table, restore->match, 1, "l",
+								   true),
 					matches(restore, "l"), matches(restore, "p"),
 					scd2_differ_sql("l", "p", restore->compared));
 }
 
-/* Of "p": its key has no row now. */
+/* A condition: "p" matches, and its key has no row now. */
 static char *
 to_insert(const Restore *restore)
 {
@@ -244,7 +230,10 @@ to_insert(const Restore *restore)
 					scd2_same_key_sql(restore->table, "l", "p"));
 }
 
-/* Each of these three yields a row for every row that it writes, or would. */
+/*
+ * The next three return the steps of the statement.  Each step yields a row for
+ * every row that it writes or, in a dry run, would write.
+ */
 
 static char *
 delete_sql(const Restore *restore, bool dry_run)
@@ -297,9 +286,12 @@ insert_sql(const Restore *restore, bool dry_run)
 }
 
 /*
- * One statement, so that foreign keys between the table's own rows are checked
- * when all is done.  Unique values must be given up before they are taken
- * back, so each step waits for the count of those before it.
+ * Return the statement, whose one row counts the rows inserted, updated and
+ * deleted.
+ *
+ * It is one statement so that foreign keys between the table's own rows are
+ * checked when all is done.  A unique value must be given up before another row
+ * takes it back, so each step waits for the counts of those before it.
  */
 static char *
 restore_sql(const Restore *restore, bool dry_run)
@@ -316,8 +308,9 @@ restore_sql(const Restore *restore, bool dry_run)
 }
 
 /*
- * While a table is out of history mode all its windows are closed, which looks
- * like a time when it was empty.
+ * Raise an error if the table had rows before the instant and has rows now, but
+ * had none at it.  While a table is out of history mode all its windows are
+ * closed, which looks the same as being empty.
  */
 static void
 refuse_gap(const Restore *restore)
@@ -342,6 +335,7 @@ refuse_gap(const Restore *restore)
 				errhint("Choose another instant, or use DELETE to empty it."));
 }
 
+/* Run the statement, and store its three counts. */
 static void
 run(const Restore *restore, bool dry_run, Datum *counts)
 {
@@ -359,6 +353,7 @@ run(const Restore *restore, bool dry_run, Datum *counts)
 		counts[i] = Int64GetDatum(pg_strtoint64(row[i]));
 }
 
+/* scd2_restore(tbl, at, match, columns, dry_run) -> (inserted, updated, ...) */
 Datum
 scd2_restore(PG_FUNCTION_ARGS)
 {

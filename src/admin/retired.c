@@ -28,7 +28,11 @@ scd2_retired_columns(const Scd2Table *table)
 	return columns;
 }
 
-/* A long name was shortened, so derive it again instead of comparing. */
+/*
+ * Is "retired" the name that a column called "name" gets when it is retired?  A
+ * long name is shortened then, so derive it again instead of comparing
+ * prefixes.
+ */
 static bool
 was_named(const char *retired, const char *name)
 {

@@ -18,7 +18,7 @@
 PG_FUNCTION_INFO_V1(scd2_usage);
 PG_FUNCTION_INFO_V1(scd2_noisy_columns);
 
-/* Every version, with these columns and its window. */
+/* A query for these columns, the start and the end of every version. */
 static char *
 versions_sql(const Scd2Table *table, const List *names)
 {
@@ -31,8 +31,9 @@ versions_sql(const Scd2Table *table, const List *names)
 }
 
 /*
- * Each version's window and its neighbours' ends of it.  Keys are numbered, so
- * that no user column's name is in scope from here on.
+ * A query for each version's start and end, the end of the version before and
+ * the start of the one after.  The key is replaced by a number, so that no name
+ * of a user's column can clash with one of the enclosing query.
  */
 static char *
 windows_sql(const Scd2Table *table)
@@ -51,6 +52,7 @@ windows_sql(const Scd2Table *table)
 					keys, start);
 }
 
+/* scd2_usage(tbl) -> each month's keys, versions, inserts, updates, deletes */
 Datum
 scd2_usage(PG_FUNCTION_ARGS)
 {
@@ -95,7 +97,10 @@ candidate_columns(const Scd2Table *table)
 	return names;
 }
 
-/* Each set of columns that updates have changed, how often, at what cost. */
+/*
+ * A query for each set of columns that updates have changed together, with the
+ * number and the size of the versions that those updates closed.
+ */
 static char *
 change_sets_sql(const Scd2Table *table, List *candidates)
 {
@@ -124,6 +129,7 @@ change_sets_sql(const Scd2Table *table, List *candidates)
 		scd2_time_literal(table->settings.horizon));
 }
 
+/* scd2_noisy_columns(tbl) -> for each column, what ignoring it would save */
 Datum
 scd2_noisy_columns(PG_FUNCTION_ARGS)
 {

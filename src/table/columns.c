@@ -8,6 +8,7 @@
 #include "table/table.h"
 #include "util/names.h"
 #include "utils/builtins.h"
+#include "utils/lsyscache.h"
 
 static List *
 column_names(const Scd2Table *table, bool with_system)
@@ -48,6 +49,12 @@ scd2_key_columns(const Scd2Table *table)
 	return names;
 }
 
+Form_pg_attribute
+scd2_live_column(const Scd2Table *table, const char *name)
+{
+	return TupleDescAttr(table->desc, get_attnum(table->relid, name) - 1);
+}
+
 const char *
 scd2_sys_sql(const Scd2Table *table, Scd2SysColumn column)
 {
@@ -59,6 +66,12 @@ scd2_live_sql(const Scd2Table *table)
 {
 	return psprintf("%s%s", table->partitioned ? "" : "ONLY ",
 					scd2_qualified_name(table->link.live));
+}
+
+char *
+scd2_archive_sql(const Scd2Table *table)
+{
+	return psprintf("ONLY %s", scd2_qualified_name(table->link.archive));
 }
 
 char *

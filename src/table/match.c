@@ -72,8 +72,9 @@ column_sql(const char *alias, Form_pg_attribute column)
 }
 
 /*
- * A domain's constraints and a type's length are left out: a value that the
- * column could not hold matches nothing, and is not rounded until it does.
+ * The value is converted without the column's length limit and domain
+ * constraints.  So one that the column could not hold matches nothing, where a
+ * cast would fail, or round it until it did match.
  */
 char *
 scd2_field_match_sql(const Scd2Field *field, const char *alias,
@@ -85,7 +86,7 @@ scd2_field_match_sql(const Scd2Field *field, const char *alias,
 	char *right = scd2_field_sql(field, type, -1);
 	StringInfoData sql;
 
-	/* It would be compared as text, and quietly match nobody. */
+	/* A list would be compared as one string, and silently match nothing. */
 	if (field->is_array && TypeCategory(type) == TYPCATEGORY_STRING)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("match gives a list for column \"%s\"", field->name),
@@ -116,4 +117,48 @@ scd2_loose_match_sql(const Scd2Field *field, const char *alias,
 					"pg_catalog.jsonb_object_field_text($%d, %s)",
 					column_sql(alias, column), field->param,
 					quote_literal_cstr(field->name));
+}
+
+List *
+scd2_match_columns(const Scd2Table *table, Jsonb *match)
+{
+	List *names = NIL;
+	ListCell *cell;
+
+	if (match == NULL)
+		return NIL;
+	foreach(cell, scd2_fields(match, "match", 0))
+	{
+		Scd2Field *field = lfirst(cell);
+		char *name = scd2_resolve_column(table->relid, field->name, "match");
+
+		if (table->omitted[scd2_live_column(table, name)->attnum - 1])
+			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+					errmsg("cannot match on column \"%s\" of table \"%s\"",
+						   name, table->name),
+					errdetail("It is omitted from history."));
+		names = lappend(names, name);
+	}
+	return names;
+}
+
+char *
+scd2_match_sql(const Scd2Table *table, Jsonb *match, int param,
+			   const char *alias, bool key_only)
+{
+	List *fields = match != NULL ? scd2_fields(match, "match", param) : NIL;
+	List *names = scd2_match_columns(table, match);
+	List *tests = NIL;
+	ListCell *field;
+	ListCell *name;
+
+	forboth(field, fields, name, names)
+	{
+		Form_pg_attribute column = scd2_live_column(table, lfirst(name));
+
+		if (!key_only || scd2_has_name(scd2_key_columns(table), lfirst(name)))
+			tests = lappend(tests,
+							scd2_field_match_sql(lfirst(field), alias, column));
+	}
+	return tests != NIL ? scd2_concat(tests, " AND ") : "true";
 }

@@ -87,6 +87,10 @@ extern List *scd2_all_columns(const Scd2Table *table);
 extern List *scd2_user_columns(const Scd2Table *table);
 extern List *scd2_key_columns(const Scd2Table *table);
 
+/* A column of the live table, which must exist. */
+extern Form_pg_attribute scd2_live_column(const Scd2Table *table,
+										  const char *name);
+
 static inline char *
 scd2_column_name(const Scd2Table *table, AttrNumber attnum)
 {
@@ -100,6 +104,9 @@ extern const char *scd2_sys_sql(const Scd2Table *table, Scd2SysColumn column);
 
 /* the active rows, as a FROM item or a DML target: ONLY s.t, or s.t */
 extern char *scd2_live_sql(const Scd2Table *table);
+
+/* the closed versions, in the same way */
+extern char *scd2_archive_sql(const Scd2Table *table);
 
 /* SELECT all columns FROM live UNION ALL SELECT the same FROM archive */
 extern char *scd2_history_sql(const Scd2Table *table);
