@@ -66,6 +66,9 @@ static const Field fields[] = {
 	{"fivetran_view", FIELD_BOOL, offsetof(Scd2Settings, fivetran_view)},
 	{"dbt_view", FIELD_STRING, offsetof(Scd2Settings, dbt_view)},
 	{"resumed", FIELD_TIME, offsetof(Scd2Settings, resumed)},
+	{"unrecorded_from", FIELD_TIME, offsetof(Scd2Settings, unrecorded_from)},
+	{"unrecorded_to", FIELD_TIME, offsetof(Scd2Settings, unrecorded_to)},
+	{"former_name", FIELD_LIST, offsetof(Scd2Settings, former_names)},
 };
 
 #define FORMAT_ARGUMENT "format=" CppAsString2(SCD2_FORMAT)
@@ -78,6 +81,8 @@ scd2_default_settings(void)
 		.beginning = DT_NOBEGIN,
 		.horizon = DT_NOBEGIN,
 		.resumed = DT_NOBEGIN,
+		.unrecorded_from = DT_NOBEGIN,
+		.unrecorded_to = DT_NOBEGIN,
 	};
 }
 

@@ -33,6 +33,12 @@ typedef struct Scd2Settings
 	TimestampTz resumed; /* any gap in recording ended by then; or -infinity */
 	bool fivetran_view;	 /* <t>_fivetran is kept */
 	char *dbt_view;		 /* <t>_dbt is kept, with this hard_deletes; or NULL */
+
+	/* Changes went unrecorded between these; the second is -infinity if none.
+	 */
+	TimestampTz unrecorded_from;
+	TimestampTz unrecorded_to;
+	List *former_names; /* qualified; another table may take one in a swap */
 } Scd2Settings;
 
 /* The trigger that ties a table to its archive. */
