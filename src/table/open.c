@@ -8,7 +8,7 @@
 #include "compat.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
-#include "table/table.h"
+#include "table/destination.h"
 #include "util/names.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -63,7 +63,8 @@ scd2_refuse_archive_or_partition(Oid relid)
 
 	if (scd2_link_of_archive(relid, &link))
 		part_of_another(relid, "the archive", link.live);
-	if (root != relid && scd2_link_of_table(root, &link))
+	if (root != relid &&
+		(scd2_link_of_table(root, &link) || scd2_is_source(root)))
 		part_of_another(relid, "a partition", root);
 }
 
@@ -84,15 +85,50 @@ not_in_history_mode(Oid relid)
 					quote_literal_cstr(scd2_qualified_name(relid))));
 }
 
+/* Lock and return the destination of a source, which is locked already. */
+static Scd2Table *
+open_destination(Oid source, LOCKMODE lockmode)
+{
+	const Scd2Pair *pair = scd2_pair_lookup(source);
+
+	if (pair == NULL || pair->source != source)
+		not_in_history_mode(source);
+	if (!OidIsValid(pair->destination))
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("table \"%s\" has lost its destination",
+					   get_rel_name(source)),
+				errdetail("%s is missing, or is another table's.", pair->named),
+				errhint("Restore it, or call scd2_enable() with "
+						"\"destination\" to start a history, or "
+						"scd2_disable() to keep none."));
+	if (lockmode != NoLock)
+		LockRelationOid(pair->destination, lockmode);
+	return scd2_table_lookup(pair->destination);
+}
+
 Scd2Table *
 scd2_table_open_damaged(Oid relid, LOCKMODE lockmode)
 {
 	Scd2Table *table;
 
+	/*
+	 * Whoever would write to a destination, or keep its writers out, locks its
+	 * source first, as they do.  Readers and maintenance leave it alone.
+	 */
+	if (lockmode > AccessShareLock && lockmode != ShareUpdateExclusiveLock)
+	{
+		Oid source = scd2_source_of(relid);
+
+		if (OidIsValid(source))
+			LockRelationOid(source, lockmode);
+	}
 	if (lockmode != NoLock)
 		LockRelationOid(relid, lockmode);
+
 	table = scd2_table_lookup(relid);
-	if (table == NULL || table->link.live != relid)
+	if (table == NULL)
+		return open_destination(relid, lockmode);
+	if (table->link.live != relid)
 		not_in_history_mode(relid);
 	return table;
 }

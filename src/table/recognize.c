@@ -127,8 +127,7 @@ index_carries_key(Relation rel, HeapTuple tuple, const List *key)
 	Form_pg_index index = (Form_pg_index) GETSTRUCT(tuple);
 	Bitmapset *covered = NULL;
 
-	if (!index->indisunique || !index->indimmediate || !index->indisvalid ||
-		index->indisexclusion ||
+	if (!index->indisunique || !index->indisvalid || index->indisexclusion ||
 		!heap_attisnull(tuple, Anum_pg_index_indpred, NULL))
 		return false;
 
@@ -148,8 +147,8 @@ index_carries_key(Relation rel, HeapTuple tuple, const List *key)
 	return bms_num_members(covered) == list_length(key);
 }
 
-Oid
-scd2_find_key_index(Relation rel, const List *key)
+static Oid
+find_unique_index(Relation rel, const List *key, bool deferrable)
 {
 	List *indexes = RelationGetIndexList(rel);
 	ListCell *cell;
@@ -158,10 +157,27 @@ scd2_find_key_index(Relation rel, const List *key)
 	{
 		HeapTuple tuple = index_tuple(lfirst_oid(cell));
 
-		if (HeapTupleIsValid(tuple) && index_carries_key(rel, tuple, key))
+		if (HeapTupleIsValid(tuple) &&
+			((Form_pg_index) GETSTRUCT(tuple))->indimmediate != deferrable &&
+			index_carries_key(rel, tuple, key))
 			return lfirst_oid(cell);
 	}
 	return InvalidOid;
+}
+
+Oid
+scd2_find_key_index(Relation rel, const List *key)
+{
+	return find_unique_index(rel, key, false);
+}
+
+Oid
+scd2_find_source_key(Relation rel, const List *key, bool *deferrable)
+{
+	Oid index = find_unique_index(rel, key, false);
+
+	*deferrable = !OidIsValid(index);
+	return *deferrable ? find_unique_index(rel, key, true) : index;
 }
 
 List *

@@ -34,6 +34,10 @@ extern Trigger *scd2_find_trigger(Relation rel, Scd2TriggerKind kind);
 /* A unique index that can carry this key, or InvalidOid. */
 extern Oid scd2_find_key_index(Relation rel, const List *key);
 
+/* The same for a source, where a deferrable index will do. */
+extern Oid scd2_find_source_key(Relation rel, const List *key,
+								bool *deferrable);
+
 /* The key columns of a primary key, or NIL. */
 extern List *scd2_primary_key(Relation rel, Oid *index);
 extern List *scd2_primary_key_of(Oid relid);

@@ -69,6 +69,10 @@ static const Field fields[] = {
 	{"unrecorded_from", FIELD_TIME, offsetof(Scd2Settings, unrecorded_from)},
 	{"unrecorded_to", FIELD_TIME, offsetof(Scd2Settings, unrecorded_to)},
 	{"former_name", FIELD_LIST, offsetof(Scd2Settings, former_names)},
+	{"enabled_in", FIELD_STRING, offsetof(Scd2Settings, enabled_in)},
+	{"source_schema", FIELD_STRING, offsetof(Scd2Settings, source_schema)},
+	{"source_name", FIELD_STRING, offsetof(Scd2Settings, source_name)},
+	{"stopped", FIELD_BOOL, offsetof(Scd2Settings, stopped)},
 };
 
 #define FORMAT_ARGUMENT "format=" CppAsString2(SCD2_FORMAT)

@@ -39,6 +39,12 @@ typedef struct Scd2Settings
 	TimestampTz unrecorded_from;
 	TimestampTz unrecorded_to;
 	List *former_names; /* qualified; another table may take one in a swap */
+
+	/* The rest is for a destination; see destination.h. */
+	char *enabled_in;	 /* the schema that its source was in when enabled */
+	char *source_schema; /* the source's name now; NULL once it is gone */
+	char *source_name;
+	bool stopped; /* the source has lost its key, and nothing is recorded */
 } Scd2Settings;
 
 /* The trigger that ties a table to its archive. */

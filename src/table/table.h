@@ -59,7 +59,8 @@ extern void scd2_table_init(void);
 
 /*
  * Lock a table and return it, sound.  Anything else is an error with advice:
- * a dropped OID, an archive, a partition, a table not in history mode.
+ * a dropped OID, an archive, a partition, a table not in history mode.  For a
+ * source it is the destination that is returned; see destination.h.
  *
  * scd2_table_open() checks no right.  scd2_table_open_owned() checks, before
  * it locks, that the current role owns the table.
