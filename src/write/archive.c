@@ -28,7 +28,7 @@ assign_end(Scd2Writer *writer, TupleTableSlot *row, Scd2Boundary end,
 	scd2_assign(row, scd2_archive_sys(table, SCD2_END),
 				TimestampTzGetDatum(end.time));
 	scd2_assign(row, scd2_archive_sys(table, SCD2_SYNCED),
-				TimestampTzGetDatum(scd2_sign(writer->journal, end)));
+				TimestampTzGetDatum(scd2_synced_time(writer->journal, end)));
 	if (table->sys[SCD2_DELETED])
 		scd2_assign(row, scd2_archive_sys(table, SCD2_DELETED),
 					BoolGetDatum(deleted));
@@ -224,8 +224,8 @@ scd2_set_end(Scd2Writer *writer, const Scd2Closed *closed, Scd2Boundary end,
 {
 	TupleTableSlot *row;
 
-	Assert(closed->end.mark != SCD2_CARRIED);
-	if (end.time == closed->end.time && end.mark == closed->end.mark &&
+	Assert(closed->end.origin != SCD2_CARRIED);
+	if (end.time == closed->end.time && end.origin == closed->end.origin &&
 		(!writer->table->sys[SCD2_DELETED] ||
 		 deleted == scd2_was_deleted(writer, closed)))
 		return false;

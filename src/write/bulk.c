@@ -105,15 +105,15 @@ scd2_open_all(Oid heap)
 }
 
 static void
-unmark_foreign_row(TupleTableSlot *stored, void *arg)
+clear_foreign_origin(TupleTableSlot *stored, void *arg)
 {
 	Bulk *bulk = arg;
 	Scd2Boundary synced = scd2_boundary_of(bulk->journal, stored, bulk->synced,
 										   bulk->synced);
-	Scd2Mark apparent = scd2_mark_in(bulk->journal, synced.time);
+	Scd2Origin apparent = scd2_apparent_origin(bulk->journal, synced.time);
 	TupleTableSlot *row;
 
-	if (apparent == synced.mark)
+	if (apparent == synced.origin)
 		return;
 	row = scd2_copy_row(RelationGetDescr(bulk->heap), stored);
 	scd2_assign(row, bulk->synced, TimestampTzGetDatum(synced.time - apparent));
@@ -143,7 +143,7 @@ scd2_prepare_rewrite(const Scd2Table *table)
 		bulk.heap = table_open(lfirst_oid(cell), AccessExclusiveLock);
 		bulk.synced = get_attnum(lfirst_oid(cell), synced);
 		scd2_pages_of(bulk.journal, bulk.heap)->all = true;
-		replace_rows(&bulk, unmark_foreign_row);
+		replace_rows(&bulk, clear_foreign_origin);
 		table_close(bulk.heap, NoLock);
 	}
 }

@@ -25,40 +25,40 @@
 #define CLOCK_SKEW USECS_PER_SEC
 
 static void
-set_lead(Scd2State *state, Oid scope, TimestampTz instant)
+raise_scoped_instant(Scd2State *state, Oid scope, TimestampTz instant)
 {
 	MemoryContext old;
-	Scd2Lead *lead;
+	Scd2ScopedInstant *scoped;
 	ListCell *cell;
 
-	foreach(cell, state->leads)
+	foreach(cell, state->scoped)
 	{
-		lead = lfirst(cell);
-		if (lead->scope == scope)
+		scoped = lfirst(cell);
+		if (scoped->scope == scope)
 		{
-			lead->instant = Max(lead->instant, instant);
+			scoped->instant = Max(scoped->instant, instant);
 			return;
 		}
 	}
 	old = MemoryContextSwitchTo(TopTransactionContext);
-	lead = palloc(sizeof(Scd2Lead));
-	lead->scope = scope;
-	lead->instant = instant;
-	state->leads = lappend(state->leads, lead);
+	scoped = palloc(sizeof(Scd2ScopedInstant));
+	scoped->scope = scope;
+	scoped->instant = instant;
+	state->scoped = lappend(state->scoped, scoped);
 	MemoryContextSwitchTo(old);
 }
 
 static TimestampTz
-lead_of(Oid scope)
+scoped_instant(Oid scope)
 {
 	ListCell *cell;
 
-	foreach(cell, scd2_state()->leads)
+	foreach(cell, scd2_state()->scoped)
 	{
-		const Scd2Lead *lead = lfirst(cell);
+		const Scd2ScopedInstant *scoped = lfirst(cell);
 
-		if (lead->scope == scope)
-			return lead->instant;
+		if (scoped->scope == scope)
+			return scoped->instant;
 	}
 	return DT_NOBEGIN;
 }
@@ -68,16 +68,17 @@ instant_for(Oid live, Oid owner)
 {
 	const Scd2State *state = scd2_state();
 	TimestampTz instant = state->instant;
-	TimestampTz lead;
+	TimestampTz scoped;
 
-	if (state->leads == NIL)
+	if (state->scoped == NIL)
 		return instant;
 
 	/* Once used, the owner's lead must outlast a change of owner. */
-	if (lead_of(owner) > lead_of(live))
-		set_lead(scd2_state_to_change(), live, lead_of(owner));
-	lead = lead_of(live);
-	return Max(instant, lead);
+	if (scoped_instant(owner) > scoped_instant(live))
+		raise_scoped_instant(scd2_state_to_change(), live,
+							 scoped_instant(owner));
+	scoped = scoped_instant(live);
+	return Max(instant, scoped);
 }
 
 TimestampTz
@@ -112,9 +113,9 @@ move_instant_past(Oid live, Oid owner, TimestampTz boundary)
 		state->instant = Max(state->instant, boundary + 1);
 	else
 	{
-		set_lead(state, live, boundary + 1);
+		raise_scoped_instant(state, live, boundary + 1);
 		if (OidIsValid(owner))
-			set_lead(state, owner, boundary + 1);
+			raise_scoped_instant(state, owner, boundary + 1);
 	}
 }
 
@@ -145,7 +146,7 @@ scd2_pass_boundary(const Scd2Table *table, TupleTableSlot *row,
 {
 	if (change.time > last)
 		return change;
-	if (change.mark != SCD2_AT_INSTANT)
+	if (change.origin != SCD2_AT_INSTANT)
 		scd2_too_early(table, row, change.time, last);
 
 	if (scd2_instant(table) <= last)
@@ -206,7 +207,7 @@ scd2_current_time_after(Oid relid, TimestampTz boundary)
 	Oid owner = scd2_relation_owner(relid);
 	Scd2Boundary now = undated_time(relid, owner);
 
-	if (now.time <= boundary && now.mark == SCD2_AT_INSTANT)
+	if (now.time <= boundary && now.origin == SCD2_AT_INSTANT)
 		move_instant_past(relid, InvalidOid, boundary);
 	return undated_time(relid, owner).time;
 }
@@ -277,7 +278,7 @@ scd2_time_of_change(const Scd2Table *table, TupleTableSlot *row)
 							  SCD2_AT_SUPPLIED};
 
 	change = undated_time(table->link.live, table->owner);
-	if (attnum > 0 && change.mark == SCD2_AT_INSTANT &&
+	if (attnum > 0 && change.origin == SCD2_AT_INSTANT &&
 		override_for(table->link.live) == NULL)
 		ereport(ERROR, errcode(ERRCODE_NOT_NULL_VIOLATION),
 				errmsg("null value in column \"%s\" of table \"%s\" cannot "

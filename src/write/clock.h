@@ -12,18 +12,18 @@
  * How this transaction set a boundary: the start of a live row, or the end of
  * an archived one.  See journal.c for where it is kept.
  */
-typedef enum Scd2Mark
+typedef enum Scd2Origin
 {
 	SCD2_CARRIED,	  /* it did not */
 	SCD2_AT_INSTANT,  /* to its instant, which may still move */
 	SCD2_AT_SUPPLIED, /* to a supplied time, which may not */
 	SCD2_RESUMED,	  /* back to the start of a version that it had closed */
-} Scd2Mark;
+} Scd2Origin;
 
 typedef struct Scd2Boundary
 {
 	TimestampTz time;
-	Scd2Mark mark;
+	Scd2Origin origin;
 } Scd2Boundary;
 
 extern TimestampTz scd2_instant(const Scd2Table *table);
@@ -49,8 +49,8 @@ extern void scd2_too_early(const Scd2Table *table, TupleTableSlot *row,
 static inline TimestampTz
 scd2_effective_time(const Scd2Table *table, Scd2Boundary boundary)
 {
-	return boundary.mark == SCD2_AT_INSTANT ? scd2_instant(table) :
-											  boundary.time;
+	return boundary.origin == SCD2_AT_INSTANT ? scd2_instant(table) :
+												boundary.time;
 }
 
 #endif /* SCD2_WRITE_CLOCK_H */

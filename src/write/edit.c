@@ -92,7 +92,8 @@ scd2_stamp_edit(Scd2Journal *journal, TupleTableSlot *old, TupleTableSlot *row,
 		if (before.time == edited.time)
 			edited = before;
 	}
-	scd2_assign(row, synced, TimestampTzGetDatum(scd2_sign(journal, edited)));
+	scd2_assign(row, synced,
+				TimestampTzGetDatum(scd2_synced_time(journal, edited)));
 }
 
 void

@@ -10,7 +10,7 @@
  * when a user's trigger changes a row before our AFTER trigger has seen it.
  *
  * So the row says it itself.  The two lowest bits of its synced time hold an
- * Scd2Mark, which counts only if xmin is ours and the time is not before our
+ * Scd2Origin, which counts only if xmin is ours and the time is not before our
  * first write to the table.  MVCC then does the bookkeeping, and the marks of
  * a committed transaction are just noise in the microseconds.  The one way for
  * another's mark to get our xmin is a table rewrite; see
@@ -30,7 +30,7 @@
 #include "utils/timestamp.h"
 #include "write/journal.h"
 
-#define MARK_MASK INT64CONST(3)
+#define ORIGIN_MASK INT64CONST(3)
 #define INITIAL_PAGES 8
 
 List *scd2_journals = NIL;
@@ -55,7 +55,7 @@ scd2_journal(const Scd2Table *table, bool create)
 	old = MemoryContextSwitchTo(TopTransactionContext);
 	journal = palloc0(sizeof(Scd2Journal));
 	journal->link = table->link;
-	journal->began = GetCurrentTimestamp() & ~MARK_MASK;
+	journal->began = GetCurrentTimestamp() & ~ORIGIN_MASK;
 	journal->first_instant = DT_NOEND;
 	journal->last_open = InvalidCommandId;
 	scd2_journals = lappend(scd2_journals, journal);
@@ -64,32 +64,32 @@ scd2_journal(const Scd2Table *table, bool create)
 }
 
 TimestampTz
-scd2_sign(Scd2Journal *journal, Scd2Boundary boundary)
+scd2_synced_time(Scd2Journal *journal, Scd2Boundary boundary)
 {
 	TimestampTz now = GetCurrentTimestamp();
-	TimestampTz synced = now - ((now - boundary.mark) & MARK_MASK);
+	TimestampTz synced = now - ((now - boundary.origin) & ORIGIN_MASK);
 
 	journal->probes = 0;
-	if (boundary.mark == SCD2_AT_INSTANT)
+	if (boundary.origin == SCD2_AT_INSTANT)
 	{
 		journal->first_instant = Min(journal->first_instant, boundary.time);
 
 		/* Rounding must not put the write before an instant that just moved. */
 		if (synced < boundary.time && boundary.time <= now)
-			synced += MARK_MASK + 1;
+			synced += ORIGIN_MASK + 1;
 	}
-	else if (boundary.mark == SCD2_AT_SUPPLIED)
+	else if (boundary.origin == SCD2_AT_SUPPLIED)
 		journal->used_supplied = true;
 
 	/* The clock may have been set back. */
-	return Max(synced, journal->began + boundary.mark);
+	return Max(synced, journal->began + boundary.origin);
 }
 
-Scd2Mark
-scd2_mark_in(const Scd2Journal *journal, TimestampTz synced)
+Scd2Origin
+scd2_apparent_origin(const Scd2Journal *journal, TimestampTz synced)
 {
 	return synced < journal->began ? SCD2_CARRIED :
-									 (Scd2Mark) (synced & MARK_MASK);
+									 (Scd2Origin) (synced & ORIGIN_MASK);
 }
 
 Scd2Boundary
@@ -101,12 +101,13 @@ scd2_boundary_of(const Scd2Journal *journal, TupleTableSlot *row,
 
 	slot_getallattrs(row);
 	result.time = DatumGetTimestampTz(row->tts_values[boundary - 1]);
-	result.mark =
-		scd2_mark_in(journal, DatumGetTimestampTz(row->tts_values[synced - 1]));
-	if (result.mark != SCD2_CARRIED &&
+	result.origin =
+		scd2_apparent_origin(journal,
+							 DatumGetTimestampTz(row->tts_values[synced - 1]));
+	if (result.origin != SCD2_CARRIED &&
 		!TransactionIdIsCurrentTransactionId(
 			HeapTupleHeaderGetRawXmin(tuple->t_data)))
-		result.mark = SCD2_CARRIED;
+		result.origin = SCD2_CARRIED;
 	return result;
 }
 

@@ -29,7 +29,7 @@ typedef struct Scd2Journal
 	bool used_supplied;		   /* some boundary has a supplied time */
 	bool closed_any;
 	CommandId last_open; /* the latest command to bring a key in; or invalid */
-	bool tangled;		 /* some key's versions are left for restamp.c */
+	bool needs_join;	 /* some key's versions are left for restamp.c */
 	List *pages;		 /* of Scd2Pages */
 	List *parents; /* OIDs: the ancestors of partitions that were closed */
 
@@ -46,10 +46,12 @@ extern List *scd2_journals;
 extern Scd2Journal *scd2_journal(const Scd2Table *table, bool create);
 
 /* The synced time for a row that is being written with this boundary. */
-extern TimestampTz scd2_sign(Scd2Journal *journal, Scd2Boundary boundary);
+extern TimestampTz scd2_synced_time(Scd2Journal *journal,
+									Scd2Boundary boundary);
 
 /* The mark in a synced time, were the row this transaction's. */
-extern Scd2Mark scd2_mark_in(const Scd2Journal *journal, TimestampTz synced);
+extern Scd2Origin scd2_apparent_origin(const Scd2Journal *journal,
+									   TimestampTz synced);
 
 /* The boundary in one column of a stored row, with its mark. */
 extern Scd2Boundary scd2_boundary_of(const Scd2Journal *journal,

@@ -66,7 +66,7 @@ cancel_version(Scd2Writer *writer, TupleTableSlot *old, Scd2Boundary start)
 
 	if (writer->table->sys[SCD2_DELETED] && writer->journal->closed_any &&
 		scd2_find_closed(writer, old, DT_NOEND, &previous) &&
-		scd2_relate(writer, &previous, start) == SCD2_FOLLOWS_ON)
+		scd2_succession(writer, &previous, start) == SCD2_FOLLOWS_ON)
 		scd2_set_end(writer, &previous, previous.end, true);
 }
 
@@ -88,10 +88,10 @@ scd2_close_version(Scd2Writer *writer, TupleTableSlot *old, Scd2Boundary end,
 	end = scd2_pass_boundary(writer->table, old, end, start.time);
 
 	/* The event that resumed this version may not have arrived yet. */
-	if (start.mark == SCD2_RESUMED &&
+	if (start.origin == SCD2_RESUMED &&
 		find_version(writer, old, start.time, &copy))
 	{
-		if (copy.end.time > end.time && copy.end.mark == end.mark)
+		if (copy.end.time > end.time && copy.end.origin == end.origin)
 			return;
 		scd2_remove_closed(writer, &copy);
 	}
@@ -106,7 +106,7 @@ close_key(Scd2Writer *writer, TupleTableSlot *old, Scd2Boundary end)
 
 	if (journal->last_open != InvalidCommandId &&
 		journal->last_open >= scd2_removed_in(old))
-		journal->tangled = true;
+		journal->needs_join = true;
 	scd2_close_version(writer, old, end, true);
 }
 
@@ -118,7 +118,7 @@ resume_version(Scd2Writer *writer, Relation live, TupleTableSlot *row,
 	Scd2Closed copy;
 
 	if (!is_current(live, row))
-		writer->journal->tangled = true;
+		writer->journal->needs_join = true;
 	else if (find_version(writer, row, start.time, &copy))
 		scd2_remove_closed(writer, &copy);
 }
@@ -129,8 +129,8 @@ follow_on(Scd2Writer *writer, const Scd2Closed *previous, TupleTableSlot *row,
 		  Scd2Boundary start)
 {
 	if (scd2_same_version(writer->table, previous->row, row))
-		writer->journal->tangled = true;
-	else if (start.mark == SCD2_AT_INSTANT)
+		writer->journal->needs_join = true;
+	else if (start.origin == SCD2_AT_INSTANT)
 		scd2_set_end(writer, previous, previous->end, false);
 	else
 		scd2_set_end(writer, previous,
@@ -152,16 +152,16 @@ open_key(Scd2Writer *writer, Relation live, TupleTableSlot *row,
 	bool found = scd2_find_closed(writer, row, DT_NOEND, &previous);
 
 	/* Later events may have archived this very row, and its successors. */
-	while (!current && found && previous.end.mark != SCD2_CARRIED)
+	while (!current && found && previous.end.origin != SCD2_CARRIED)
 	{
-		writer->journal->tangled = true;
+		writer->journal->needs_join = true;
 		found = !TIMESTAMP_IS_NOBEGIN(previous.start) &&
 				scd2_find_closed(writer, row, previous.start - 1, &previous);
 	}
 	if (!found)
 		return;
 
-	switch (scd2_relate(writer, &previous, start))
+	switch (scd2_succession(writer, &previous, start))
 	{
 		case SCD2_TOO_EARLY:
 			scd2_pass_boundary(writer->table, row, start,
@@ -177,7 +177,7 @@ open_key(Scd2Writer *writer, Relation live, TupleTableSlot *row,
 
 	/* The deleted row goes at commit, if the key is still here by then. */
 	if (writer->table->settings.soft_delete)
-		writer->journal->tangled = true;
+		writer->journal->needs_join = true;
 }
 
 static Scd2Boundary
@@ -185,7 +185,7 @@ note_row(Scd2Writer *writer, TupleTableSlot *row)
 {
 	Scd2Boundary start = scd2_start_of(writer, row);
 
-	if (start.mark != SCD2_CARRIED)
+	if (start.origin != SCD2_CARRIED)
 		scd2_note_page(writer->live_pages,
 					   ItemPointerGetBlockNumber(&row->tts_tid));
 	return start;
@@ -198,12 +198,12 @@ scd2_record_insert(Scd2Writer *writer, Relation live, TupleTableSlot *row)
 	Scd2Boundary start = note_row(writer, row);
 	CommandId command = scd2_written_in(row);
 
-	if (start.mark == SCD2_CARRIED)
+	if (start.origin == SCD2_CARRIED)
 		not_stamped(writer);
 	if (journal->last_open == InvalidCommandId || journal->last_open < command)
 		journal->last_open = command;
 
-	if (start.mark == SCD2_RESUMED)
+	if (start.origin == SCD2_RESUMED)
 		resume_version(writer, live, row, start);
 	else if (scd2_may_have_history(writer, row))
 		open_key(writer, live, row, start);
@@ -232,7 +232,7 @@ scd2_record_update(Scd2Writer *writer, Relation live, TupleTableSlot *old,
 
 	old_start = scd2_start_of(writer, old);
 	start = note_row(writer, row);
-	if (start.mark == SCD2_AT_INSTANT || start.mark == SCD2_AT_SUPPLIED)
+	if (start.origin == SCD2_AT_INSTANT || start.origin == SCD2_AT_SUPPLIED)
 	{
 		bool current;
 
@@ -241,16 +241,16 @@ scd2_record_update(Scd2Writer *writer, Relation live, TupleTableSlot *old,
 
 		/* If the row is gone, restamp.c will find no successor to say so. */
 		current = is_current(live, row);
-		writer->journal->tangled |= !current;
+		writer->journal->needs_join |= !current;
 		scd2_close_version(writer, old, start, !current);
 		return;
 	}
 
 	/* The stamp says that there is no new version.  Do not take its word. */
-	if (start.time == old_start.time && start.mark == old_start.mark ?
+	if (start.time == old_start.time && start.origin == old_start.origin ?
 			!scd2_same_version(table, old, row) :
-			start.mark == SCD2_CARRIED)
+			start.origin == SCD2_CARRIED)
 		not_stamped(writer);
-	if (start.mark == SCD2_RESUMED)
+	if (start.origin == SCD2_RESUMED)
 		resume_version(writer, live, row, start);
 }

@@ -38,7 +38,7 @@ typedef enum Occasion
 	LEAVING, /* the live rows are about to lose their system columns */
 } Occasion;
 
-typedef struct Settlement
+typedef struct Restamping
 {
 	Scd2Writer *writer;
 	Occasion occasion;
@@ -48,7 +48,7 @@ typedef struct Settlement
 	Relation live;
 	List *live_indexes;
 	bool replaceable; /* is no trigger queued for the live heap? */
-} Settlement;
+} Restamping;
 
 static void
 remove_earlier_versions(Scd2Writer *writer, TupleTableSlot *key,
@@ -62,17 +62,17 @@ remove_earlier_versions(Scd2Writer *writer, TupleTableSlot *key,
 
 /* Where a version that this transaction closed ends, given its successor. */
 static Scd2Boundary
-final_end(const Settlement *s, const Scd2Closed *previous, Scd2Boundary next)
+final_end(const Restamping *work, const Scd2Closed *previous, Scd2Boundary next)
 {
 	TimestampTz end = previous->end.time;
 
-	if (previous->end.mark == SCD2_AT_INSTANT)
+	if (previous->end.origin == SCD2_AT_INSTANT)
 	{
-		if (next.mark == SCD2_AT_INSTANT || s->writer->table->updated_at)
+		if (next.origin == SCD2_AT_INSTANT || work->writer->table->updated_at)
 			return next;
-		end = Min(s->instant, next.time);
+		end = Min(work->instant, next.time);
 	}
-	else if (s->writer->table->updated_at)
+	else if (work->writer->table->updated_at)
 		end = Min(end, next.time);
 	return (Scd2Boundary){end, SCD2_AT_SUPPLIED};
 }
@@ -82,79 +82,82 @@ final_end(const Settlement *s, const Scd2Closed *previous, Scd2Boundary next)
  * true, having removed the predecessor, if the two are one version.
  */
 static bool
-join_versions(Settlement *s, const Scd2Closed *previous, TupleTableSlot *row,
+join_versions(Restamping *work, const Scd2Closed *previous, TupleTableSlot *row,
 			  Scd2Boundary start)
 {
-	Scd2Writer *writer = s->writer;
+	Scd2Writer *writer = work->writer;
 	Scd2Boundary end;
 
-	if (previous->end.mark == SCD2_CARRIED)
+	if (previous->end.origin == SCD2_CARRIED)
 		return false;
 
-	end = final_end(s, previous, start);
+	end = final_end(work, previous, start);
 	if (end.time == start.time &&
 		scd2_same_version(writer->table, previous->row, row))
 	{
 		scd2_remove_closed(writer, previous);
-		s->changed = true;
+		work->changed = true;
 		return true;
 	}
 	if (end.time > start.time || end.time <= previous->start)
 		scd2_too_early(writer->table, row, start.time,
 					   Max(end.time, previous->start));
-	s->changed |= scd2_set_end(writer, previous, end, end.time != start.time);
+	work->changed |= scd2_set_end(writer, previous, end,
+								  end.time != start.time);
 	return false;
 }
 
 static void
 join_closed_row(TupleTableSlot *stored, void *arg)
 {
-	Settlement *s = arg;
-	const Scd2Table *table = s->writer->table;
+	Restamping *work = arg;
+	const Scd2Table *table = work->writer->table;
 	Scd2Closed closed;
 	Scd2Closed previous;
 	TupleTableSlot *row;
 
-	scd2_read_closed(s->writer, stored, &closed);
-	if (closed.end.mark == SCD2_CARRIED || TIMESTAMP_IS_NOBEGIN(closed.start))
+	scd2_read_closed(work->writer, stored, &closed);
+	if (closed.end.origin == SCD2_CARRIED || TIMESTAMP_IS_NOBEGIN(closed.start))
 		return;
 	if (table->settings.soft_delete)
-		remove_earlier_versions(s->writer, closed.row, closed.start - 1);
-	if (!scd2_find_closed(s->writer, closed.row, closed.start - 1, &previous) ||
-		!join_versions(s, &previous, closed.row,
+		remove_earlier_versions(work->writer, closed.row, closed.start - 1);
+	if (!scd2_find_closed(work->writer, closed.row, closed.start - 1,
+						  &previous) ||
+		!join_versions(work, &previous, closed.row,
 					   (Scd2Boundary){closed.start, SCD2_AT_SUPPLIED}))
 		return;
 
 	row = scd2_copy_row(table->archive_desc, closed.stored);
 	foreach_sys_column(column, SCD2_SYS_OF_START)
 		scd2_copy_value(row, previous.stored, scd2_archive_sys(table, column));
-	scd2_replace_closed(s->writer, &closed, row);
+	scd2_replace_closed(work->writer, &closed, row);
 }
 
 static void
 restamp_closed_row(TupleTableSlot *stored, void *arg)
 {
-	Settlement *s = arg;
+	Restamping *work = arg;
 	Scd2Closed closed;
 
-	scd2_read_closed(s->writer, stored, &closed);
-	if (closed.end.mark == SCD2_AT_INSTANT)
-		scd2_set_end(s->writer, &closed,
-					 (Scd2Boundary){s->instant, SCD2_AT_INSTANT},
-					 scd2_was_deleted(s->writer, &closed));
+	scd2_read_closed(work->writer, stored, &closed);
+	if (closed.end.origin == SCD2_AT_INSTANT)
+		scd2_set_end(work->writer, &closed,
+					 (Scd2Boundary){work->instant, SCD2_AT_INSTANT},
+					 scd2_was_deleted(work->writer, &closed));
 }
 
 /* Returns true if the row resumes *previous; else *start is its final start. */
 static bool
-join_live_row(Settlement *s, TupleTableSlot *stored, Scd2Boundary *start,
+join_live_row(Restamping *work, TupleTableSlot *stored, Scd2Boundary *start,
 			  Scd2Closed *previous)
 {
-	Scd2Writer *writer = s->writer;
+	Scd2Writer *writer = work->writer;
 	bool found = scd2_find_closed(writer, stored, DT_NOEND, previous);
 	bool resumes;
 
 	/* What it resumed may be a version that this transaction opened. */
-	if (found && start->mark == SCD2_RESUMED && previous->start == start->time)
+	if (found && start->origin == SCD2_RESUMED &&
+		previous->start == start->time)
 	{
 		scd2_remove_closed(writer, previous);
 		found = scd2_find_closed(writer, stored, DT_NOEND, previous);
@@ -163,12 +166,12 @@ join_live_row(Settlement *s, TupleTableSlot *stored, Scd2Boundary *start,
 		return false;
 
 	/* A start that meets a supplied end stays with it. */
-	if (start->mark == SCD2_RESUMED ||
-		(previous->end.mark == SCD2_AT_SUPPLIED &&
+	if (start->origin == SCD2_RESUMED ||
+		(previous->end.origin == SCD2_AT_SUPPLIED &&
 		 previous->end.time == scd2_start_of(writer, stored).time))
 		*start = (Scd2Boundary){scd2_start_of(writer, stored).time,
 								SCD2_AT_SUPPLIED};
-	resumes = join_versions(s, previous, stored, *start);
+	resumes = join_versions(work, previous, stored, *start);
 	if (writer->table->settings.soft_delete)
 		remove_earlier_versions(writer, stored, DT_NOEND);
 	return resumes;
@@ -176,46 +179,47 @@ join_live_row(Settlement *s, TupleTableSlot *stored, Scd2Boundary *start,
 
 /* A foreign key check that is queued for a row skips it once it is replaced. */
 static void
-require_replaceable(Settlement *s)
+require_replaceable(Restamping *work)
 {
-	if (!s->replaceable && AfterTriggerPendingOnRel(RelationGetRelid(s->live)))
+	if (!work->replaceable &&
+		AfterTriggerPendingOnRel(RelationGetRelid(work->live)))
 		ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE),
 				errmsg("cannot edit the history of table \"%s\" because it has "
 					   "pending trigger events",
-					   s->writer->table->name),
+					   work->writer->table->name),
 				errhint("Commit the earlier changes, or run SET CONSTRAINTS "
 						"ALL IMMEDIATE first."));
-	s->replaceable = true;
+	work->replaceable = true;
 }
 
 static void
-settle_live_row(TupleTableSlot *stored, void *arg)
+restamp_live_row(TupleTableSlot *stored, void *arg)
 {
-	Settlement *s = arg;
-	Scd2Boundary stamped = scd2_start_of(s->writer, stored);
+	Restamping *work = arg;
+	Scd2Boundary stamped = scd2_start_of(work->writer, stored);
 	Scd2Boundary start = stamped;
 	Scd2Closed previous;
 	TupleTableSlot *row;
 	bool resumes;
 
-	if (start.mark == SCD2_CARRIED)
+	if (start.origin == SCD2_CARRIED)
 		return;
-	if (start.mark == SCD2_AT_INSTANT)
-		start.time = s->instant;
-	resumes = s->join && join_live_row(s, stored, &start, &previous);
+	if (start.origin == SCD2_AT_INSTANT)
+		start.time = work->instant;
+	resumes = work->join && join_live_row(work, stored, &start, &previous);
 	if (!resumes && start.time == stamped.time)
 		return;
 
-	require_replaceable(s);
-	row = scd2_copy_row(s->writer->table->desc, stored);
+	require_replaceable(work);
+	row = scd2_copy_row(work->writer->table->desc, stored);
 	if (resumes)
-		scd2_stamp_resumed(s->writer, row, &previous);
+		scd2_stamp_resumed(work->writer, row, &previous);
 	else
-		scd2_stamp_start(s->writer, row, start);
-	scd2_replace_row(s->live, s->live_indexes, stored, row);
+		scd2_stamp_start(work->writer, row, start);
+	scd2_replace_row(work->live, work->live_indexes, stored, row);
 
 	/* The row still has a mark, and this may not be the last settlement. */
-	scd2_note_page(s->writer->live_pages,
+	scd2_note_page(work->writer->live_pages,
 				   ItemPointerGetBlockNumber(&row->tts_tid));
 }
 
@@ -248,64 +252,65 @@ still_written(const Scd2Journal *journal, Oid heap)
 }
 
 static void
-settle_live_heap(Settlement *s, Oid heap)
+restamp_live_heap(Restamping *work, Oid heap)
 {
-	s->live = table_open(heap, NoLock);
-	if (s->live->rd_rel->relkind == RELKIND_RELATION)
+	work->live = table_open(heap, NoLock);
+	if (work->live->rd_rel->relkind == RELKIND_RELATION)
 	{
 		Scd2SavedRole saved;
 
 		/* A partition's owner, who wrote its indexes, may be somebody else. */
-		scd2_enter_role(s->live->rd_rel->relowner, &saved);
-		s->writer = scd2_writer(s->live);
-		s->live_indexes = scd2_describe_indexes(s->live);
-		s->replaceable = s->occasion == AT_COMMIT;
-		scd2_visit_own_rows(s->live, s->writer->live_pages, settle_live_row, s);
+		scd2_enter_role(work->live->rd_rel->relowner, &saved);
+		work->writer = scd2_writer(work->live);
+		work->live_indexes = scd2_describe_indexes(work->live);
+		work->replaceable = work->occasion == AT_COMMIT;
+		scd2_visit_own_rows(work->live, work->writer->live_pages,
+							restamp_live_row, work);
 		scd2_leave_role(&saved);
 	}
-	table_close(s->live, NoLock);
+	table_close(work->live, NoLock);
 }
 
 static void
-settle_table(Scd2Writer *writer, Occasion occasion)
+restamp_table(Scd2Writer *writer, Occasion occasion)
 {
 	Scd2Journal *journal = writer->journal;
 	Relation archive = table_open(journal->link.archive, NoLock);
-	Settlement s = {.writer = writer,
-					.occasion = occasion,
-					.instant = scd2_instant(writer->table)};
-	bool moved = journal->first_instant < s.instant;
+	Restamping work = {.writer = writer,
+					   .occasion = occasion,
+					   .instant = scd2_instant(writer->table)};
+	bool moved = journal->first_instant < work.instant;
 	ListCell *cell;
 
 	/* A supplied time may rest on a boundary that is about to move. */
-	s.join = journal->tangled || (moved && journal->used_supplied);
+	work.join = journal->needs_join || (moved && journal->used_supplied);
 
 	/* Joining moves rows, perhaps to a page already visited. */
-	for (s.changed = s.join; s.changed;)
+	for (work.changed = work.join; work.changed;)
 	{
-		s.changed = false;
+		work.changed = false;
 		scd2_visit_own_rows(archive, writer->archive_pages, join_closed_row,
-							&s);
+							&work);
 	}
 
 	foreach(cell, journal->pages)
 	{
 		Oid heap = ((Scd2Pages *) lfirst(cell))->heap;
 
-		if (occasion != LEAVING && (moved || s.join) &&
+		if (occasion != LEAVING && (moved || work.join) &&
 			still_written(journal, heap))
-			settle_live_heap(&s, heap);
+			restamp_live_heap(&work, heap);
 	}
 
-	s.writer = writer;
+	work.writer = writer;
 	if (moved)
 		scd2_visit_own_rows(archive, writer->archive_pages, restamp_closed_row,
-							&s);
+							&work);
 	table_close(archive, NoLock);
 }
 
 static void
-settle_as_owner(Oid relid, Occasion occasion)
+restamp_as_owner(Oid relid, Occasion occasion)
 {
 	Relation live = table_open(relid, AccessShareLock);
 	Scd2Writer *writer = scd2_writer(live);
@@ -313,7 +318,7 @@ settle_as_owner(Oid relid, Occasion occasion)
 
 	scd2_enter_role(writer->table->owner, &saved);
 	PushActiveSnapshot(GetTransactionSnapshot());
-	settle_table(writer, occasion);
+	restamp_table(writer, occasion);
 	PopActiveSnapshot();
 	scd2_leave_role(&saved);
 	table_close(live, NoLock);
@@ -323,16 +328,16 @@ settle_as_owner(Oid relid, Occasion occasion)
 void
 scd2_restamp_archive(const Scd2Table *table)
 {
-	settle_as_owner(table->link.live, LEAVING);
+	restamp_as_owner(table->link.live, LEAVING);
 }
 
 static bool
-is_unsettled(const Scd2Journal *journal)
+needs_restamping(const Scd2Journal *journal)
 {
 	const Scd2State *state = scd2_state();
 
-	return journal->tangled || journal->first_instant < state->instant ||
-		   state->leads != NIL;
+	return journal->needs_join || journal->first_instant < state->instant ||
+		   state->scoped != NIL;
 }
 
 /*
@@ -341,7 +346,7 @@ is_unsettled(const Scd2Journal *journal)
  * not lock the parent, and DDL that has may be waiting for this transaction.
  */
 static Oid
-way_in(const Scd2Journal *journal)
+relation_to_restamp(const Scd2Journal *journal)
 {
 	ListCell *cell;
 
@@ -385,8 +390,8 @@ scd2_restamp_early(const Scd2Table *table)
 {
 	Scd2Journal *journal = scd2_journal(table, false);
 
-	if (journal != NULL && is_unsettled(journal))
-		settle_as_owner(table->link.live, MIDWAY);
+	if (journal != NULL && needs_restamping(journal))
+		restamp_as_owner(table->link.live, MIDWAY);
 }
 
 void
@@ -397,9 +402,10 @@ scd2_restamp_all(void)
 	foreach(cell, scd2_journals)
 	{
 		Scd2Journal *journal = lfirst(cell);
-		Oid relid = is_unsettled(journal) ? way_in(journal) : InvalidOid;
+		Oid relid = needs_restamping(journal) ? relation_to_restamp(journal) :
+												InvalidOid;
 
 		if (OidIsValid(relid))
-			settle_as_owner(relid, AT_COMMIT);
+			restamp_as_owner(relid, AT_COMMIT);
 	}
 }

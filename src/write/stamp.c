@@ -24,7 +24,7 @@ scd2_stamp_start(Scd2Writer *writer, TupleTableSlot *row, Scd2Boundary start)
 	scd2_assign(row, sys[SCD2_END], TimestampTzGetDatum(SCD2_OPEN_END));
 	scd2_assign(row, sys[SCD2_ACTIVE], BoolGetDatum(true));
 	scd2_assign(row, sys[SCD2_SYNCED],
-				TimestampTzGetDatum(scd2_sign(writer->journal, start)));
+				TimestampTzGetDatum(scd2_synced_time(writer->journal, start)));
 	if (sys[SCD2_DELETED])
 		scd2_assign(row, sys[SCD2_DELETED], BoolGetDatum(false));
 	if (sys[SCD2_CLOSED_BY])
@@ -73,7 +73,7 @@ stamp_or_resume(Scd2Writer *writer, TupleTableSlot *row, Scd2Boundary start,
 
 	if (writer->journal->closed_any &&
 		scd2_find_closed(writer, row, DT_NOEND, &previous) &&
-		scd2_relate(writer, &previous, start) == SCD2_FOLLOWS_ON)
+		scd2_succession(writer, &previous, start) == SCD2_FOLLOWS_ON)
 	{
 		if (scd2_same_version(writer->table, previous.row, row))
 		{
@@ -82,7 +82,8 @@ stamp_or_resume(Scd2Writer *writer, TupleTableSlot *row, Scd2Boundary start,
 		}
 
 		/* Leave no gap for this transaction to see, if the instant moved. */
-		if (start.mark == SCD2_AT_INSTANT && previous.end.mark == start.mark)
+		if (start.origin == SCD2_AT_INSTANT &&
+			previous.end.origin == start.origin)
 			start.time = previous.end.time;
 	}
 	stamp_new_version(writer, row, start, index);
@@ -131,7 +132,7 @@ scd2_stamp_update(Scd2Writer *writer, TupleTableSlot *old, TupleTableSlot *row)
 	if (scd2_opened_at(writer, start, change))
 	{
 		/* A boundary that was once supplied stays where it is. */
-		if (same_key && change.mark == SCD2_AT_INSTANT)
+		if (same_key && change.origin == SCD2_AT_INSTANT)
 			change = start;
 		stamp_or_resume(writer, row, change, index);
 		return;

@@ -50,13 +50,13 @@ scd2_state_to_change(void)
 	*copy = *top;
 	copy->subxact = subxact;
 	copy->outer = top;
-	copy->leads = NIL;
-	foreach(cell, top->leads)
+	copy->scoped = NIL;
+	foreach(cell, top->scoped)
 	{
-		Scd2Lead *lead = palloc(sizeof(Scd2Lead));
+		Scd2ScopedInstant *scoped = palloc(sizeof(Scd2ScopedInstant));
 
-		*lead = *(Scd2Lead *) lfirst(cell);
-		copy->leads = lappend(copy->leads, lead);
+		*scoped = *(Scd2ScopedInstant *) lfirst(cell);
+		copy->scoped = lappend(copy->scoped, scoped);
 	}
 	MemoryContextSwitchTo(old);
 	return top = copy;
@@ -86,7 +86,7 @@ scd2_state_end_subxact(SubTransactionId subxact, SubTransactionId parent,
 		spent = top;
 		top = spent->outer;
 	}
-	list_free_deep(spent->leads);
+	list_free_deep(spent->scoped);
 	pfree(spent);
 }
 

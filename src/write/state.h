@@ -8,11 +8,11 @@
 #include "table/settings.h"
 
 /* An instant ahead of the clock, for one table or for one owner's tables. */
-typedef struct Scd2Lead
+typedef struct Scd2ScopedInstant
 {
 	Oid scope;
 	TimestampTz instant;
-} Scd2Lead;
+} Scd2ScopedInstant;
 
 typedef struct Scd2Override
 {
@@ -33,7 +33,7 @@ typedef struct Scd2Edit
 typedef struct Scd2State
 {
 	TimestampTz instant;
-	List *leads;
+	List *scoped;
 	TimestampTz supplied;
 	Oid supplied_by; /* InvalidOid if no time is supplied */
 	const Scd2Override *override;

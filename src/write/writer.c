@@ -197,20 +197,20 @@ bool
 scd2_opened_at(const Scd2Writer *writer, Scd2Boundary start,
 			   Scd2Boundary change)
 {
-	if (start.mark != SCD2_AT_INSTANT && start.mark != SCD2_AT_SUPPLIED)
+	if (start.origin != SCD2_AT_INSTANT && start.origin != SCD2_AT_SUPPLIED)
 		return false;
-	if (start.mark == SCD2_AT_INSTANT && change.mark == SCD2_AT_INSTANT)
+	if (start.origin == SCD2_AT_INSTANT && change.origin == SCD2_AT_INSTANT)
 		return true;
 	return scd2_effective_time(writer->table, start) == change.time;
 }
 
-Scd2Relation
-scd2_relate(const Scd2Writer *writer, const Scd2Closed *previous,
-			Scd2Boundary start)
+Scd2Succession
+scd2_succession(const Scd2Writer *writer, const Scd2Closed *previous,
+				Scd2Boundary start)
 {
 	TimestampTz end = scd2_effective_time(writer->table, previous->end);
 
-	if (previous->end.mark != SCD2_CARRIED)
+	if (previous->end.origin != SCD2_CARRIED)
 	{
 		if (scd2_opened_at(writer, previous->end, start))
 			return SCD2_FOLLOWS_ON;
@@ -219,9 +219,9 @@ scd2_relate(const Scd2Writer *writer, const Scd2Closed *previous,
 		 * Where a column dates the rows, a delete has no date of its own.  If
 		 * the key comes back, the net effect is an update at the row's date.
 		 */
-		if (start.mark == SCD2_AT_SUPPLIED &&
+		if (start.origin == SCD2_AT_SUPPLIED &&
 			scd2_dated_by_column(writer->table) &&
-			(previous->end.mark == SCD2_AT_INSTANT || start.time < end))
+			(previous->end.origin == SCD2_AT_INSTANT || start.time < end))
 			return SCD2_FOLLOWS_ON;
 	}
 	return start.time > end ? SCD2_AFTER_GAP : SCD2_TOO_EARLY;

@@ -44,19 +44,20 @@ typedef struct Scd2Closed
 } Scd2Closed;
 
 /* How a version's start relates to the end of the version before. */
-typedef enum Scd2Relation
+typedef enum Scd2Succession
 {
 	SCD2_TOO_EARLY,
 	SCD2_FOLLOWS_ON, /* this transaction closed that one, at the same time */
 	SCD2_AFTER_GAP,
-} Scd2Relation;
+} Scd2Succession;
 
 /* writer.c */
 extern char *scd2_actor;
 extern Scd2Writer *scd2_writer(Relation live);
 extern void scd2_assign_actor(TupleTableSlot *row, AttrNumber attnum);
-extern Scd2Relation scd2_relate(const Scd2Writer *writer,
-								const Scd2Closed *previous, Scd2Boundary start);
+extern Scd2Succession scd2_succession(const Scd2Writer *writer,
+									  const Scd2Closed *previous,
+									  Scd2Boundary start);
 extern bool scd2_opened_at(const Scd2Writer *writer, Scd2Boundary start,
 						   Scd2Boundary change);
 
