@@ -28,7 +28,9 @@
 #include "admin/retired.h"
 #include "load/audit.h"
 #include "load/erased.h"
+#include "load/log.h"
 #include "schema/feed_events.h"
+#include "schema/replaced.h"
 #include "table/match.h"
 #include "util/names.h"
 #include "util/sql.h"
@@ -87,19 +89,22 @@ has_erased_key(const Erasure *erasure)
 }
 
 /*
- * Add to KEYS the keys that match in any version.  Return whether any was new.
+ * Add to KEYS the keys that match in any version, even one that a correction
+ * has replaced.  Return whether any was new.
  */
 static bool
 find_keys(Erasure *erasure)
 {
 	const Scd2Table *table = erasure->table;
 	char *key = scd2_columns_sql("v", scd2_key_columns(table));
+	char *replaced = scd2_replaced_keys_sql(table);
 	uint64 found = scd2_execute_into(
 		&erasure->sql,
 		psprintf("SELECT %s FROM %s v WHERE %s"
-				 " UNION SELECT %s FROM %s v WHERE %s EXCEPT TABLE " KEYS,
+				 " UNION SELECT %s FROM %s v WHERE %s%s EXCEPT TABLE " KEYS,
 				 key, scd2_live_sql(table), erasure->plan.live_match, key,
-				 scd2_archive_sql(table), erasure->plan.archive_match),
+				 scd2_archive_sql(table), erasure->plan.archive_match,
+				 replaced ? psprintf(" UNION %s", replaced) : ""),
 		erasure->keys);
 
 	erasure->nkeys += (int64) found;
@@ -301,7 +306,7 @@ forget_warnings(const Erasure *erasure)
 
 	foreach(cell, rows)
 		keys = lappend(keys, *(char **) lfirst(cell));
-	scd2_audit_forget(erasure->table->relid, keys);
+	scd2_log_forget(erasure->table->relid, keys);
 }
 
 /*
@@ -318,6 +323,18 @@ forget_feed_events(const Erasure *erasure)
 	if (sql != NULL && erasure->plan.match_is_key)
 		query(erasure,
 			  scd2_erase_feed_sql(erasure->table, erasure->plan.live_match));
+}
+
+/* Remove what corrections replaced of the keys, and the reasons given for it.
+ */
+static void
+forget_replaced(const Erasure *erasure)
+{
+	char *loads = scd2_erase_replaced(erasure->table, &erasure->sql,
+									  has_erased_key(erasure));
+
+	if (loads != NULL)
+		scd2_log_forget_reasons(erasure->table->relid, loads);
 }
 
 /* Carry out the erasure. Return the number of versions removed or changed. */
@@ -346,6 +363,7 @@ erase(Erasure *erasure)
 			warn_of_retired(erasure);
 	}
 	forget_feed_events(erasure);
+	forget_replaced(erasure);
 	forget_warnings(erasure);
 	scd2_leave_role(&saved);
 	return versions;

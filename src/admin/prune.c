@@ -25,6 +25,7 @@
 #include "admin/ranges.h"
 #include "compat.h"
 #include "schema/feed_events.h"
+#include "schema/replaced.h"
 #include "util/names.h"
 #include "util/sql.h"
 #include "write/write.h"
@@ -61,6 +62,7 @@ raise_horizon(const Scd2Table *table, TimestampTz before)
 		settings.horizon = before;
 		scd2_write_settings(&table->link, &settings);
 		scd2_prune_feed_table(table, before);
+		scd2_prune_replaced(table, before);
 	}
 }
 

@@ -2,49 +2,42 @@
  * audit.c
  *		One load: its claim on the target, its progress and its log entry.
  *
- * Locks: a claim is an advisory lock, in a key space that SQL cannot reach,
- * held to the end of the transaction.  It is on the table's OID, or on its
- * name while there is no table.
- *
- * Role: users have no right on the log.  Its statements run as its owner,
- * and nothing else does.
+ * Locks: a claim is an advisory lock that keeps other loads off a table until
+ * the end of the transaction.  It is on the table's OID, or on its name while
+ * there is no table.
  *
  * Memory: warnings wait in the context that began the load, so that the log
  * gets one row, at the end.
  */
 #include "postgres.h"
 
-#include "access/genam.h"
 #include "access/htup_details.h"
-#include "access/table.h"
 #include "access/xact.h"
 #include "catalog/namespace.h"
 #include "catalog/objectaddress.h"
-#include "catalog/pg_type.h"
 #include "common/hashfn.h"
 #include "miscadmin.h"
 #include "pgstat.h"
+#include "storage/lmgr.h"
 #include "tcop/tcopprot.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/guc.h"
 #include "utils/json.h"
 #include "utils/lsyscache.h"
-#include "utils/snapmgr.h"
+#include "utils/resowner.h"
 #include "utils/timestamp.h"
 #include "utils/uuid.h"
 
 #include "compat.h"
 #include "load/audit.h"
-#include "table/table.h"
+#include "load/log.h"
+#include "table/destination.h"
+#include "table/recognize.h"
 #include "util/locks.h"
 #include "util/names.h"
 #include "util/sql.h"
-
-#define LOG_SCHEMA "scd2_private"
-#define LOG_TABLE "audit_log"
-#define LOG_LOADED_INDEX "audit_log_loaded"
-#define DUMP_TABLE "scd2_audit_dump"
+#include "write/write.h"
 
 static int progress_interval = 10000;
 
@@ -66,35 +59,6 @@ scd2_load_status_name(Scd2LoadStatus status)
 	return names[status];
 }
 
-static Oid
-log_relation(const char *name)
-{
-	Oid relid = get_relname_relid(name, get_namespace_oid(LOG_SCHEMA, true));
-
-	if (!OidIsValid(relid))
-		ereport(
-			ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
-			errmsg("relation \"%s.%s\" of extension \"scd2\" does not exist",
-				   LOG_SCHEMA, name),
-			errhint("If it was renamed, give it its name back."));
-	return relid;
-}
-
-/* Run a statement as the log's owner.  The arguments are texts, or NULL. */
-static void
-write_log(const char *sql, int nargs, const char *const *args)
-{
-	Scd2SqlOptions options = {.snapshot = SCD2_NEXT_SNAPSHOT,
-							  .role =
-								  scd2_relation_owner(log_relation(LOG_TABLE))};
-
-	for (int i = 0; i < nargs; i++)
-		scd2_add_param(&options, TEXTOID,
-					   args[i] ? CStringGetTextDatum(args[i]) : (Datum) 0,
-					   args[i] == NULL);
-	scd2_execute(&options, sql);
-}
-
 static Scd2Load *
 new_load(const char *operation, Oid schema, const char *name)
 {
@@ -104,6 +68,7 @@ new_load(const char *operation, Oid schema, const char *name)
 	load->schema = schema;
 	load->name = pstrdup(name);
 	load->start = load->reported = GetCurrentTimestamp();
+	load->at = DT_NOBEGIN;
 	load->phase = "starting";
 	load->context = CurrentMemoryContext;
 	return load;
@@ -112,14 +77,14 @@ new_load(const char *operation, Oid schema, const char *name)
 Scd2Load *
 scd2_load_begin(const char *operation, Oid relid)
 {
-	char *name = get_rel_name(relid);
+	Oid destination;
 	Scd2Load *load;
 
-	if (name == NULL)
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
-				errmsg("relation with OID %u does not exist", relid));
 	scd2_require_owner(relid);
-	load = new_load(operation, get_rel_namespace(relid), name);
+	destination = scd2_destination_of(relid);
+	if (OidIsValid(destination))
+		relid = destination;
+	load = new_load(operation, get_rel_namespace(relid), get_rel_name(relid));
 	load->relid = relid;
 	return load;
 }
@@ -149,7 +114,10 @@ take_claim(Scd2LockKind kind, uint32 key1, uint32 key2, bool wait)
 	return true;
 }
 
-/* The load that held the name before us may have made the table. */
+/*
+ * Claim the table or, while there is none, its name.  The load that held the
+ * name before us may have made the table.
+ */
 static bool
 claim_target(Scd2Load *load, bool wait)
 {
@@ -168,53 +136,12 @@ claim_target(Scd2Load *load, bool wait)
 	return take_claim(SCD2_LOCK_LOAD, load->relid, 0, wait);
 }
 
-/*
- * Has a load committed that this transaction's snapshot cannot see?  Working
- * from that snapshot would apply its changes a second time.
- *
- * Loads hold the claim when they draw their id, so the last one decides.
- * SnapshotSelf takes no predicate lock, so loads of different tables do not
- * conflict through the log.
- */
-static bool
-missed_a_load(Oid relid)
-{
-	Relation log;
-	Relation index;
-	ScanKeyData key;
-	IndexScanDesc scan;
-	TupleTableSlot *slot;
-	bool missed = false;
-
-	if (!IsolationUsesXactSnapshot() || !OidIsValid(relid))
-		return false;
-
-	log = table_open(log_relation(LOG_TABLE), AccessShareLock);
-	index = index_open(log_relation(LOG_LOADED_INDEX), AccessShareLock);
-	slot = table_slot_create(log, NULL);
-	ScanKeyInit(&key, 1, BTEqualStrategyNumber, F_OIDEQ,
-				ObjectIdGetDatum(relid));
-	scan = index_beginscan(log, index, SnapshotSelf, NULL, 1, 0);
-	index_rescan(scan, &key, 1, NULL, 0);
-	if (index_getnext_slot(scan, BackwardScanDirection, slot))
-	{
-		CommandCounterIncrement();
-		missed = !table_tuple_satisfies_snapshot(log, slot,
-												 GetTransactionSnapshot());
-	}
-	index_endscan(scan);
-	ExecDropSingleTupleTableSlot(slot);
-	index_close(index, AccessShareLock);
-	table_close(log, AccessShareLock);
-	return missed;
-}
-
 bool
 scd2_load_claim(Scd2Load *load, bool wait)
 {
 	if (!claim_target(load, wait))
 		load->message = psprintf("another load holds table \"%s\"", load->name);
-	else if (missed_a_load(load->relid))
+	else if (scd2_log_missed_a_load(load->relid))
 		load->message = psprintf(
 			"another load of table \"%s\" ended after this transaction began",
 			load->name);
@@ -229,6 +156,23 @@ scd2_load_claim(Scd2Load *load, bool wait)
 	return false;
 }
 
+/*
+ * ShareRowExclusiveLock would let in a transaction that only locks rows.  The
+ * load would then wait for one of those rows, and that transaction for the
+ * table as soon as it wrote.
+ */
+Scd2Table *
+scd2_load_lock(Oid relid)
+{
+	Oid source = scd2_source_of(relid);
+	Oid written = OidIsValid(source) ? source : relid;
+
+	scd2_require_owner(relid);
+	LockRelationOid(written, ExclusiveLock);
+	(void) scd2_live_heaps(written, ExclusiveLock);
+	return scd2_table_open_owned(relid, ExclusiveLock);
+}
+
 void
 scd2_load_clear_warnings(Scd2Load *load)
 {
@@ -236,7 +180,10 @@ scd2_load_clear_warnings(Scd2Load *load)
 	load->unlisted_warnings = 0;
 }
 
-/* Nothing of a failed load remains, so neither do its warnings. */
+/*
+ * Note an error that was caught, and repeat it as a WARNING.  Nothing of a
+ * failed load remains, so neither do its counts and warnings.
+ */
 static void
 record_failure(Scd2Load *load, const ErrorData *error)
 {
@@ -254,6 +201,7 @@ record_failure(Scd2Load *load, const ErrorData *error)
 			error->hint ? errhint("%s", error->hint) : 0);
 }
 
+/* Do the work in a subtransaction, which an error undoes. */
 static void
 run_and_catch(Scd2Load *load, void (*work)(void *arg), void *arg)
 {
@@ -285,14 +233,71 @@ run_and_catch(Scd2Load *load, void (*work)(void *arg), void *arg)
 		record_failure(load, error);
 }
 
+/* Make the load's time zone, or else its table's, the session's for now. */
+static void
+enter_time_zone(Scd2Load *load)
+{
+	Scd2Link link;
+
+	if (load->time_zone == NULL && scd2_link_of_table(load->relid, &link))
+		load->time_zone = scd2_read_settings(&link).time_zone;
+	if (load->time_zone != NULL)
+		scd2_set_for_now("TimeZone", load->time_zone);
+}
+
+/* Do two zones have the same offset now, and in the opposite season? */
+static bool
+zones_agree(pg_tz *a, pg_tz *b)
+{
+	pg_time_t now = timestamptz_to_time_t(GetCurrentTimestamp());
+	pg_time_t times[] = {now, now - SECS_PER_YEAR / 2};
+
+	for (size_t i = 0; i < lengthof(times); i++)
+	{
+		/* pg_localtime() reuses its result. */
+		long offset = pg_localtime(&times[i], a)->tm_gmtoff;
+
+		if (pg_localtime(&times[i], b)->tm_gmtoff != offset)
+			return false;
+	}
+	return true;
+}
+
+void
+scd2_load_note_time_zone(Scd2Load *load)
+{
+	char *last = load->time_zone || !OidIsValid(load->relid) ?
+					 NULL :
+					 scd2_log_last_time_zone(load->relid);
+	pg_tz *last_zone = last ? pg_tzset(last) : NULL;
+
+	load->zone_used = pg_get_timezone_name(session_timezone);
+	if (last_zone != NULL && !zones_agree(last_zone, session_timezone))
+		ereport(
+			WARNING,
+			errmsg(
+				"load of table \"%s\" reads times in time zone \"%s\", but the last one used \"%s\"",
+				load->name, load->zone_used, last),
+			errdetail(
+				"A time without a zone is read in the session's, so versions may start hours too early or too late."),
+			errhint(
+				"Store the source's zone with the table: SELECT scd2_enable(%s, time_zone => %s);",
+				quote_literal_cstr(scd2_qualified_name(load->relid)),
+				quote_literal_cstr(last)));
+}
+
 void
 scd2_load_run(Scd2Load *load, void (*work)(void *arg), void *arg,
 			  bool log_errors)
 {
+	int guc_level = NewGUCNestLevel();
+
+	enter_time_zone(load);
 	if (log_errors)
 		run_and_catch(load, work, arg);
 	else
 		work(arg);
+	AtEOXact_GUC(true, guc_level);
 
 	if (load->status != SCD2_LOAD_OK)
 		return;
@@ -325,6 +330,7 @@ scd2_load_progress(Scd2Load *load, const char *phase, int64 rows)
 														 ""));
 }
 
+/* Add an element to the entry's warnings.  The key is JSON, or NULL. */
 static void
 add_warning(Scd2Load *load, Scd2WarningKind kind, const char *key,
 			const char *message)
@@ -378,22 +384,7 @@ scd2_load_skip_erased(Scd2Load *load, int64 rows)
 								(long long) rows));
 }
 
-static char *
-json_array(const List *items)
-{
-	StringInfoData json;
-	ListCell *cell;
-
-	initStringInfo(&json);
-	appendStringInfoChar(&json, '[');
-	foreach(cell, items)
-		appendStringInfo(&json, "%s%s", foreach_current_index(cell) ? "," : "",
-						 (const char *) lfirst(cell));
-	appendStringInfoChar(&json, ']');
-	return json.data;
-}
-
-/* The loads of one transaction share an id. */
+/* A UUID, as text, that the loads of one transaction share. */
 static const char *
 update_id(void)
 {
@@ -408,35 +399,48 @@ update_id(void)
 	return DatumGetCString(DirectFunctionCall1(uuid_out, UUIDPGetDatum(&id)));
 }
 
+static char *
+oid_text(Oid oid)
+{
+	return psprintf("%u", oid);
+}
+
 static void
 insert_entry(const Scd2Load *load)
 {
 	Oid owner = OidIsValid(load->relid) ? scd2_relation_owner(load->relid) :
 										  GetUserId();
-	const char *args[] = {
-		update_id(),
-		psprintf("%u", load->relid),
-		psprintf("%u", get_rel_type_id(load->relid)),
-		psprintf("%u", owner),
-		get_namespace_name(load->schema),
-		load->name,
-		load->operation,
-		psprintf("%lld", (long long) load->rows),
-		scd2_load_status_name(load->status),
-		load->phase,
-		load->message,
-		json_array(load->warnings),
+	Scd2Link link;
+	bool linked = scd2_link_of_table(load->relid, &link);
+	const Scd2LogValue values[] = {
+		{"update_id", update_id()},
+		{"relid", oid_text(load->relid)},
+		{"reltype", oid_text(get_rel_type_id(load->relid))},
+		{"owner", oid_text(owner)},
+		{"schema", get_namespace_name(load->schema)},
+		{"table", load->name},
+		{"operation", load->operation},
+		{"update_started",
+		 scd2_time_text(GetCurrentTransactionStartTimestamp())},
+		{"start", scd2_time_text(load->start)},
+		{"done", scd2_time_text(GetCurrentTimestamp())},
+		{"rows", psprintf("%lld", (long long) load->rows)},
+		{"status", scd2_load_status_name(load->status)},
+		{"progress", load->phase},
+		{"message", load->message},
+		{"warnings", psprintf("[%s]", scd2_concat(load->warnings, ","))},
+		{"archive", linked ? oid_text(link.archive) : NULL},
+		{"at",
+		 TIMESTAMP_IS_NOBEGIN(load->at) ? NULL : scd2_time_text(load->at)},
+		{"partial", load->partial ? "true" : "false"},
+		{"match",
+		 load->match ? JsonbToCString(NULL, &load->match->root, 0) : NULL},
+		{"time_zone", load->zone_used},
+		{"actor", scd2_current_actor()},
+		{"reason", load->reason},
 	};
 
-	write_log(psprintf("INSERT INTO " LOG_SCHEMA "." LOG_TABLE
-					   " (update_id, relid, reltype, owner,"
-					   " schema, \"table\", operation, update_started, start,"
-					   " done, rows, status, progress, message, warnings)"
-					   " VALUES ($1::uuid, $2::oid, $3::oid, $4::oid, $5, $6,"
-					   " $7, now(), %s, clock_timestamp(), $8::int8, $9, $10,"
-					   " $11, $12::jsonb)",
-					   scd2_time_literal(load->start)),
-			  lengthof(args), args);
+	scd2_log_insert(values, lengthof(values));
 }
 
 void
@@ -452,28 +456,4 @@ scd2_load_finish(Scd2Load *load)
 
 	if (load->reported != load->start && debug_query_string)
 		pgstat_report_activity(STATE_RUNNING, debug_query_string);
-}
-
-void
-scd2_audit_forget(Oid relid, const List *keys)
-{
-	const char *args[] = {psprintf("%u", relid), json_array(keys)};
-
-	write_log("SELECT " LOG_SCHEMA ".audit_forget($1::oid, $2::jsonb)",
-			  lengthof(args), args);
-}
-
-PG_FUNCTION_INFO_V1(scd2_audit_restore_rest);
-
-/* This follows every ALTER TABLE, so it runs no SQL for other tables. */
-Datum
-scd2_audit_restore_rest(PG_FUNCTION_ARGS)
-{
-	Node *command = scd2_event_command(fcinfo, "ddl_command_end");
-
-	if (IsA(command, AlterTableStmt) &&
-		strcmp(((AlterTableStmt *) command)->relation->relname, DUMP_TABLE) ==
-			0)
-		write_log("SELECT " LOG_SCHEMA ".audit_file_stranded()", 0, NULL);
-	PG_RETURN_VOID();
 }

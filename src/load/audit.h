@@ -12,9 +12,8 @@
 #ifndef SCD2_LOAD_AUDIT_H
 #define SCD2_LOAD_AUDIT_H
 
-#include "access/tupdesc.h"
-#include "datatype/timestamp.h"
-#include "nodes/pg_list.h"
+#include "table/table.h"
+#include "utils/jsonb.h"
 
 /* Past this many warnings in a load, skipped rows are only counted. */
 #define SCD2_MAX_WARNINGS 1000
@@ -43,10 +42,17 @@ typedef struct Scd2LoadCounts
 
 typedef struct Scd2Load
 {
+	/* The caller may set this before scd2_load_run(). */
+	const char *time_zone; /* or NULL for the table's */
+
 	/* The caller may set these before scd2_load_finish(). */
 	Scd2LoadCounts counts; /* for the result */
 	int64 rows;			   /* rows_updated_or_inserted */
-	char *message; /* or NULL; unless the load failed, free of row values */
+	char *message;	/* or NULL; unless the load failed, free of row values */
+	TimestampTz at; /* of an extract; else -infinity */
+	bool partial;	/* the extract says nothing of the keys that it lacks */
+	Jsonb *match;	/* the rows that the load is about, or NULL for all */
+	const char *reason; /* or NULL */
 
 	/* These are read-only outside audit.c. */
 	Scd2LoadStatus status;
@@ -57,6 +63,7 @@ typedef struct Scd2Load
 	TimestampTz start;
 	TimestampTz reported; /* when progress was last shown */
 	const char *phase;
+	const char *zone_used; /* see scd2_load_note_time_zone() */
 	List *warnings;
 	int64 unlisted_warnings;
 	MemoryContext context;
@@ -67,7 +74,8 @@ extern void scd2_audit_init(void);
 /*
  * Start a load of a table, which the current role must own; or of a name,
  * which it must own or be able to create.  The operation is a constant:
- * "sync", "apply", "import", "erase".
+ * "sync", "apply", "erase" and so on.  A dry run may leave out the claim.  A
+ * load of a source is a load of its destination.
  */
 extern Scd2Load *scd2_load_begin(const char *operation, Oid relid);
 extern Scd2Load *scd2_load_begin_by_name(const char *operation, Oid schema,
@@ -85,11 +93,25 @@ extern Scd2Load *scd2_load_begin_by_name(const char *operation, Oid schema,
 extern bool scd2_load_claim(Scd2Load *load, bool wait);
 
 /*
- * Call work(arg).  With log_errors, an error undoes the work, is repeated as
- * a WARNING, and makes the status Failed.  A cancel is never caught.
+ * Open a table that the current role must own, and lock it and its partitions
+ * against all but plain readers.  Whoever has locked or written a row is waited
+ * for now, before the load holds anything that they could need.
+ */
+extern Scd2Table *scd2_load_lock(Oid relid);
+
+/*
+ * Call work(arg), with TimeZone set to the load's time zone or the table's, if
+ * there is one.  With log_errors, an error undoes the work, is repeated as a
+ * WARNING, and makes the status Failed.  A cancel is never caught.
  */
 extern void scd2_load_run(Scd2Load *load, void (*work)(void *arg), void *arg,
 						  bool log_errors);
+
+/*
+ * Say that the work dates versions by times that may have no zone.  If that
+ * leaves them to the session's zone, and the last load used another, warn.
+ */
+extern void scd2_load_note_time_zone(Scd2Load *load);
 
 /*
  * Say what the load is doing, as a constant such as "inserting rows", and how
@@ -122,12 +144,5 @@ extern void scd2_load_clear_warnings(Scd2Load *load);
 extern void scd2_load_finish(Scd2Load *load);
 
 extern const char *scd2_load_status_name(Scd2LoadStatus status);
-
-/*
- * Remove from a table's log the warnings about these keys (a list of JSON
- * texts, as above), and the error text of its failed loads, which may quote
- * any value.  The caller has checked ownership.
- */
-extern void scd2_audit_forget(Oid relid, const List *keys);
 
 #endif /* SCD2_LOAD_AUDIT_H */

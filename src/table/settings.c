@@ -66,6 +66,7 @@ static const Field fields[] = {
 	{"fivetran_view", FIELD_BOOL, offsetof(Scd2Settings, fivetran_view)},
 	{"dbt_view", FIELD_STRING, offsetof(Scd2Settings, dbt_view)},
 	{"resumed", FIELD_TIME, offsetof(Scd2Settings, resumed)},
+	{"time_zone", FIELD_STRING, offsetof(Scd2Settings, time_zone)},
 	{"unrecorded_from", FIELD_TIME, offsetof(Scd2Settings, unrecorded_from)},
 	{"unrecorded_to", FIELD_TIME, offsetof(Scd2Settings, unrecorded_to)},
 	{"former_name", FIELD_LIST, offsetof(Scd2Settings, former_names)},

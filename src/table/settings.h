@@ -31,8 +31,9 @@ typedef struct Scd2Settings
 	TimestampTz beginning; /* nothing is known before it; or -infinity */
 	TimestampTz horizon;   /* versions ended by then are pruned; or -infinity */
 	TimestampTz resumed; /* any gap in recording ended by then; or -infinity */
-	bool fivetran_view;	 /* <t>_fivetran is kept */
-	char *dbt_view;		 /* <t>_dbt is kept, with this hard_deletes; or NULL */
+	char *time_zone;	/* of times that have none; or NULL for the session's */
+	bool fivetran_view; /* <t>_fivetran is kept */
+	char *dbt_view;		/* <t>_dbt is kept, with this hard_deletes; or NULL */
 
 	/* Changes went unrecorded between these; the second is -infinity if none.
 	 */

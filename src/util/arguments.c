@@ -10,6 +10,7 @@
 #include "funcapi.h"
 #include "lib/stringinfo.h"
 #include "parser/scansup.h"
+#include "pgtime.h"
 #include "util/names.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
@@ -221,6 +222,30 @@ char *
 scd2_name_arg(FunctionCallInfo fcinfo, int argno)
 {
 	return scd2_has_arg(fcinfo, argno) ? NameStr(*PG_GETARG_NAME(argno)) : NULL;
+}
+
+/*
+ * The server would also take an offset such as 'UTC+2', but reads it as POSIX
+ * does, as two hours west.  So only names are accepted.
+ */
+char *
+scd2_time_zone_arg(FunctionCallInfo fcinfo, int argno)
+{
+	char *name = scd2_has_arg(fcinfo, argno) ?
+					 text_to_cstring(PG_GETARG_TEXT_PP(argno)) :
+					 "";
+	pg_tz *zone = NULL;
+
+	if (name[0] == '\0')
+		return NULL;
+	if (strchr(name, '/') != NULL || strpbrk(name, "0123456789") == NULL)
+		zone = pg_tzset(name);
+	if (zone == NULL || !pg_tz_acceptable(zone))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("invalid value for \"time_zone\": \"%s\"", name),
+				errhint("Use a name from pg_timezone_names, such as 'UTC' or "
+						"'Europe/Berlin'."));
+	return pstrdup(pg_get_timezone_name(zone));
 }
 
 Datum

@@ -72,6 +72,12 @@ extern void scd2_require_arg(FunctionCallInfo fcinfo, int argno,
 /* An argument of type name, or NULL. */
 extern char *scd2_name_arg(FunctionCallInfo fcinfo, int argno);
 
+/*
+ * The argument time_zone, as the server spells that zone; or NULL.  The empty
+ * string, which stands for no zone, gives NULL too.
+ */
+extern char *scd2_time_zone_arg(FunctionCallInfo fcinfo, int argno);
+
 /* The command that set off an event trigger; an error for any other caller. */
 extern Node *scd2_event_command(FunctionCallInfo fcinfo, const char *event);
 

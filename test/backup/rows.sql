@@ -13,4 +13,7 @@ SELECT 'settings', to_jsonb(t) - '{live_bytes,archive_bytes}'::text[]
 
 SELECT 'sequence', sequencename, last_value FROM pg_sequences WHERE schemaname = 'app' ORDER BY 2;
 
-SELECT 'load', to_jsonb(a) - :'clock'::text[] FROM public.scd2_audit a ORDER BY id;
+-- A load's time may be the clock's, and release 1.0.0 kept neither it nor the actor.
+SELECT 'load', to_jsonb(a) - :'clock'::text[]
+	- CASE WHEN 'done' = ANY (:'clock'::text[]) THEN ARRAY['at', 'actor'] ELSE '{}' END
+FROM public.scd2_audit a ORDER BY id;

@@ -2,7 +2,7 @@
  * sync.c
  *		scd2_sync(): record how a source differs from a history-mode table.
  *
- * Locks: the load's claim, then ShareRowExclusiveLock on the target, so that
+ * Locks: the load's claim, then ExclusiveLock on the target, so that
  * what was compared is what gets written over.  Readers wait only if the
  * schema changes.  A dry run takes neither, and writes nothing at all.
  *
@@ -101,9 +101,9 @@ require_visible_heaps(const Scd2Table *table)
 static void
 open_target(Scd2Sync *sync, Oid relid)
 {
-	sync->table = scd2_table_open_owned(relid, sync->dry_run ?
-												   AccessShareLock :
-												   ShareRowExclusiveLock);
+	sync->table = sync->dry_run ?
+					  scd2_table_open_owned(relid, AccessShareLock) :
+					  scd2_load_lock(relid);
 	require_visible_heaps(sync->table);
 
 	if (check_enable_rls(relid, InvalidOid, true) == RLS_ENABLED)

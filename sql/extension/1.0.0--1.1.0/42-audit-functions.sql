@@ -1,0 +1,1 @@
+\ir ../install/42-audit-functions.sql
