@@ -19,14 +19,23 @@
 #include "catalog/pg_namespace.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_tablespace.h"
+#include "commands/explain.h"
 #include "funcapi.h"
 #include "nodes/nodeFuncs.h"
+#include "parser/parse_relation.h"
+#include "rewrite/rewriteManip.h"
 #include "storage/proc.h"
 #include "utils/acl.h"
+#include "utils/datetime.h"
 #include "utils/rel.h"
+#include "utils/snapmgr.h"
 
 #if PG_VERSION_NUM >= 160000
 #include "varatt.h"
+#endif
+#if PG_VERSION_NUM >= 180000
+#include "commands/explain_format.h"
+#include "commands/explain_state.h"
 #endif
 
 /* Can a NOT NULL constraint be NO INHERIT? */
@@ -140,5 +149,51 @@ scd2_simple_update(Relation rel, ItemPointer tid, TupleTableSlot *slot)
 	return work == TU_All ? SCD2_INDEX_ALL : SCD2_INDEX_NONE;
 #endif
 }
+
+#if PG_VERSION_NUM < 170000
+#define scd2_limits_snapshot_age() (old_snapshot_threshold >= 0)
+#else
+#define scd2_limits_snapshot_age() false
+#endif
+
+/* What follows "count" among the arguments of ExecutorRun(). */
+#if PG_VERSION_NUM < 180000
+#define SCD2_MORE_RUN_PARAMETERS , bool execute_once
+#define SCD2_MORE_RUN_ARGUMENTS , execute_once
+#else
+#define SCD2_MORE_RUN_PARAMETERS
+#define SCD2_MORE_RUN_ARGUMENTS
+#endif
+
+/*
+ * The rights that a range table entry needs are fields of the entry itself
+ * before 16.  An inheritance child that the planner adds needs none.
+ */
+#if PG_VERSION_NUM < 160000
+#define RTEPermissionInfo RangeTblEntry
+#define getRTEPermissionInfo(infos, rte) (rte)
+#define scd2_needs_rights(rte) ((rte)->requiredPerms != 0)
+#define scd2_add_permission_info(infos, rte) (rte)
+#else
+#define scd2_needs_rights(rte) ((rte)->perminfoindex != 0)
+#define scd2_add_permission_info(infos, rte)                                   \
+	((rte)->perminfoindex = 0, addRTEPermissionInfo(infos, rte))
+#endif
+
+#if PG_VERSION_NUM < 160000
+#define guc_malloc(elevel, size) malloc(size)
+#define guc_strdup(elevel, string) strdup(string)
+#define guc_free(pointer) free(pointer)
+typedef int DateTimeErrorExtra;
+#define DecodeDateTime(field, ftype, nf, dtype, tm, fsec, tzp, extra)          \
+	((void) (extra), DecodeDateTime(field, ftype, nf, dtype, tm, fsec, tzp))
+#endif
+
+#if PG_VERSION_NUM < 180000
+#define ReplaceVarsFromTargetList(node, varno, levels, rte, targets, result,   \
+								  option, nomatch_varno, has_sublinks)         \
+	ReplaceVarsFromTargetList(node, varno, levels, rte, targets, option,       \
+							  nomatch_varno, has_sublinks)
+#endif
 
 #endif /* SCD2_COMPAT_H */

@@ -1,6 +1,6 @@
 /*
  * hook.h
- *		The planner hook that keeps closed versions out of writes.
+ *		The planner's and the executor's hooks.
  */
 #ifndef SCD2_PLAN_HOOK_H
 #define SCD2_PLAN_HOOK_H

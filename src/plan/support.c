@@ -59,6 +59,12 @@ typedef struct Binding
 	Query *query; /* the innermost one */
 } Binding;
 
+const char *const scd2_reader_names[] = {"as_of",		  "current_view",
+										 "transitions",	  "scd2_between",
+										 "scd2_series",	  "scd2_diff",
+										 "scd2_collapse", "scd2_join",
+										 "scd2_changes",  NULL};
+
 static bool find_references(Node *node, Search *search);
 
 /* A column of a join, or its whole row, may stand for columns of the call. */
@@ -250,23 +256,31 @@ bind_times(Node *node, Binding *binding)
 	return expression_tree_mutator(node, bind_times, binding);
 }
 
-/* Tell the planner what it concluded too early, from the call alone. */
+/*
+ * Correct what the planner concluded from the call alone: the plan now depends
+ * on the role, and on whether the row policies are parallel safe.
+ */
 static void
 record_dependencies(PlannerInfo *root, Oid funcid, Query *subquery)
 {
 	PlannerGlobal *glob = root->glob;
+	char hazard;
 
-	record_plan_function_dependency(root, funcid);
 	glob->dependsOnRole = true;
+	if (!subquery->hasRowSecurity)
+		return;
 
-	/* A policy may call anything. */
-	if (subquery->hasRowSecurity && glob->parallelModeOK)
+	hazard = max_parallel_hazard(subquery);
+	if (hazard == PROPARALLEL_SAFE)
+		return;
+	if (glob->maxParallelHazard != PROPARALLEL_UNSAFE)
+		glob->maxParallelHazard = hazard;
+	if (hazard == PROPARALLEL_UNSAFE)
 	{
-		char hazard = max_parallel_hazard(subquery);
+		glob->parallelModeOK = false;
 
-		if (hazard != PROPARALLEL_SAFE)
-			glob->maxParallelHazard = hazard;
-		glob->parallelModeOK = hazard != PROPARALLEL_UNSAFE;
+		/* A subquery may have been given workers already: see parallel.c. */
+		record_plan_function_dependency(root, funcid);
 	}
 }
 
@@ -360,16 +374,13 @@ scd2_inline_reader(Node *request, Scd2ReaderQuery query)
 void
 scd2_reparse_readers(void)
 {
-	static const char *const names[] = {"as_of",	   "current_view",
-										"transitions", "scd2_between",
-										"scd2_series", "scd2_diff"};
 	Relation catalog = table_open(ProcedureRelationId, AccessShareLock);
 	Oid schema = scd2_extension_schema();
 
-	for (size_t i = 0; i < lengthof(names); i++)
+	for (const char *const *name = scd2_reader_names; *name != NULL; name++)
 	{
 		CatCList *procs = SearchSysCacheList1(PROCNAMEARGSNSP,
-											  CStringGetDatum(names[i]));
+											  CStringGetDatum(*name));
 
 		for (int j = 0; j < procs->n_members; j++)
 		{

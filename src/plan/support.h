@@ -9,6 +9,9 @@
 #include "nodes/nodes.h"
 #include "table/table.h"
 
+/* The names of the functions that read history, ending with NULL. */
+extern const char *const scd2_reader_names[];
+
 /* A reader takes NULL::t and at most this many times. */
 #define SCD2_MAX_TIMES 2
 

@@ -218,8 +218,8 @@ scd2_primary_key_of(Oid relid)
 }
 
 /* The relcache folds the call away, so read it as it is stored. */
-static bool
-has_loader_predicate(HeapTuple tuple)
+bool
+scd2_has_loader_predicate(HeapTuple tuple)
 {
 	bool isnull;
 	Datum stored = SysCacheGetAttr(INDEXRELID, tuple, Anum_pg_index_indpred,
@@ -246,7 +246,9 @@ scd2_find_end_index(Relation archive)
 	{
 		HeapTuple tuple = index_tuple(lfirst_oid(cell));
 
-		if (HeapTupleIsValid(tuple) && has_loader_predicate(tuple))
+		if (HeapTupleIsValid(tuple) &&
+			((Form_pg_index) GETSTRUCT(tuple))->indisvalid &&
+			scd2_has_loader_predicate(tuple))
 			return lfirst_oid(cell);
 	}
 	return InvalidOid;

@@ -7,6 +7,7 @@
 #ifndef SCD2_TABLE_RECOGNIZE_H
 #define SCD2_TABLE_RECOGNIZE_H
 
+#include "access/htup.h"
 #include "nodes/pg_list.h"
 #include "storage/lockdefs.h"
 #include "utils/relcache.h"
@@ -42,7 +43,10 @@ extern Oid scd2_find_source_key(Relation rel, const List *key,
 extern List *scd2_primary_key(Relation rel, Oid *index);
 extern List *scd2_primary_key_of(Oid relid);
 
-/* The archive's BRIN index whose predicate loads the library, or InvalidOid. */
+/* Is this row of pg_index for an index whose predicate loads the library? */
+extern bool scd2_has_loader_predicate(HeapTuple tuple);
+
+/* The archive's valid BRIN index with that predicate, or InvalidOid. */
 extern Oid scd2_find_end_index(Relation archive);
 
 /* The heaps that hold a table's active rows: itself, or its leaf partitions. */
