@@ -223,9 +223,9 @@ CREATE SCHEMA mig2;
 CREATE TABLE t (id int PRIMARY KEY, a text);
 SELECT scd2_enable('t');
 INSERT INTO t VALUES (1, 'x');
-GRANT SELECT ON t_history TO regress_scd2_heir WITH GRANT OPTION;
+GRANT SELECT ON t TO regress_scd2_heir;
 ALTER TABLE t ALTER a TYPE varchar(9);
-SELECT has_table_privilege('regress_scd2_heir', 't_history', 'SELECT WITH GRANT OPTION');
+SELECT has_table_privilege('regress_scd2_heir', 't_history', 'SELECT');
 
 ALTER TABLE t RENAME TO "A table whose name takes up all sixty-three bytes that it may..";
 ALTER TABLE "A table whose name takes up all sixty-three bytes that it may.." SET SCHEMA mig2;

@@ -205,8 +205,9 @@ SELECT scd2_disable('decoys.enabled');
 -- An unrelated command is not made to need more than it did.
 DROP POLICY IF EXISTS none ON members;
 
--- The generated views are open to all, so they go on checking the reader.
+-- Under row security the generated views must go on checking the reader.
 SET ROLE regress_scd2_owner;
+ALTER TABLE shared ENABLE ROW LEVEL SECURITY;
 CREATE OR REPLACE VIEW shared_current AS SELECT id, at FROM ONLY shared;
 ALTER VIEW shared_history RESET (security_invoker);
 ALTER TABLE shared_history SET (security_invoker = off);

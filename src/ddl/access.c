@@ -13,9 +13,9 @@
 #include "miscadmin.h"
 #include "schema/archive.h"
 #include "schema/command.h"
+#include "schema/generated.h"
 #include "schema/grants.h"
 #include "schema/triggers.h"
-#include "schema/views.h"
 #include "table/recognize.h"
 #include "util/names.h"
 #include "utils/builtins.h"
@@ -28,7 +28,8 @@ link_of_either(Oid relid, Scd2Link *link)
 								 scd2_link_of_archive(relid, link));
 }
 
-/* Rights are copied as a superuser, so only to the table's own archive. */
+/* Rights are copied as the archive's owner, so only to the table's own archive.
+ */
 static bool
 is_genuine(const Scd2Link *link)
 {
@@ -87,9 +88,17 @@ scd2_begin_grant(const GrantStmt *stmt)
 
 		if (link_of_either(relid, &link))
 			changes = add_grant_change(changes, &link);
-		else if (get_rel_relkind(relid) == RELKIND_VIEW &&
-				 scd2_has_view_suffix(get_rel_name(relid)))
-			scd2_lock_view_grants(relid);
+		else if (scd2_link_of_view(relid, &link))
+		{
+			changes = add_grant_change(changes, &link);
+			if (list_length(stmt->objects) == 1)
+				ereport(
+					NOTICE,
+					errmsg("view \"%s\" keeps the grants of table \"%s\"",
+						   get_rel_name(relid), get_rel_name(link.live)),
+					errhint(
+						"Grant or revoke on the table, or on a view of your own."));
+		}
 	}
 	return changes;
 }
@@ -109,8 +118,8 @@ scd2_begin_policy(const RangeVar *target, const char *created)
 
 	/* A restore creates the archive's policy after we have mirrored it. */
 	if (relid == link.archive && created != NULL)
-		scd2_ddl(SCD2_SYSTEM_ROLE, "DROP POLICY IF EXISTS %s ON %s",
-				 quote_identifier(created), scd2_qualified_name(relid));
+		scd2_ddl_on(relid, "DROP POLICY IF EXISTS %s ON %s",
+					quote_identifier(created), scd2_qualified_name(relid));
 	return list_make1(change);
 }
 
@@ -181,8 +190,7 @@ check_new_link(const Scd2Link *link)
 static void
 check_would_be_link(Oid relid, const char *name)
 {
-	List *archives = scd2_query(
-		SCD2_SYSTEM_ROLE,
+	List *archives = scd2_catalog(
 		"SELECT tgconstrrelid FROM pg_trigger WHERE tgrelid = %u AND tgname = %s"
 		" AND tgfoid = %u AND tgconstrrelid <> 0",
 		relid, quote_literal_cstr(name),

@@ -16,16 +16,20 @@
 #include "schema/archive.h"
 #include "schema/archive_columns.h"
 #include "schema/constraints.h"
+#include "schema/lock.h"
 #include "schema/policies.h"
 #include "schema/retype.h"
-#include "storage/lmgr.h"
 #include "table/recognize.h"
 #include "util/names.h"
 #include "utils/lsyscache.h"
 
-/* InvalidOid if the target is missing, or is a view, an index or the like. */
-Oid
-scd2_lock_target(const RangeVar *target, LOCKMODE lockmode)
+/*
+ * Lock a command's target and return it; InvalidOid if it is missing, or is a
+ * view, an index or the like.  An exclusive lock on a history-mode table or its
+ * archive comes with all in the scope of scd2_lock_history().
+ */
+static Oid
+lock_target(const RangeVar *target, LOCKMODE lockmode, int scope)
 {
 	Oid relid = target ? RangeVarGetRelid(target, NoLock, true) : InvalidOid;
 	char relkind = OidIsValid(relid) ? get_rel_relkind(relid) : '\0';
@@ -35,14 +39,21 @@ scd2_lock_target(const RangeVar *target, LOCKMODE lockmode)
 		relkind != RELKIND_FOREIGN_TABLE)
 		return InvalidOid;
 
-	/* Only under this lock does a command on an archive involve its table. */
-	if (lockmode == AccessExclusiveLock && scd2_link_of_archive(relid, &link))
+	if (lockmode == AccessExclusiveLock && (scd2_link_of_table(relid, &link) ||
+											scd2_link_of_archive(relid, &link)))
 	{
 		scd2_require_owner(relid);
-		LockRelationOid(link.live, lockmode);
+		scd2_lock_history(link.live, scope);
 	}
 	return RangeVarGetRelidExtended(target, lockmode, RVR_MISSING_OK,
 									RangeVarCallbackOwnsRelation, NULL);
+}
+
+/* The same, for a command that leaves the partitions alone. */
+Oid
+scd2_lock_target(const RangeVar *target, LOCKMODE lockmode)
+{
+	return lock_target(target, lockmode, SCD2_LOCK_ARCHIVE);
 }
 
 static void
@@ -232,24 +243,32 @@ check_relatives(Oid relid, const AlterTableCmd *cmd)
 }
 
 /*
- * Reshaping locks every partition.  A parallel restore gives these commands to
- * the root while it loads the partitions, each of which locks the root in turn.
+ * Return the scope of locks that these commands on a table need.  Only with
+ * SCD2_LOCK_HEAPS may they change its columns.
+ *
+ * A parallel restore gives the root constraints and row security while it loads
+ * the partitions, each of which locks the root in turn.
  */
-static bool
-keeps_shape(const Scd2Link *link, const List *cmds)
+static int
+scope_of(Oid relid, const List *cmds)
 {
+	int scope = 0;
 	ListCell *cell;
 
+	if (get_rel_relkind(relid) != RELKIND_PARTITIONED_TABLE)
+		return SCD2_LOCK_HEAPS;
 	foreach(cell, cmds)
 	{
 		const AlterTableCmd *cmd = lfirst(cell);
 
-		if (!sets_row_security(cmd) && cmd->subtype != AT_ReplicaIdentity &&
-			!(cmd->subtype == AT_AddConstraint &&
-			  scd2_read_settings(link).split))
-			return false;
+		if (sets_row_security(cmd))
+			scope |= SCD2_LOCK_ARCHIVE;
+		else if (cmd->subtype != AT_ReplicaIdentity &&
+				 cmd->subtype != AT_AddConstraint &&
+				 cmd->subtype != AT_DetachPartition)
+			scope |= SCD2_LOCK_HEAPS;
 	}
-	return true;
+	return scope;
 }
 
 static void
@@ -282,7 +301,9 @@ List *
 scd2_begin_alter(AlterTableStmt *stmt)
 {
 	LOCKMODE lockmode = AlterTableGetLockLevel(stmt->cmds);
-	Oid relid = scd2_lock_target(stmt->relation, lockmode);
+	int scope = scope_of(RangeVarGetRelid(stmt->relation, NoLock, true),
+						 stmt->cmds);
+	Oid relid = lock_target(stmt->relation, lockmode, scope);
 	Scd2Change *change;
 	Scd2Link link;
 	ListCell *cell;
@@ -310,9 +331,9 @@ scd2_begin_alter(AlterTableStmt *stmt)
 	if (relid != link.live || lockmode != AccessExclusiveLock)
 		return list_make1(change);
 
-	if (keeps_shape(&link, stmt->cmds))
+	if (scope == SCD2_LOCK_ARCHIVE)
 		scd2_begin_policies(change);
-	else
+	else if (scope == SCD2_LOCK_HEAPS)
 	{
 		scd2_begin_reshape(change);
 		begin_table_commands(change, stmt->cmds);
@@ -323,7 +344,8 @@ scd2_begin_alter(AlterTableStmt *stmt)
 static List *
 begin_rename_column(const RenameStmt *stmt)
 {
-	Oid relid = scd2_lock_target(stmt->relation, AccessExclusiveLock);
+	Oid relid = lock_target(stmt->relation, AccessExclusiveLock,
+							SCD2_LOCK_HEAPS);
 	Scd2Change *change;
 	Scd2Link link;
 
@@ -348,7 +370,8 @@ begin_rename_column(const RenameStmt *stmt)
 static List *
 begin_rename_constraint(const RenameStmt *stmt)
 {
-	Oid relid = scd2_lock_target(stmt->relation, AccessExclusiveLock);
+	Oid relid = lock_target(stmt->relation, AccessExclusiveLock,
+							SCD2_LOCK_HEAPS);
 	Scd2Change *change;
 	Scd2Link link;
 

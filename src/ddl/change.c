@@ -13,14 +13,16 @@
 #include "enable/eligible.h"
 #include "schema/archive.h"
 #include "schema/archive_columns.h"
+#include "schema/column.h"
+#include "schema/generated.h"
 #include "schema/grants.h"
+#include "schema/lock.h"
 #include "schema/policies.h"
 #include "schema/relocate.h"
 #include "schema/repair.h"
 #include "schema/retype.h"
 #include "schema/triggers.h"
 #include "schema/views.h"
-#include "storage/lmgr.h"
 #include "table/recognize.h"
 #include "util/names.h"
 #include "utils/builtins.h"
@@ -41,7 +43,7 @@ scd2_begin_reshape(Scd2Change *change)
 {
 	if (change->reshapes)
 		return;
-	scd2_lock_both(&change->link);
+	scd2_lock_history(change->link.live, SCD2_LOCK_HEAPS);
 	scd2_require_same_owner(&change->link);
 	change->was_sound = scd2_table_lookup(change->link.live)->damage == NULL;
 	change->reshapes = true;
@@ -52,8 +54,7 @@ scd2_begin_reshape(Scd2Change *change)
 void
 scd2_begin_policies(Scd2Change *change)
 {
-	LockRelationOid(change->link.live, AccessExclusiveLock);
-	LockRelationOid(change->link.archive, AccessExclusiveLock);
+	scd2_lock_history(change->link.live, SCD2_LOCK_ARCHIVE);
 	scd2_require_same_owner(&change->link);
 	change->changes_policies = true;
 }
@@ -70,7 +71,7 @@ scd2_expect_rewrite(const Scd2Change *change)
 void
 scd2_begin_relocate(Scd2Change *change)
 {
-	scd2_lock_both(&change->link);
+	scd2_lock_history(change->link.live, SCD2_LOCK_ARCHIVE);
 	scd2_require_same_owner(&change->link);
 	change->relocates = true;
 	change->objects = scd2_generated_objects(change->link.live);
@@ -81,9 +82,7 @@ scd2_begin_relocate(Scd2Change *change)
 void
 scd2_release_columns(Scd2Change *change, DropBehavior behavior)
 {
-	change->view_grants =
-		list_concat(change->view_grants,
-					scd2_drop_objects(change->link.live, behavior));
+	scd2_drop_objects(change->link.live, behavior);
 	change->regenerates = true;
 }
 
@@ -226,7 +225,6 @@ check_outcome(const Scd2Change *change)
 		scd2_check_merged_keys(table, change->retypes);
 		if (change->regenerates)
 			scd2_generate_objects(table);
-		scd2_restore_grants(change->view_grants);
 	}
 	else if (change->was_sound)
 		ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),

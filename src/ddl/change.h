@@ -23,7 +23,6 @@ typedef struct Scd2Change
 	char *renamed_from;
 	char *renamed_to;
 	bool regenerates;
-	List *view_grants; /* if the generated objects were dropped */
 
 	bool relocates;
 	List *objects; /* the generated ones */

@@ -21,13 +21,12 @@
 #include "compat.h"
 #include "ddl/change.h"
 #include "ddl/drop_set.h"
-#include "ddl/tree.h"
 #include "enable/disable.h"
 #include "miscadmin.h"
 #include "schema/archive.h"
 #include "schema/archive_columns.h"
 #include "schema/command.h"
-#include "schema/repair.h"
+#include "schema/lock.h"
 #include "storage/lmgr.h"
 #include "table/recognize.h"
 #include "util/names.h"
@@ -83,9 +82,8 @@ reshape(Drop *drop, const Scd2Link *link)
 static void
 drop_policy(Drop *drop, Oid policy)
 {
-	List *table = scd2_query(SCD2_SYSTEM_ROLE,
-							 "SELECT polrelid FROM pg_policy WHERE oid = %u",
-							 policy);
+	List *table = scd2_catalog("SELECT polrelid FROM pg_policy WHERE oid = %u",
+							   policy);
 	Scd2Link link;
 
 	if (table != NIL && scd2_link_of_table(atooid(linitial(table)), &link) &&
@@ -97,8 +95,7 @@ drop_policy(Drop *drop, Oid policy)
 static void
 drop_grants(Drop *drop, Oid role)
 {
-	List *tables = scd2_query(
-		SCD2_SYSTEM_ROLE,
+	List *tables = scd2_catalog(
 		"SELECT DISTINCT objid FROM pg_shdepend WHERE refclassid = %u AND refobjid = %u"
 		" AND dbid = %u AND classid = %u AND deptype = 'a' ORDER BY 1",
 		AuthIdRelationId, role, MyDatabaseId, RelationRelationId);
@@ -144,7 +141,7 @@ drop_table(Drop *drop, const Scd2Link *link)
 	int64 closed;
 	int64 all;
 
-	scd2_lock_both(link);
+	scd2_lock_history(link->live, SCD2_LOCK_HEAPS);
 	scd2_refuse_if_protected(link);
 	if (!drop->cascades)
 		ereport(
@@ -344,8 +341,9 @@ find_relation(List *name)
 	/* Parents first, as the command and every writer do. */
 	if (get_rel_relispartition(relid))
 		LockRelationOid(get_partition_parent(relid, true), AccessExclusiveLock);
-	else if (scd2_link_of_archive(relid, &link))
-		LockRelationOid(link.live, AccessExclusiveLock);
+	else if (scd2_link_of_table(relid, &link) ||
+			 scd2_link_of_archive(relid, &link))
+		scd2_lock_history(link.live, SCD2_LOCK_HEAPS);
 	LockRelationOid(relid, AccessExclusiveLock);
 	return object;
 }
@@ -419,12 +417,11 @@ scd2_begin_drop_owned(const DropOwnedStmt *stmt)
 		if (!has_privs_of_role(GetUserId(), role))
 			return NIL;
 		drop_grants(&drop, role);
-		owned =
-			scd2_query(SCD2_SYSTEM_ROLE,
-					   "SELECT unnest(ARRAY[classid, objid]) FROM pg_shdepend"
-					   " WHERE refclassid = %u AND refobjid = %u AND dbid = %u"
-					   " AND deptype = 'o'",
-					   AuthIdRelationId, role, MyDatabaseId);
+		owned = scd2_catalog(
+			"SELECT unnest(ARRAY[classid, objid]) FROM pg_shdepend"
+			" WHERE refclassid = %u AND refobjid = %u AND dbid = %u"
+			" AND deptype = 'o'",
+			AuthIdRelationId, role, MyDatabaseId);
 		for (int i = 0; i < list_length(owned); i += 2)
 			scd2_add_to_drop_set(drop.drop_set,
 								 (ObjectAddress){atooid(list_nth(owned, i)),

@@ -1,42 +1,19 @@
 /*
  * invoker.c
- *		Keeping the generated views security_invoker.
+ *		Keeping the generated views security_invoker, where they have to be.
  *
- * They are granted to PUBLIC, so without that option any role would read and
- * write the table as its owner.  Nothing here takes a lock.
+ * Without that option they would bypass the table's row security.  Those that
+ * release 1.0.0 made are granted to PUBLIC, and would show the table to all.
+ * Nothing here takes a lock.
  */
 #include "postgres.h"
 
 #include "catalog/namespace.h"
-#include "catalog/pg_class.h"
 #include "commands/defrem.h"
 #include "ddl/change.h"
-#include "schema/views.h"
+#include "schema/generated.h"
+#include "schema/grants.h"
 #include "utils/builtins.h"
-#include "utils/lsyscache.h"
-
-static bool
-is_generated_view(Oid relid)
-{
-	List *links;
-	ListCell *cell;
-	char *name = get_rel_name(relid);
-
-	if (name == NULL || get_rel_relkind(relid) != RELKIND_VIEW ||
-		!scd2_has_view_suffix(name))
-		return false;
-
-	links = scd2_all_links();
-	foreach(cell, links)
-	{
-		Oid live = ((Scd2Link *) lfirst(cell))->live;
-
-		if (get_rel_namespace(live) == get_rel_namespace(relid) &&
-			scd2_generated_view(live, strrchr(name, '_')) == relid)
-			return true;
-	}
-	return false;
-}
 
 /* The option in a list, or NULL. */
 static DefElem *
@@ -66,13 +43,16 @@ is_on(DefElem *option)
 static void
 keep_invoker(const RangeVar *view)
 {
-	if (is_generated_view(RangeVarGetRelid(view, NoLock, true)))
+	Oid relid = RangeVarGetRelid(view, NoLock, true);
+	Scd2Link link;
+
+	if (scd2_link_of_view(relid, &link) && scd2_is_invoker(relid))
 		ereport(
 			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 			errmsg("view \"%s\" must keep the option security_invoker",
 				   view->relname),
 			errdetail(
-				"It belongs to a history-mode table, which every role could then read."),
+				"It would show rows of a history-mode table that their readers may not see."),
 			errhint("Create a view of your own under another name."));
 }
 

@@ -10,14 +10,13 @@
 #include "catalog/namespace.h"
 #include "catalog/pg_class.h"
 #include "ddl/change.h"
-#include "ddl/tree.h"
 #include "enable/eligible.h"
+#include "schema/archive.h"
 #include "schema/command.h"
 #include "schema/system_columns.h"
 #include "schema/triggers.h"
 #include "storage/lmgr.h"
 #include "table/recognize.h"
-#include "util/sql.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "write/write.h"
@@ -52,20 +51,6 @@ scd2_begin_attach(Scd2Change *change, const PartitionCmd *cmd)
 
 	scd2_add_missing_sys_columns(relid, &settings);
 	change->attached = scd2_live_heaps(relid, AccessExclusiveLock);
-}
-
-/* As the owner, whose functions an index of the archive may call. */
-void
-scd2_close_tree(Oid relid, bool deleted)
-{
-	List *heaps = scd2_live_heaps(relid, AccessExclusiveLock);
-	Scd2SavedRole saved;
-	ListCell *cell;
-
-	scd2_enter_role(scd2_relation_owner(scd2_root_of(relid)), &saved);
-	foreach(cell, heaps)
-		scd2_close_all(lfirst_oid(cell), deleted);
-	scd2_leave_role(&saved);
 }
 
 void
@@ -132,8 +117,7 @@ scd2_finish_create(const CreateStmt *stmt)
 		else if (OidIsValid(parent) &&
 				 scd2_link_of_table(scd2_root_of(parent), &link))
 		{
-			heaps = scd2_query(
-				SCD2_SYSTEM_ROLE,
+			heaps = scd2_catalog(
 				"SELECT oid FROM pg_class JOIN pg_inherits ON inhrelid = oid"
 				" WHERE inhparent = %u AND relkind = 'r' AND relname = %s",
 				parent, quote_literal_cstr(stmt->relation->relname));

@@ -8,9 +8,9 @@
 #include "catalog/pg_type.h"
 #include "enable/advice.h"
 #include "schema/command.h"
-#include "schema/dependents.h"
 #include "table/recognize.h"
 #include "util/names.h"
+#include "util/sqltext.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
@@ -24,8 +24,7 @@
 static List *
 touched_columns(Oid relid)
 {
-	return scd2_query(
-		SCD2_SYSTEM_ROLE,
+	return scd2_catalog(
 		"SELECT attname FROM pg_attribute, LATERAL (SELECT '\"?' || %s || '\"?') n (name)"
 		" WHERE attrelid = %u AND attnum > 0 AND NOT attisdropped AND EXISTS"
 		" (SELECT FROM pg_trigger t JOIN pg_proc p ON p.oid = tgfoid"
@@ -81,10 +80,9 @@ scd2_warn_of_no_identity(const Scd2Table *table)
 		Oid heap = lfirst_oid(cell);
 
 		if (!table->settings.keyless &&
-			scd2_query(SCD2_SYSTEM_ROLE,
-					   "SELECT 1 FROM pg_index WHERE indrelid = %u"
-					   " AND (indisprimary OR indisreplident)",
-					   heap) != NIL)
+			scd2_catalog("SELECT 1 FROM pg_index WHERE indrelid = %u"
+						 " AND (indisprimary OR indisreplident)",
+						 heap) != NIL)
 			continue;
 
 		ereport(WARNING, errcode(ERRCODE_WARNING),
@@ -102,8 +100,7 @@ scd2_warn_of_no_identity(const Scd2Table *table)
 void
 scd2_warn_of_other_history(Oid relid)
 {
-	List *signs = scd2_query(
-		SCD2_SYSTEM_ROLE,
+	List *signs = scd2_catalog(
 		"SELECT format('column %%I', attname) FROM pg_attribute"
 		" WHERE attrelid = %u AND attname IN ('_fivetran_start', '_fivetran_active',"
 		" '_fivetran_deleted', 'dbt_scd_id', 'dbt_valid_from')"
@@ -116,7 +113,7 @@ scd2_warn_of_other_history(Oid relid)
 		ereport(WARNING, errcode(ERRCODE_WARNING),
 				errmsg("another tool seems to keep the history of table \"%s\"",
 					   get_rel_name(relid)),
-				errdetail("It has %s.", scd2_join_descriptions(signs)),
+				errdetail("It has %s.", scd2_concat(signs, ", ")),
 				errhint(
 					"A history should have one owner.  Turn the other off, and "
 					"bring its versions along with scd2_import()."));

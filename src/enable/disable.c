@@ -7,15 +7,15 @@
  */
 #include "postgres.h"
 
-#include "ddl/tree.h"
 #include "enable/disable.h"
 #include "schema/archive.h"
 #include "schema/constraints.h"
 #include "schema/feed_events.h"
+#include "schema/generated.h"
 #include "schema/repair.h"
+#include "schema/replaced.h"
 #include "schema/system_columns.h"
 #include "schema/triggers.h"
-#include "schema/views.h"
 #include "util/names.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -41,7 +41,7 @@ scd2_disable_table(Oid relid, bool drop_history, DropBehavior behavior)
 	Scd2Link link = table->link;
 
 	scd2_require_same_owner(&link);
-	scd2_lock_both(&link);
+	scd2_lock_history(link.live, SCD2_LOCK_HEAPS);
 	if (drop_history)
 		scd2_refuse_if_protected(&link);
 	else
@@ -60,7 +60,10 @@ scd2_disable_table(Oid relid, bool drop_history, DropBehavior behavior)
 		scd2_restore_constraints(relid);
 
 	if (drop_history)
+	{
+		scd2_drop_replaced(relid);
 		scd2_drop_archive(link.archive, behavior);
+	}
 	else
 		ereport(NOTICE,
 				errmsg("table \"%s\" has left history mode", table->name),

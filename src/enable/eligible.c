@@ -17,6 +17,7 @@
 #include "miscadmin.h"
 #include "optimizer/optimizer.h"
 #include "rewrite/rewriteHandler.h"
+#include "schema/column.h"
 #include "schema/command.h"
 #include "table/recognize.h"
 #include "util/names.h"
@@ -122,18 +123,6 @@ scd2_check_eligible(Oid relid)
 			errdetail("The archive and the views of \"%s\" go in its schema.",
 					  get_rel_name(relid)),
 			errhint("Ask for CREATE on the schema."));
-}
-
-void
-scd2_check_name_free(Oid schema, const char *name)
-{
-	if (OidIsValid(get_relname_relid(name, schema)))
-		ereport(ERROR, errcode(ERRCODE_DUPLICATE_TABLE),
-				errmsg("relation \"%s\" already exists", name),
-				errdetail("History mode needs that name."),
-				errhint("Rename or drop %s.",
-						quote_qualified_identifier(get_namespace_name(schema),
-												   name)));
 }
 
 static void
@@ -267,49 +256,6 @@ check_generated(Relation rel, const Scd2Settings *settings,
 						  psprintf("Column \"%s\" is generated from it.", name),
 						  "Omit both, or neither.");
 	}
-}
-
-/*
- * For a column in which closed versions are going to be NULL.  If its domain
- * forbade that, a dump of the archive would not load.
- */
-void
-scd2_require_nullable(Oid relid, const char *column, const char *hint)
-{
-	Oid type = get_atttype(relid, get_attnum(relid, column));
-	MemoryContext context = CurrentMemoryContext;
-	char *message;
-	char *detail;
-	Scd2SavedRole saved;
-
-	if (get_typtype(type) != TYPTYPE_DOMAIN)
-		return;
-
-	/* The catalogs cannot be read once the check has failed. */
-	message = psprintf(
-		"column \"%s\" of table \"%s\" would be null in closed versions",
-		column, get_rel_name(relid));
-	detail = psprintf("Its type, domain %s, does not allow that.",
-					  format_type_be(type));
-
-	scd2_enter_role(scd2_relation_owner(relid), &saved);
-	PG_TRY();
-	{
-		domain_check((Datum) 0, true, type, NULL, NULL);
-	}
-	PG_CATCH();
-	{
-		if (ERRCODE_TO_CATEGORY(geterrcode()) !=
-			ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION)
-			PG_RE_THROW();
-		MemoryContextSwitchTo(context);
-		FlushErrorState();
-		ereport(ERROR, errcode(ERRCODE_NOT_NULL_VIOLATION),
-				errmsg_internal("%s", message),
-				errdetail_internal("%s", detail), errhint("%s", hint));
-	}
-	PG_END_TRY();
-	scd2_leave_role(&saved);
 }
 
 static bool

@@ -12,9 +12,6 @@ extern void scd2_check_heap(Oid relid);
 extern void scd2_check_key(Oid relid, const List *key);
 extern void scd2_check_settings(Oid relid, const Scd2Settings *settings,
 								const List *key);
-extern void scd2_check_name_free(Oid schema, const char *name);
-extern void scd2_require_nullable(Oid relid, const char *column,
-								  const char *hint);
 extern void scd2_check_omitted(Oid domain);
 
 #endif /* SCD2_ENABLE_ELIGIBLE_H */

@@ -144,7 +144,7 @@ announce(const Scd2Table *table, const List *repointed, bool resumed)
 							   "  Its earlier history resumes, after a gap.");
 	if (repointed != NIL)
 		appendStringInfo(&detail, "  These still read active rows only: %s.",
-						 scd2_join_descriptions(repointed));
+						 scd2_concat(repointed, ", "));
 
 	ereport(NOTICE,
 			errmsg("table \"%s\" is in %s mode", name,
@@ -191,7 +191,7 @@ enable(Oid live, Scd2Options *options)
 		scd2_fill_deleted_column(table);
 	if (resumed && settings->soft_delete)
 		scd2_drop_superseded(table, options->drop_history);
-	scd2_ddl(table->owner, "ANALYZE %s", scd2_qualified_name(live));
+	scd2_ddl_on(live, "ANALYZE %s", scd2_qualified_name(live));
 	announce(table, repointed, resumed);
 }
 
@@ -210,7 +210,6 @@ enable_again(const Scd2Table *table, Scd2Options *options)
 	Scd2Settings *settings = &options->settings;
 	List *repointed;
 
-	scd2_lock_both(&table->link);
 	if (changes_key(table, options))
 	{
 		scd2_require_drop_history(
@@ -232,7 +231,7 @@ enable_again(const Scd2Table *table, Scd2Options *options)
 	if (settings->split != table->settings.split ||
 		settings->soft_delete != table->settings.soft_delete)
 	{
-		scd2_ddl(table->owner, "ANALYZE %s", scd2_qualified_name(live));
+		scd2_ddl_on(live, "ANALYZE %s", scd2_qualified_name(live));
 		announce(scd2_table_open(live, NoLock), repointed, false);
 	}
 }

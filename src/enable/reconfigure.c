@@ -11,6 +11,7 @@
 #include "schema/dependents.h"
 #include "schema/feed_events.h"
 #include "schema/repair.h"
+#include "schema/replaced.h"
 #include "schema/system_columns.h"
 #include "schema/views.h"
 #include "util/names.h"
@@ -64,6 +65,7 @@ scd2_drop_superseded(const Scd2Table *table, bool drop_history)
 							  "Soft-delete mode keeps only the last version of "
 							  "each key.");
 	scd2_unguarded(table->link.archive, "DELETE %s", superseded);
+	scd2_drop_replaced(table->link.live);
 }
 
 static void
@@ -78,6 +80,8 @@ forget_omitted(const Scd2Table *table, const List *omitted_before,
 		const char *name = lfirst(cell);
 		const char *quoted = quote_identifier(name);
 
+		if (drop_history)
+			scd2_omit_from_replaced(table, name);
 		if ((!drop_history && scd2_has_name(omitted_before, name)) ||
 			scd2_query(table->owner,
 					   "SELECT 1 FROM ONLY %s WHERE num_nulls(%s) = 0 LIMIT 1",
@@ -120,13 +124,12 @@ loses_column(const Scd2Settings *had, const Scd2Settings *settings,
 	return scd2_sys_wanted(had, column) && !scd2_sys_wanted(settings, column);
 }
 
-/* Returns the grants of the views, if these had to go. */
-static List *
+/* Rename, drop and add system columns as the new settings require. */
+static void
 change_columns(const Scd2Table *table, Scd2Settings *had,
 			   const Scd2Settings *settings, bool drop_history)
 {
 	const Scd2Link *link = &table->link;
-	List *grants = NIL;
 	bool drops_any = false;
 
 	change_prefix(link, had, settings->prefix);
@@ -142,12 +145,11 @@ change_columns(const Scd2Table *table, Scd2Settings *had,
 	}
 	if (drops_any)
 	{
-		grants = scd2_drop_objects(link->live, DROP_RESTRICT);
+		scd2_drop_objects(link->live, DROP_RESTRICT);
 		scd2_drop_sys_columns(link->live, had, settings, DROP_RESTRICT);
 		scd2_drop_sys_columns(link->archive, had, settings, DROP_RESTRICT);
 	}
 	scd2_add_sys_columns(link->live, had, settings, (Scd2Start){0});
-	return grants;
 }
 
 /* Returns the readers that were repointed. */
@@ -158,7 +160,6 @@ scd2_reconfigure(const Scd2Table *old, Scd2Settings *settings,
 	Scd2Link link = old->link;
 	Scd2Settings had = old->settings;
 	List *repointed = NIL;
-	List *grants;
 	Scd2Table *table;
 
 	/* Values changed in place until now, so the starts say nothing of them. */
@@ -172,7 +173,7 @@ scd2_reconfigure(const Scd2Table *old, Scd2Settings *settings,
 
 	scd2_prepare_rewrite(old);
 	scd2_detach_archive(&link);
-	grants = change_columns(old, &had, settings, drop_history);
+	change_columns(old, &had, settings, drop_history);
 	if (had.split && !settings->split)
 		repointed = scd2_repoint_readers(link.live);
 	else if (!had.split && settings->split)
@@ -180,7 +181,6 @@ scd2_reconfigure(const Scd2Table *old, Scd2Settings *settings,
 
 	scd2_write_settings(&link, settings);
 	table = scd2_complete_table(&link);
-	scd2_restore_grants(grants);
 
 	if (settings->soft_delete && !had.soft_delete)
 		scd2_drop_superseded(table, drop_history);

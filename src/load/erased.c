@@ -26,7 +26,7 @@
 
 #include "compat.h"
 #include "load/erased.h"
-#include "table/side_table.h"
+#include "schema/side_table.h"
 #include "util/names.h"
 
 #define RECORD_KIND "erased"

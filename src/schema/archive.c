@@ -8,53 +8,46 @@
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_inherits.h"
 #include "commands/comment.h"
-#include "enable/eligible.h"
-#include "miscadmin.h"
 #include "schema/archive.h"
 #include "schema/command.h"
-#include "schema/views.h"
+#include "schema/generated.h"
 #include "storage/lmgr.h"
+#include "table/recognize.h"
 #include "util/names.h"
 #include "util/sql.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/timestamp.h"
+#include "write/write.h"
 
 #define HORIZON_NOTE "pruned up to "
 
-static char *
-archive_name(Oid live)
-{
-	return scd2_derived_name(get_rel_name(live), SCD2_ARCHIVE_SUFFIX);
-}
-
+/* Add the primary key that stores the table's key: its columns, then start. */
 void
 scd2_add_archive_key(Oid archive, const Scd2Settings *settings, const List *key)
 {
-	scd2_ddl(SCD2_SYSTEM_ROLE, "ALTER TABLE %s ADD PRIMARY KEY (%s, %s)",
-			 scd2_qualified_name(archive), scd2_quoted_names(key),
-			 scd2_quoted_sys_name(settings, SCD2_START));
+	scd2_create_beside(archive, "ALTER TABLE %s ADD PRIMARY KEY (%s, %s)",
+					   scd2_qualified_name(archive), scd2_quoted_names(key),
+					   scd2_quoted_sys_name(settings, SCD2_START));
 }
 
 Oid
 scd2_create_archive(Oid live, const Scd2Settings *settings, const List *key)
 {
 	Oid schema = get_rel_namespace(live);
-	char *name = archive_name(live);
-	char *qualified = quote_qualified_identifier(get_namespace_name(schema),
-												 name);
+	char *name = scd2_generated_name(live, SCD2_ARCHIVE_SUFFIX);
+	char *qualified = scd2_generated_sql(live, SCD2_ARCHIVE_SUFFIX);
 	Oid archive;
 
 	scd2_check_name_free(schema, name);
-	scd2_ddl(SCD2_SYSTEM_ROLE,
-			 "CREATE TABLE %s (LIKE %s INCLUDING GENERATED INCLUDING STORAGE"
-			 " INCLUDING COMPRESSION, CONSTRAINT " SCD2_CLOSED_CONSTRAINT
-			 " CHECK (NOT %s)) USING heap",
-			 qualified, scd2_qualified_name(live),
-			 scd2_quoted_sys_name(settings, SCD2_ACTIVE));
-	scd2_ddl(SCD2_SYSTEM_ROLE, "ALTER TABLE %s OWNER TO %s", qualified,
-			 quote_identifier(
-				 GetUserNameFromId(scd2_relation_owner(live), false)));
+	scd2_create_beside(
+		live,
+		"CREATE TABLE %s (LIKE %s INCLUDING GENERATED INCLUDING STORAGE"
+		" INCLUDING COMPRESSION, CONSTRAINT " SCD2_CLOSED_CONSTRAINT
+		" CHECK (NOT %s)) USING heap",
+		qualified, scd2_qualified_name(live),
+		scd2_quoted_sys_name(settings, SCD2_ACTIVE));
+	scd2_hand_over(live, psprintf("TABLE %s", qualified), NULL);
 
 	archive = get_relname_relid(name, schema);
 	scd2_add_archive_key(archive, settings, key);
@@ -65,8 +58,9 @@ scd2_create_archive(Oid live, const Scd2Settings *settings, const List *key)
 Oid
 scd2_detached_archive(Oid live)
 {
-	Oid archive = get_relname_relid(archive_name(live),
-									get_rel_namespace(live));
+	Oid archive =
+		get_relname_relid(scd2_generated_name(live, SCD2_ARCHIVE_SUFFIX),
+						  get_rel_namespace(live));
 	Scd2Link link;
 
 	if (!OidIsValid(archive) || get_rel_relkind(archive) != RELKIND_RELATION ||
@@ -124,20 +118,33 @@ scd2_detach_archive(const Scd2Link *link)
 {
 	if (list_member_oid(find_inheritance_children(link->live, NoLock),
 						link->archive))
-		scd2_alter_catalog(link->archive, "NO INHERIT %s",
-						   scd2_qualified_name(link->live));
+		scd2_alter(link->archive, "NO INHERIT %s",
+				   scd2_qualified_name(link->live));
 }
 
 void
 scd2_attach_archive(const Scd2Link *link)
 {
-	scd2_alter_catalog(link->archive, "INHERIT %s",
-					   scd2_qualified_name(link->live));
+	scd2_alter(link->archive, "INHERIT %s", scd2_qualified_name(link->live));
 }
 
 void
 scd2_drop_archive(Oid archive, DropBehavior behavior)
 {
-	scd2_ddl(SCD2_SYSTEM_ROLE, "DROP TABLE %s%s", scd2_qualified_name(archive),
-			 behavior == DROP_CASCADE ? " CASCADE" : "");
+	scd2_ddl_on(archive, "DROP TABLE %s%s", scd2_qualified_name(archive),
+				behavior == DROP_CASCADE ? " CASCADE" : "");
+}
+
+/* As the owner, whose functions an index of the archive may call. */
+void
+scd2_close_tree(Oid relid, bool deleted)
+{
+	List *heaps = scd2_live_heaps(relid, AccessExclusiveLock);
+	Scd2SavedRole saved;
+	ListCell *cell;
+
+	scd2_enter_role(scd2_relation_owner(scd2_root_of(relid)), &saved);
+	foreach(cell, heaps)
+		scd2_close_all(lfirst_oid(cell), deleted);
+	scd2_leave_role(&saved);
 }

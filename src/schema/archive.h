@@ -22,5 +22,6 @@ extern TimestampTz scd2_noted_horizon(Oid archive);
 extern void scd2_detach_archive(const Scd2Link *link);
 extern void scd2_attach_archive(const Scd2Link *link);
 extern void scd2_drop_archive(Oid archive, DropBehavior behavior);
+extern void scd2_close_tree(Oid relid, bool deleted);
 
 #endif /* SCD2_SCHEMA_ARCHIVE_H */

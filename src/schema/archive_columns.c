@@ -11,10 +11,10 @@
 #include "access/table.h"
 #include "catalog/pg_type.h"
 #include "compat.h"
-#include "enable/eligible.h"
 #include "optimizer/optimizer.h"
 #include "rewrite/rewriteHandler.h"
 #include "schema/archive_columns.h"
+#include "schema/column.h"
 #include "schema/command.h"
 #include "schema/policies.h"
 #include "schema/retype.h"
@@ -22,8 +22,6 @@
 #include "util/names.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
-
-#define RETIRED_INFIX "_retired_"
 
 static Form_pg_attribute
 find_column(Oid relid, TupleDesc desc, const char *name)
@@ -38,47 +36,11 @@ static char *
 expression_of(Form_pg_attribute attr)
 {
 	List *found =
-		scd2_query(SCD2_SYSTEM_ROLE,
-				   "SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef"
-				   " WHERE adrelid = %u AND adnum = %d",
-				   attr->attrelid, attr->attnum);
+		scd2_catalog("SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef"
+					 " WHERE adrelid = %u AND adnum = %d",
+					 attr->attrelid, attr->attnum);
 
 	return found != NIL ? linitial(found) : NULL;
-}
-
-static bool
-is_retired_name(const char *name)
-{
-	const char *end = name + strlen(name);
-	const char *digits = end;
-
-	while (digits > name && isdigit((unsigned char) digits[-1]))
-		digits--;
-	return digits < end && digits - name > (ptrdiff_t) strlen(RETIRED_INFIX) &&
-		   strncmp(digits - strlen(RETIRED_INFIX), RETIRED_INFIX,
-				   strlen(RETIRED_INFIX)) == 0;
-}
-
-char *
-scd2_retired_name(const Scd2Link *link, const char *column)
-{
-	for (int n = 1;; n++)
-	{
-		char *name = scd2_derived_name(column, psprintf(RETIRED_INFIX "%d", n));
-
-		if (get_attnum(link->archive, name) == InvalidAttrNumber &&
-			get_attnum(link->live, name) == InvalidAttrNumber)
-			return name;
-	}
-}
-
-/* Does nothing if the relation, which may be a view, has no such column. */
-void
-scd2_rename_column(Oid relid, const char *from, const char *to)
-{
-	if (get_attnum(relid, from) > 0)
-		scd2_alter_catalog(relid, "RENAME %s TO %s", quote_identifier(from),
-						   quote_identifier(to));
 }
 
 /*
@@ -100,25 +62,18 @@ scd2_retire_column(const Scd2Link *link, const char *column)
 	scd2_drop_policies(link);
 	if (attr->attgenerated == ATTRIBUTE_GENERATED_VIRTUAL)
 	{
-		scd2_alter_catalog(archive, "DROP COLUMN %s", quoted);
+		scd2_alter(archive, "DROP COLUMN %s", quoted);
 		return NULL;
 	}
 	if (attr->attgenerated)
-		scd2_alter_catalog(archive, "ALTER %s DROP EXPRESSION", quoted);
+		scd2_alter(archive, "ALTER %s DROP EXPRESSION", quoted);
 	if (attr->attnotnull)
-		scd2_alter_catalog(archive, "ALTER %s DROP NOT NULL", quoted);
+		scd2_alter(archive, "ALTER %s DROP NOT NULL", quoted);
 	if (get_typtype(attr->atttypid) == TYPTYPE_DOMAIN)
 		scd2_alter(archive, "ALTER %s TYPE %s", quoted,
 				   scd2_base_type_sql(attr->atttypid, attr->atttypmod));
 	scd2_rename_column(archive, column, retired);
 	return retired;
-}
-
-char *
-scd2_base_type_sql(Oid type, int32 typmod)
-{
-	type = getBaseTypeAndTypmod(type, &typmod);
-	return scd2_qualified_type(type, typmod);
 }
 
 static bool
@@ -133,7 +88,7 @@ static bool
 must_retire(Form_pg_attribute live, Form_pg_attribute archived)
 {
 	if (live == NULL)
-		return !is_retired_name(NameStr(archived->attname));
+		return !scd2_is_retired_name(NameStr(archived->attname));
 
 	/* A restore would compute the column again, with the new expression. */
 	if (live->attgenerated)
@@ -162,8 +117,8 @@ retire_columns(const Scd2Link *link, TupleDesc live_desc, bool generated)
 		if (must_retire(live, attr))
 			scd2_retire_column(link, name);
 		else if (generated && live != NULL && !live->attgenerated)
-			scd2_alter_catalog(link->archive, "ALTER %s DROP EXPRESSION",
-							   quote_identifier(name));
+			scd2_alter(link->archive, "ALTER %s DROP EXPRESSION",
+					   quote_identifier(name));
 	}
 }
 
@@ -191,11 +146,10 @@ value_in_the_past(Form_pg_attribute attr)
 
 	/* The command may have changed the default since it added the column. */
 	missing =
-		scd2_query(SCD2_SYSTEM_ROLE,
-				   "SELECT quote_literal(array_to_string(attmissingval, ''))"
-				   " FROM pg_attribute WHERE attrelid = %u AND attnum = %d"
-				   " AND atthasmissing",
-				   attr->attrelid, attr->attnum);
+		scd2_catalog("SELECT quote_literal(array_to_string(attmissingval, ''))"
+					 " FROM pg_attribute WHERE attrelid = %u AND attnum = %d"
+					 " AND atthasmissing",
+					 attr->attrelid, attr->attnum);
 	return missing != NIL ? linitial(missing) : expression_of(attr);
 }
 
@@ -238,7 +192,7 @@ add_column(Oid archive, Form_pg_attribute attr)
 	else
 	{
 		scd2_alter(archive, "ADD COLUMN %s DEFAULT %s", definition, value);
-		scd2_alter_catalog(archive, "ALTER %s DROP DEFAULT", name);
+		scd2_alter(archive, "ALTER %s DROP DEFAULT", name);
 	}
 }
 

@@ -1,67 +1,127 @@
 /*
  * command.c
- *		Running scd2's own DDL.
+ *		Running scd2's own DDL, as the owner of the table that it is for.
  *
- * It runs in a restricted operation with a pinned search_path, and event
+ * A command runs in a restricted operation with a pinned search_path, and event
  * triggers do not see it.  It may call what an owner wrote, so it must change
- * no setting that the owner could not.
+ * no setting that the owner could not.  The caller has checked that the current
+ * user may have the command run.
+ *
+ * If the owner lacks a right that the command needs, util/borrow.c runs it
+ * instead, and then it can call no function.
  */
 #include "postgres.h"
 
-#include "access/table.h"
+#include "catalog/pg_inherits.h"
 #include "catalog/pg_trigger.h"
 #include "commands/trigger.h"
+#include "compat.h"
 #include "schema/command.h"
-#include "util/names.h"
+#include "util/borrow.h"
 #include "util/sql.h"
-#include "utils/guc.h"
-#include "utils/rel.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
 
-static void
-set_for_now(const char *name, const char *value)
+static bool
+has_schema_right(Oid schema, Oid role, AclMode right)
 {
-	(void) set_config_option(name, value, PGC_USERSET, PGC_S_SESSION,
-							 GUC_ACTION_SAVE, true, 0, false);
+	return object_aclcheck(NamespaceRelationId, schema, role, right) ==
+		   ACLCHECK_OK;
 }
 
-void
-scd2_use_search_path(const char *path)
+/* Can a relation's owner name it, and alter it with all its partitions? */
+static bool
+owner_can_alter(Oid relid)
 {
-	if (path != NULL)
-		set_for_now("search_path", path);
+	Oid owner = scd2_relation_owner(relid);
+	ListCell *cell;
+
+	if (!has_schema_right(get_rel_namespace(relid), owner, ACL_USAGE))
+		return false;
+	if (get_rel_relkind(relid) != RELKIND_PARTITIONED_TABLE)
+		return true;
+	foreach(cell, find_all_inheritors(relid, NoLock, NULL))
+	{
+		if (!object_ownercheck(RelationRelationId, lfirst_oid(cell), owner))
+			return false;
+	}
+	return true;
 }
 
-static void
-run_on_path(Oid role, const char *path, const char *sql)
+/* Can it also make objects beside it, which name scd2's functions? */
+static bool
+owner_can_create(Oid relid)
 {
+	Oid owner = scd2_relation_owner(relid);
+	AclMode rights = ACL_SELECT | ACL_TRIGGER;
+
+	return owner_can_alter(relid) &&
+		   has_schema_right(get_rel_namespace(relid), owner, ACL_CREATE) &&
+		   has_schema_right(scd2_extension_schema(), owner, ACL_USAGE) &&
+		   pg_class_aclmask(relid, owner, rights, ACLMASK_ALL) == rights;
+}
+
+/* "path" replaces the pinned search_path, unless it is NULL. */
+static void
+run(Oid relid, bool owner_can, const char *path, const char *sql)
+{
+	Oid owner = scd2_relation_owner(relid);
 	Scd2SavedRole saved;
 
-	scd2_enter_role(role, &saved);
-	scd2_use_search_path(path);
-	set_for_now("client_min_messages", "warning");
-	set_for_now("default_table_access_method", "heap");
-	scd2_run_utility(sql);
+	scd2_enter_role(owner, &saved);
+	scd2_set_for_now("client_min_messages", "warning");
+	scd2_set_for_now("default_table_access_method", "heap");
+	if (path != NULL)
+		scd2_set_for_now("search_path", path);
+	if (owner_can)
+		scd2_run_utility(sql);
+	else
+		scd2_run_borrowed(sql, owner);
 	scd2_leave_role(&saved);
 }
 
 void
-scd2_run_ddl(Oid role, const char *sql)
+scd2_run_ddl_on(Oid relid, const char *sql)
 {
-	run_on_path(role, NULL, sql);
+	run(relid, owner_can_alter(relid), NULL, sql);
+}
+
+void
+scd2_run_create_beside(Oid relid, const char *sql)
+{
+	run(relid, owner_can_create(relid), NULL, sql);
+}
+
+/*
+ * Give a new object, such as "VIEW s.v", the relation's owner, and a comment
+ * unless that is NULL.
+ */
+void
+scd2_hand_over(Oid relid, const char *object, const char *comment)
+{
+	char *owner = GetUserNameFromId(scd2_relation_owner(relid), false);
+
+	scd2_create_beside(relid, "ALTER %s OWNER TO %s", object,
+					   quote_identifier(owner));
+	if (comment != NULL)
+		scd2_ddl_on(relid, "COMMENT ON %s IS %s", object,
+					quote_literal_cstr(comment));
 }
 
 void
 scd2_alter_on_path(Oid relid, const char *path, const char *action)
 {
-	run_on_path(scd2_relation_owner(relid), path,
-				psprintf("ALTER TABLE %s %s", scd2_qualified_name(relid),
-						 action));
+	run(relid, true, path,
+		psprintf("ALTER TABLE %s %s", scd2_qualified_name(relid), action));
 }
 
 void
-scd2_run_alter(Oid role, Oid relid, const char *action)
+scd2_run_each(Oid relid, const List *commands)
 {
-	scd2_ddl(role, "ALTER TABLE %s %s", scd2_qualified_name(relid), action);
+	ListCell *cell;
+
+	foreach(cell, commands)
+		scd2_run_ddl_on(relid, lfirst(cell));
 }
 
 List *
@@ -73,45 +133,26 @@ scd2_run_query(Oid role, const char *query)
 	scd2_enter_role(role, &saved);
 
 	/* Values come back as text, to be read in again. */
-	set_for_now("datestyle", "ISO");
-	set_for_now("extra_float_digits", "1");
-	set_for_now("jit", "off");
+	scd2_set_for_now("datestyle", "ISO");
+	scd2_set_for_now("extra_float_digits", "1");
+	scd2_set_for_now("jit", "off");
 	values = scd2_sql_list("%s", query);
 	scd2_leave_role(&saved);
 	return values;
-}
-
-void
-scd2_run_generated(Oid role, const char *query)
-{
-	List *statements = scd2_run_query(SCD2_SYSTEM_ROLE, query);
-	ListCell *cell;
-
-	foreach(cell, statements)
-		scd2_run_ddl(role, lfirst(cell));
 }
 
 /* The commands that disable a table's triggers, or put them as they are now. */
 static List *
 trigger_commands(Oid relid, bool disable)
 {
-	return scd2_query(
-		SCD2_SYSTEM_ROLE,
-		"SELECT format('%%s TRIGGER %%I', CASE WHEN %s THEN 'DISABLE'"
-		" WHEN tgenabled = '%c' THEN 'ENABLE ALWAYS' ELSE 'ENABLE' END, tgname)"
+	return scd2_catalog(
+		"SELECT format('ALTER TABLE %%s %%s TRIGGER %%I', tgrelid::regclass,"
+		" CASE WHEN %s THEN 'DISABLE' WHEN tgenabled = '%c'"
+		" THEN 'ENABLE ALWAYS' ELSE 'ENABLE' END, tgname)"
 		" FROM pg_trigger WHERE tgrelid = %u AND NOT tgisinternal"
 		" AND tgenabled IN ('%c', '%c')",
 		disable ? "true" : "false", TRIGGER_FIRES_ALWAYS, relid,
 		TRIGGER_FIRES_ALWAYS, TRIGGER_FIRES_ON_ORIGIN);
-}
-
-static void
-alter_each(Oid relid, const List *actions)
-{
-	ListCell *cell;
-
-	foreach(cell, actions)
-		scd2_run_alter(SCD2_SYSTEM_ROLE, relid, lfirst(cell));
 }
 
 void
@@ -119,17 +160,7 @@ scd2_run_unguarded(Oid archive, const char *sql)
 {
 	List *enable = trigger_commands(archive, false);
 
-	alter_each(archive, trigger_commands(archive, true));
+	scd2_run_each(archive, trigger_commands(archive, true));
 	scd2_run_query(scd2_relation_owner(archive), sql);
-	alter_each(archive, enable);
-}
-
-TupleDesc
-scd2_columns_of(Oid relid)
-{
-	Relation rel = table_open(relid, AccessShareLock);
-	TupleDesc desc = CreateTupleDescCopyConstr(RelationGetDescr(rel));
-
-	table_close(rel, AccessShareLock);
-	return desc;
+	scd2_run_each(archive, enable);
 }

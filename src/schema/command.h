@@ -1,47 +1,48 @@
 /*
  * command.h
- *		Running scd2's own DDL.
+ *		Running scd2's own DDL, as the owner of the table that it is for.
+ *
+ * Each macro takes a format and its arguments, as psprintf() does.
  */
 #ifndef SCD2_SCHEMA_COMMAND_H
 #define SCD2_SCHEMA_COMMAND_H
 
-#include "catalog/pg_authid.h"
+#include "miscadmin.h"
 #include "table/table.h"
+#include "util/names.h"
 
-/*
- * The role for commands that evaluate nothing a user wrote.  The owner could
- * not run them all: it need not have any right on its table's schema.  Planning
- * a query on a user's table, or scanning it for a constraint, does evaluate.
- */
-#define SCD2_SYSTEM_ROLE BOOTSTRAP_SUPERUSERID
+/* Run a command that changes a relation, or one of its triggers or grants. */
+#define scd2_ddl_on(relid, ...) scd2_run_ddl_on(relid, psprintf(__VA_ARGS__))
+extern void scd2_run_ddl_on(Oid relid, const char *sql);
 
-#define scd2_ddl(role, ...) scd2_run_ddl(role, psprintf(__VA_ARGS__))
-
-/* ALTER TABLE: as the table's owner, or where nothing is evaluated. */
+/* The same for ALTER TABLE, given what follows the table's name. */
 #define scd2_alter(relid, ...)                                                 \
-	scd2_run_alter(scd2_relation_owner(relid), relid, psprintf(__VA_ARGS__))
-#define scd2_alter_catalog(relid, ...)                                         \
-	scd2_run_alter(SCD2_SYSTEM_ROLE, relid, psprintf(__VA_ARGS__))
-
-extern void scd2_run_ddl(Oid role, const char *sql);
-extern void scd2_run_alter(Oid role, Oid relid, const char *action);
+	scd2_ddl_on(relid, "ALTER TABLE %s %s", scd2_qualified_name(relid),        \
+				psprintf(__VA_ARGS__))
 
 /*
- * For an expression that the owner wrote: ALTER TABLE as the owner under this
- * search_path, and the same path until scd2_leave_role().  NULL keeps it
- * pinned.
+ * Run a command that creates an object in a relation's schema.  Follow it with
+ * scd2_hand_over(), unless the object is an index.
  */
+#define scd2_create_beside(relid, ...)                                         \
+	scd2_run_create_beside(relid, psprintf(__VA_ARGS__))
+extern void scd2_run_create_beside(Oid relid, const char *sql);
+extern void scd2_hand_over(Oid relid, const char *object, const char *comment);
+
+/* ALTER TABLE, for an expression that needs the user's search_path. */
 extern void scd2_alter_on_path(Oid relid, const char *path, const char *action);
-extern void scd2_use_search_path(const char *path);
 
-/* A copy of a table's descriptor, since ALTER TABLE wants the table closed. */
-extern TupleDesc scd2_columns_of(Oid relid);
+/* Run on a relation each of the commands that a query of the catalogs gives. */
+#define scd2_ddl_for_each(relid, ...)                                          \
+	scd2_run_each(relid, scd2_catalog(__VA_ARGS__))
+extern void scd2_run_each(Oid relid, const List *commands);
 
-/* Run the statements that a query of the catalogs returns. */
-extern void scd2_run_generated(Oid role, const char *query);
-
-/* Query the catalogs, or a table as its owner; see scd2_sql_list(). */
+/*
+ * Run a statement as a role, or a query of the catalogs as the current one,
+ * with the latest snapshot.  Return the first column as strings, without NULLs.
+ */
 #define scd2_query(role, ...) scd2_run_query(role, psprintf(__VA_ARGS__))
+#define scd2_catalog(...) scd2_query(GetUserId(), __VA_ARGS__)
 extern List *scd2_run_query(Oid role, const char *query);
 
 /* SQL for a regular expression that matches the name in a catalog's column. */

@@ -14,8 +14,7 @@
 
 #include "catalog/pg_type.h"
 #include "lib/stringinfo.h"
-#include "miscadmin.h"
-#include "schema/views.h"
+#include "schema/compat_view.h"
 #include "util/names.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -235,8 +234,8 @@ dbt_select(const Scd2Table *table, const char *id, const char *from,
 					scd2_history_sql(table));
 }
 
-static bool
-shows_deletes(const Scd2Settings *settings)
+bool
+scd2_dbt_shows_deletes(const Scd2Settings *settings)
 {
 	return settings->dbt_view != NULL &&
 		   strcmp(settings->dbt_view, "new_record") == 0;
@@ -257,7 +256,7 @@ scd2_dbt_view_query(const Scd2Table *table)
 		psprintf("CASE WHEN NOT %s THEN %s END", active,
 				 strcmp(hard_deletes, "ignore") == 0 ? next_start(table) : end);
 
-	if (!shows_deletes(&table->settings))
+	if (!scd2_dbt_shows_deletes(&table->settings))
 		return dbt_select(table, id, start, valid_to, NULL);
 
 	return psprintf("%s UNION ALL %s WHERE NOT %s AND NOT %s",
@@ -266,60 +265,4 @@ scd2_dbt_view_query(const Scd2Table *table)
 					dbt_select(table, dbt_hash(id, end), end, next_start(table),
 							   "'True'::pg_catalog.text"),
 					active, is_superseded(table));
-}
-
-static char *
-chosen_hard_deletes(FunctionCallInfo fcinfo, char *current)
-{
-	static const char *const words[] = {"invalidate", "new_record", "ignore",
-										NULL};
-
-	if (PG_ARGISNULL(2) && current != NULL)
-		return current;
-	return pstrdup(words[scd2_word_arg(fcinfo, 2, "hard_deletes", words)]);
-}
-
-PG_FUNCTION_INFO_V1(scd2_compat_view);
-
-Datum
-scd2_compat_view(PG_FUNCTION_ARGS)
-{
-	static const char *const formats[] = {"fivetran", "dbt", NULL};
-	Scd2Table *table;
-	Scd2Settings settings;
-	bool dbt;
-	bool keep;
-	const char *suffix;
-	List *grants = NIL;
-
-	scd2_require_arg(fcinfo, 0, "tbl");
-	scd2_require_arg(fcinfo, 1, "format");
-	scd2_require_arg(fcinfo, 3, "drop_view");
-	dbt = scd2_word_arg(fcinfo, 1, "format", formats) == 1;
-	keep = !PG_GETARG_BOOL(3);
-	suffix = dbt ? SCD2_DBT_SUFFIX : SCD2_FIVETRAN_SUFFIX;
-	if (!dbt && !PG_ARGISNULL(2))
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("hard_deletes applies only to format \"dbt\""));
-
-	PreventCommandIfReadOnly("scd2_compat_view()");
-	table = scd2_table_open_owned(PG_GETARG_OID(0), ShareUpdateExclusiveLock);
-	settings = table->settings;
-	if (dbt)
-		settings.dbt_view = keep ?
-								chosen_hard_deletes(fcinfo, settings.dbt_view) :
-								NULL;
-	else
-		settings.fivetran_view = keep;
-
-	/* A view cannot gain or lose a column in its middle. */
-	if (!keep || shows_deletes(&settings) != shows_deletes(&table->settings))
-		grants = scd2_drop_view(table->relid, suffix);
-	scd2_write_settings(&table->link, &settings);
-	if (!keep)
-		PG_RETURN_NULL();
-
-	scd2_generate_objects(scd2_table_open(table->relid, NoLock));
-	scd2_restore_grants(grants);
-	PG_RETURN_OID(scd2_generated_view(table->relid, suffix));
 }

@@ -32,10 +32,10 @@
 static void
 set_no_inherit(Oid live, bool no_inherit, const char *condition)
 {
-	List *oids = scd2_query(SCD2_SYSTEM_ROLE,
-							"SELECT oid FROM pg_constraint WHERE conrelid = %u"
-							" AND connoinherit <> %s AND %s",
-							live, no_inherit ? "true" : "false", condition);
+	List *oids =
+		scd2_catalog("SELECT oid FROM pg_constraint WHERE conrelid = %u"
+					 " AND connoinherit <> %s AND %s",
+					 live, no_inherit ? "true" : "false", condition);
 	Relation catalog = table_open(ConstraintRelationId, RowExclusiveLock);
 	ListCell *cell;
 
@@ -72,12 +72,12 @@ scd2_set_not_null_inherit(Oid live, const char *column, bool inherit)
 static List *
 columns_where(const Scd2Link *link, const char *condition)
 {
-	return scd2_query(SCD2_SYSTEM_ROLE,
-					  "SELECT l.attname FROM pg_attribute l JOIN pg_attribute a"
-					  " ON a.attrelid = %u AND a.attname = l.attname"
-					  " WHERE l.attrelid = %u AND l.attnum > 0"
-					  " AND NOT l.attisdropped AND %s ORDER BY l.attnum",
-					  link->archive, link->live, condition);
+	return scd2_catalog(
+		"SELECT l.attname FROM pg_attribute l JOIN pg_attribute a"
+		" ON a.attrelid = %u AND a.attname = l.attname"
+		" WHERE l.attrelid = %u AND l.attnum > 0"
+		" AND NOT l.attisdropped AND %s ORDER BY l.attnum",
+		link->archive, link->live, condition);
 }
 
 #define LIVE_INHERITABLE                                                       \
@@ -155,8 +155,8 @@ scd2_mirror_constraints(const Scd2Link *link, const Scd2Settings *settings)
 		if (scd2_has_name(settings->omit, name) ||
 			(!scd2_has_name(required, name) &&
 			 !needs_plain_not_null(link->archive, name)))
-			scd2_alter_catalog(link->archive, "ALTER %s DROP NOT NULL",
-							   quote_identifier(name));
+			scd2_alter(link->archive, "ALTER %s DROP NOT NULL",
+					   quote_identifier(name));
 	}
 	if (settings->split)
 		return;
@@ -180,14 +180,14 @@ scd2_mirror_constraints(const Scd2Link *link, const Scd2Settings *settings)
 void
 scd2_restore_constraints(Oid live)
 {
-	scd2_run_generated(
-		scd2_relation_owner(live),
-		psprintf("SELECT format('ALTER TABLE %%s ALTER %%I SET NOT NULL,"
-				 " DROP CONSTRAINT %%I', conrelid::regclass, attname, conname)"
-				 " FROM pg_constraint JOIN pg_attribute"
-				 " ON attrelid = conrelid AND conkey = ARRAY[attnum]"
-				 " WHERE conrelid = %u AND contype = 'c'"
-				 " AND conname ~ '" STAND_IN_SUFFIX "$'",
-				 live));
+	scd2_ddl_for_each(
+		live,
+		"SELECT format('ALTER TABLE %%s ALTER %%I SET NOT NULL,"
+		" DROP CONSTRAINT %%I', conrelid::regclass, attname, conname)"
+		" FROM pg_constraint JOIN pg_attribute"
+		" ON attrelid = conrelid AND conkey = ARRAY[attnum]"
+		" WHERE conrelid = %u AND contype = 'c'"
+		" AND conname ~ '" STAND_IN_SUFFIX "$'",
+		live);
 	set_no_inherit(live, false, "contype IN ('c', 'n')");
 }

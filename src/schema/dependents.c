@@ -22,9 +22,10 @@
 #include "miscadmin.h"
 #include "schema/command.h"
 #include "schema/dependents.h"
-#include "schema/views.h"
+#include "schema/generated.h"
 #include "storage/lmgr.h"
 #include "util/names.h"
+#include "util/sqltext.h"
 #include "utils/builtins.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
@@ -147,11 +148,10 @@ stored_readers(Oid relid)
 	{
 		const TreeCatalog *catalog = &tree_catalogs[i];
 		Relation rel = table_open(catalog->classid, AccessShareLock);
-		List *oids = scd2_query(SCD2_SYSTEM_ROLE,
-								"SELECT DISTINCT objid FROM pg_depend"
-								" WHERE refclassid = %u AND refobjid = %u"
-								" AND classid = %u ORDER BY objid",
-								RelationRelationId, relid, catalog->classid);
+		List *oids = scd2_catalog("SELECT DISTINCT objid FROM pg_depend"
+								  " WHERE refclassid = %u AND refobjid = %u"
+								  " AND classid = %u ORDER BY objid",
+								  RelationRelationId, relid, catalog->classid);
 		ListCell *cell;
 
 		foreach(cell, oids)
@@ -173,8 +173,7 @@ stored_readers(Oid relid)
 static List *
 other_readers(Oid relid)
 {
-	return scd2_query(
-		SCD2_SYSTEM_ROLE,
+	return scd2_catalog(
 		"SELECT 'function ' || p.oid::regprocedure FROM pg_proc p, pg_class c"
 		" WHERE c.oid = %u AND p.oid >= %u AND p.prolang NOT IN (%u, %u)"
 		" AND CASE WHEN p.prosqlbody IS NOT NULL AND p.oid IN (SELECT objid"
@@ -207,19 +206,6 @@ scd2_readers_of(Oid relid)
 		descriptions = lappend(descriptions,
 							   ((Reader *) lfirst(cell))->description);
 	return list_concat(descriptions, other_readers(relid));
-}
-
-char *
-scd2_join_descriptions(const List *descriptions)
-{
-	StringInfoData buf;
-	ListCell *cell;
-
-	initStringInfo(&buf);
-	foreach(cell, descriptions)
-		appendStringInfo(&buf, "%s%s", buf.len ? ", " : "",
-						 (char *) lfirst(cell));
-	return buf.data;
 }
 
 static void
@@ -271,7 +257,7 @@ scd2_repoint_readers(Oid relid)
 				errmsg("some readers of table \"%s\" may now see every version",
 					   get_rel_name(relid)),
 				errdetail("Check the queries behind: %s.",
-						  scd2_join_descriptions(left)),
+						  scd2_concat(left, ", ")),
 				errhint("Read %s instead, or use layout => 'split'.",
 						scd2_derived_name(get_rel_name(relid),
 										  SCD2_CURRENT_SUFFIX)));
@@ -289,10 +275,9 @@ scd2_warn_of_policy(Oid relid, const char *name)
 	Oid policy = get_relation_policy_oid(relid, name, true);
 	Relation rel = table_open(PolicyRelationId, AccessShareLock);
 	List *tables =
-		scd2_query(SCD2_SYSTEM_ROLE,
-				   "SELECT DISTINCT refobjid FROM pg_depend"
-				   " WHERE classid = %u AND objid = %u AND refclassid = %u",
-				   PolicyRelationId, policy, RelationRelationId);
+		scd2_catalog("SELECT DISTINCT refobjid FROM pg_depend"
+					 " WHERE classid = %u AND objid = %u AND refclassid = %u",
+					 PolicyRelationId, policy, RelationRelationId);
 	ListCell *cell;
 
 	foreach(cell, tables)

@@ -22,6 +22,4 @@ extern List *scd2_repoint_readers(Oid relid);
 /* Warn if a policy reads the closed versions of an inline table. */
 extern void scd2_warn_of_policy(Oid relid, const char *name);
 
-extern char *scd2_join_descriptions(const List *descriptions);
-
 #endif /* SCD2_SCHEMA_DEPENDENTS_H */

@@ -9,16 +9,16 @@
  */
 #include "postgres.h"
 
-#include "access/table.h"
 #include "lib/stringinfo.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
 #include "compat.h"
-#include "schema/archive_columns.h"
+#include "schema/column.h"
 #include "schema/command.h"
 #include "schema/feed_events.h"
-#include "table/side_table.h"
+#include "schema/grants.h"
+#include "schema/side_table.h"
 #include "util/names.h"
 #include "util/sql.h"
 
@@ -93,16 +93,6 @@ definition_sql(const Scd2Table *table, AttrNumber attnum)
 					type_sql(attr));
 }
 
-static bool
-has_row_security(Oid relid)
-{
-	Relation rel = table_open(relid, AccessShareLock);
-	bool result = rel->rd_rel->relrowsecurity;
-
-	table_close(rel, NoLock);
-	return result;
-}
-
 /*
  * A grant on all of a schema's tables must not reveal rows that a policy
  * hides.  To hide marks always would stop a backup role's pg_dump.
@@ -111,11 +101,11 @@ void
 scd2_secure_feed_table(Oid relid)
 {
 	Oid marks = scd2_feed_table(relid);
-	bool wanted = has_row_security(relid);
+	bool wanted = scd2_has_row_security(relid);
 
-	if (OidIsValid(marks) && has_row_security(marks) != wanted)
-		scd2_alter_catalog(marks, "%s ROW LEVEL SECURITY",
-						   wanted ? "ENABLE" : "DISABLE");
+	if (OidIsValid(marks) && scd2_has_row_security(marks) != wanted)
+		scd2_alter(marks, "%s ROW LEVEL SECURITY",
+				   wanted ? "ENABLE" : "DISABLE");
 }
 
 Oid
@@ -270,8 +260,7 @@ scd2_drop_feed_table(Oid relid)
 	Oid marks = scd2_feed_table(relid);
 
 	if (OidIsValid(marks))
-		scd2_ddl(scd2_relation_owner(marks), "DROP TABLE %s",
-				 scd2_qualified_name(marks));
+		scd2_ddl_on(marks, "DROP TABLE %s", scd2_qualified_name(marks));
 }
 
 char *

@@ -1,29 +1,35 @@
 /*
  * grants.c
- *		Giving the archive the table's grants for reading.
+ *		Giving the archive and the generated views the table's grants.
  *
- * The archive has exactly the table's SELECT grants, and nobody but its owner
- * has any other right on it.  The generated views and functions check the
- * reader's rights on the two tables, so they are themselves open to all.
+ * Each has exactly the table's SELECT grants, by table and by column, and
+ * <t>_current those for writing too.  Nobody but the owner has any other right.
  *
- * A restore replays the archive's grants as well as the table's, in any order,
- * so the archive is made to match whatever state it is found in.
+ * The views read with their owner's rights, as views do, which would bypass row
+ * security.  So where the table has that, they are security_invoker.  Release
+ * 1.0.0 made them all so, and granted them to PUBLIC: the option must never go
+ * before that grant has.  The functions check their caller's rights on the two
+ * heaps, and are open to all.
+ *
+ * A restore replays the grants of all these objects, in any order, so each is
+ * made to match from whatever state it is found in.
  */
 #include "postgres.h"
 
-#include "catalog/objectaddress.h"
+#include "access/htup_details.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_trigger.h"
 #include "compat.h"
-#include "miscadmin.h"
 #include "schema/command.h"
+#include "schema/generated.h"
 #include "schema/grants.h"
-#include "schema/views.h"
+#include "schema/lock.h"
 #include "storage/lmgr.h"
-#include "util/names.h"
 #include "utils/builtins.h"
+#include "utils/regproc.h"
+#include "utils/syscache.h"
 
-#define NEEDED_RIGHTS (ACL_SELECT | ACL_INSERT | ACL_UPDATE | ACL_DELETE)
+#define OWNERS_RIGHTS (ACL_SELECT | ACL_INSERT | ACL_UPDATE | ACL_DELETE)
 
 /* GRANT locks nothing, and two at once would collide in the catalog. */
 void
@@ -33,105 +39,170 @@ scd2_lock_grants(const Scd2Link *link)
 	LockDatabaseObject(TriggerRelationId, link->trigger, 0, ExclusiveLock);
 }
 
-/* A restore grants on a generated view while a grant on its table opens it. */
-void
-scd2_lock_view_grants(Oid view)
-{
-	LockDatabaseObject(RelationRelationId, view, 0, ExclusiveLock);
-}
-
-/* Rows of (columns, grantee, privilege, grantable), the owner's left out. */
+/* SQL for a relation's grants to others than its owner; '' is "all columns". */
 static char *
 grants_on(Oid relid)
 {
 	return psprintf(
-		"SELECT c.columns, CASE g.grantee WHEN 0 THEN 'PUBLIC'"
+		"SELECT c.attname, CASE g.grantee WHEN 0 THEN 'PUBLIC'"
 		" ELSE g.grantee::regrole::text END AS grantee,"
 		" g.privilege_type AS privilege, g.is_grantable AS grantable"
-		" FROM (SELECT '' AS columns, relacl AS acl FROM pg_class WHERE oid = %u"
-		" UNION ALL SELECT format('(%%I)', attname), attacl FROM pg_attribute"
+		" FROM (SELECT ''::name AS attname, relacl AS acl FROM pg_class"
+		" WHERE oid = %u UNION ALL SELECT attname, attacl FROM pg_attribute"
 		" WHERE attrelid = %u AND NOT attisdropped) c, aclexplode(c.acl) g"
 		" WHERE g.grantee <> %u",
 		relid, relid, scd2_relation_owner(relid));
 }
 
+/* The same for the grants that the archive or a view should have. */
 static char *
-wanted_grants(const Scd2Link *link)
+wanted_grants(Oid live, Oid relid)
 {
-	return psprintf("SELECT columns, grantee, privilege, false"
-					" FROM (%s) l WHERE privilege = 'SELECT'",
-					grants_on(link->live));
+	bool writable = relid == scd2_generated_view(live, SCD2_CURRENT_SUFFIX);
+
+	return psprintf("SELECT attname, grantee, privilege, false FROM (%s) l"
+					" WHERE privilege IN ('SELECT'%s) AND (attname = '' OR"
+					" attname IN (SELECT attname FROM pg_attribute"
+					" WHERE attrelid = %u))",
+					grants_on(live),
+					writable ? ", 'INSERT', 'UPDATE', 'DELETE'" : "", relid);
+}
+
+/* A command, made from a format, for each grant in "a" that is not in "b". */
+static List *
+commands_for(Oid relid, const char *format, const char *a, const char *b)
+{
+	return scd2_catalog(
+		"SELECT format('%s', privilege, '(' || quote_ident(nullif(attname, ''))"
+		" || ')', %u::regclass, grantee) FROM (%s EXCEPT %s) x"
+		" (attname, grantee, privilege) ORDER BY 1",
+		format, relid, a, b);
+}
+
+static List *
+revokes_for(Oid live, Oid relid)
+{
+	return commands_for(relid, "REVOKE %s %s ON %s FROM %s CASCADE",
+						grants_on(relid), wanted_grants(live, relid));
+}
+
+static List *
+grants_for(Oid live, Oid relid)
+{
+	return commands_for(relid, "GRANT %s %s ON %s TO %s",
+						wanted_grants(live, relid), grants_on(relid));
+}
+
+static bool
+is_mirrored(Oid live, Oid relid)
+{
+	return revokes_for(live, relid) == NIL && grants_for(live, relid) == NIL;
+}
+
+/* Revoking from a relation revokes from its columns too, so grant after. */
+static void
+mirror(Oid live, Oid relid)
+{
+	Oid owner = scd2_relation_owner(relid);
+
+	scd2_run_each(relid, revokes_for(live, relid));
+	scd2_run_each(relid, grants_for(live, relid));
+
+	/* We work on it as its owner, who could grant this anyway. */
+	if (pg_class_aclmask(relid, owner, OWNERS_RIGHTS, ACLMASK_ALL) !=
+		OWNERS_RIGHTS)
+		scd2_ddl_on(relid, "GRANT ALL ON %s TO %s", scd2_qualified_name(relid),
+					quote_identifier(GetUserNameFromId(owner, false)));
 }
 
 bool
+scd2_has_row_security(Oid relid)
+{
+	HeapTuple tuple = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(relid));
+
+	return HeapTupleIsValid(tuple) &&
+		   ((Form_pg_class) GETSTRUCT(tuple))->relrowsecurity;
+}
+
+bool
+scd2_is_invoker(Oid view)
+{
+	return scd2_catalog(
+			   "SELECT 1 FROM pg_class, pg_options_to_table(reloptions)"
+			   " WHERE oid = %u AND CASE option_name"
+			   " WHEN 'security_invoker' THEN option_value::boolean END",
+			   view) != NIL;
+}
+
+/* Are the views security_invoker exactly if the table has row security? */
+bool
+scd2_views_fit_row_security(Oid relid)
+{
+	ListCell *cell;
+
+	foreach(cell, scd2_generated_views(relid))
+	{
+		if (scd2_is_invoker(lfirst_oid(cell)) != scd2_has_row_security(relid))
+			return false;
+	}
+	return true;
+}
+
+/* A security_invoker view gives nothing away, whatever its grants are. */
+bool
 scd2_grants_in_step(const Scd2Link *link)
 {
-	char *has = grants_on(link->archive);
-	char *wanted = wanted_grants(link);
+	ListCell *cell;
 
-	return scd2_query(SCD2_SYSTEM_ROLE,
-					  "(%s EXCEPT %s) UNION ALL (%s EXCEPT %s)", has, wanted,
-					  wanted, has) == NIL;
+	foreach(cell, scd2_generated_views(link->live))
+	{
+		Oid view = lfirst_oid(cell);
+
+		if (!scd2_is_invoker(view) && (scd2_has_row_security(link->live) ||
+									   !is_mirrored(link->live, view)))
+			return false;
+	}
+	return is_mirrored(link->live, link->archive);
 }
 
 static void
-open_to_all(const ObjectAddress *object)
+open_functions(Oid live)
 {
-	bool is_view = object->classId == RelationRelationId;
-	char *name = getObjectIdentity(object, false);
-	AclMode wanted = ACL_SELECT;
+	ListCell *cell;
 
-	if (!is_view)
+	foreach(cell, scd2_as_of_functions(live, "ours"))
 	{
-		if (object_aclcheck(ProcedureRelationId, object->objectId,
-							ACL_ID_PUBLIC, ACL_EXECUTE) != ACLCHECK_OK)
-			scd2_ddl(SCD2_SYSTEM_ROLE, "GRANT EXECUTE ON FUNCTION %s TO PUBLIC",
-					 name);
-		return;
+		Oid function = atooid(lfirst(cell));
+
+		if (object_aclcheck(ProcedureRelationId, function, ACL_ID_PUBLIC,
+							ACL_EXECUTE) != ACLCHECK_OK)
+			scd2_ddl_on(live, "GRANT EXECUTE ON FUNCTION %s TO PUBLIC",
+						format_procedure_qualified(function));
 	}
-
-	if (strcmp(scd2_suffix_of(object), SCD2_CURRENT_SUFFIX) == 0)
-		wanted |= ACL_INSERT | ACL_UPDATE | ACL_DELETE;
-	if (pg_class_aclmask(object->objectId, ACL_ID_PUBLIC, wanted,
-						 ACLMASK_ALL) == wanted)
-		return;
-
-	scd2_lock_view_grants(object->objectId);
-	scd2_ddl(SCD2_SYSTEM_ROLE, "GRANT SELECT%s ON %s TO PUBLIC",
-			 wanted == ACL_SELECT ? "" : ", INSERT, UPDATE, DELETE", name);
 }
 
+/* Make the grants, and the views' option, what they should be. */
 void
 scd2_mirror_grants(const Scd2Link *link)
 {
-	char *archive = quote_literal_cstr(scd2_qualified_name(link->archive));
-	char *wanted = wanted_grants(link);
-	Oid owner = scd2_relation_owner(link->archive);
-	List *objects;
+	Oid live = link->live;
+	bool fit;
 	ListCell *cell;
 
 	scd2_lock_grants(link);
+	fit = scd2_views_fit_row_security(live);
+	if (!fit)
+		scd2_lock_views(live);
 
-	/* Revoking from a table revokes from its columns too, so grant after. */
-	scd2_run_generated(
-		SCD2_SYSTEM_ROLE,
-		psprintf("SELECT format('REVOKE %%s %%s ON %%s FROM %%s CASCADE',"
-				 " privilege, columns, %s, grantee) FROM (%s EXCEPT %s) x",
-				 archive, grants_on(link->archive), wanted));
-	scd2_run_generated(
-		SCD2_SYSTEM_ROLE,
-		psprintf("SELECT format('GRANT SELECT %%s ON %%s TO %%s', columns, %s,"
-				 " grantee) FROM (%s EXCEPT %s) x ORDER BY 1",
-				 archive, wanted, grants_on(link->archive)));
-
-	/* We work on the archive as its owner, who could grant this anyway. */
-	if (pg_class_aclmask(link->archive, owner, NEEDED_RIGHTS, ACLMASK_ALL) !=
-		NEEDED_RIGHTS)
-		scd2_ddl(SCD2_SYSTEM_ROLE, "GRANT ALL ON %s TO %s",
-				 scd2_qualified_name(link->archive),
-				 quote_identifier(GetUserNameFromId(owner, false)));
-
-	objects = scd2_generated_objects(link->live);
-	foreach(cell, objects)
-		open_to_all(lfirst(cell));
+	mirror(live, link->archive);
+	foreach(cell, scd2_generated_views(live))
+	{
+		mirror(live, lfirst_oid(cell));
+		if (!fit)
+			scd2_alter(lfirst_oid(cell), "%s",
+					   scd2_has_row_security(live) ?
+						   "SET (security_invoker = true)" :
+						   "RESET (security_invoker)");
+	}
+	open_functions(live);
 }

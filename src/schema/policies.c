@@ -13,6 +13,7 @@
 #include "rewrite/rewriteManip.h"
 #include "schema/command.h"
 #include "schema/feed_events.h"
+#include "schema/grants.h"
 #include "schema/policies.h"
 #include "util/names.h"
 #include "util/sql.h"
@@ -88,7 +89,7 @@ condition_sql(const Scd2Link *link, Oid relid, const char *policy,
 		table_close(t.live, NoLock);
 	}
 
-	scd2_enter_role(SCD2_SYSTEM_ROLE, &saved);
+	scd2_enter_role(GetUserId(), &saved);
 	sql = deparse_expression(condition,
 							 deparse_context_for(get_rel_name(link->archive),
 												 relid),
@@ -104,8 +105,7 @@ condition_sql(const Scd2Link *link, Oid relid, const char *policy,
 static List *
 policy_commands(const Scd2Link *link, Oid relid, const List *omit)
 {
-	List *fields = scd2_query(
-		SCD2_SYSTEM_ROLE,
+	List *fields = scd2_catalog(
 		"SELECT unnest(ARRAY[polname::text, polqual::text,"
 		" format('AS %%s FOR SELECT TO %%s', CASE WHEN polpermissive"
 		" THEN 'PERMISSIVE' ELSE 'RESTRICTIVE' END,"
@@ -137,8 +137,7 @@ scd2_policies_in_step(const Scd2Link *link)
 {
 	return scd2_same_names(policy_commands(link, link->live, NIL),
 						   policy_commands(link, link->archive, NIL)) &&
-		   list_length(scd2_query(
-			   SCD2_SYSTEM_ROLE,
+		   list_length(scd2_catalog(
 			   "SELECT DISTINCT (relrowsecurity, relforcerowsecurity)"
 			   " FROM pg_class WHERE oid IN (%u, %u)",
 			   link->live, link->archive)) == 1;
@@ -148,12 +147,11 @@ scd2_policies_in_step(const Scd2Link *link)
 void
 scd2_drop_policies(const Scd2Link *link)
 {
-	scd2_run_generated(
-		SCD2_SYSTEM_ROLE,
-		psprintf("SELECT format('DROP POLICY %%I ON %%s', polname,"
-				 " polrelid::regclass) FROM pg_policy"
-				 " WHERE polrelid = %u",
-				 link->archive));
+	scd2_ddl_for_each(link->archive,
+					  "SELECT format('DROP POLICY %%I ON %%s', polname,"
+					  " polrelid::regclass) FROM pg_policy"
+					  " WHERE polrelid = %u",
+					  link->archive);
 }
 
 void
@@ -161,24 +159,24 @@ scd2_mirror_policies(const Scd2Link *link)
 {
 	List *wanted = policy_commands(link, link->live,
 								   scd2_read_settings(link).omit);
-	ListCell *cell;
 
 	if (!scd2_same_names(wanted, policy_commands(link, link->archive, NIL)))
 	{
 		scd2_drop_policies(link);
-		foreach(cell, wanted)
-			scd2_run_ddl(scd2_relation_owner(link->archive), lfirst(cell));
+		scd2_run_each(link->archive, wanted);
 	}
 
-	scd2_run_generated(
-		SCD2_SYSTEM_ROLE,
-		psprintf("SELECT format('ALTER TABLE %%s %%s ROW LEVEL SECURITY,"
-				 " %%s FORCE ROW LEVEL SECURITY', a.oid::regclass,"
-				 " CASE WHEN l.relrowsecurity THEN 'ENABLE' ELSE 'DISABLE' END,"
-				 " CASE WHEN NOT l.relforcerowsecurity THEN 'NO' END)"
-				 " FROM pg_class l, pg_class a WHERE l.oid = %u AND a.oid = %u"
-				 " AND (l.relrowsecurity, l.relforcerowsecurity)"
-				 " <> (a.relrowsecurity, a.relforcerowsecurity)",
-				 link->live, link->archive));
+	scd2_ddl_for_each(
+		link->archive,
+		"SELECT format('ALTER TABLE %%s %%s ROW LEVEL SECURITY,"
+		" %%s FORCE ROW LEVEL SECURITY', a.oid::regclass,"
+		" CASE WHEN l.relrowsecurity THEN 'ENABLE' ELSE 'DISABLE' END,"
+		" CASE WHEN NOT l.relforcerowsecurity THEN 'NO' END)"
+		" FROM pg_class l, pg_class a WHERE l.oid = %u AND a.oid = %u"
+		" AND (l.relrowsecurity, l.relforcerowsecurity)"
+		" <> (a.relrowsecurity, a.relforcerowsecurity)",
+		link->live, link->archive);
 	scd2_secure_feed_table(link->live);
+	if (!scd2_views_fit_row_security(link->live))
+		scd2_mirror_grants(link);
 }

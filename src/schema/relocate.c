@@ -1,26 +1,29 @@
 /*
  * relocate.c
  *		Following a table's name, schema and owner.
+ *
+ * These commands run as the current user, who has just done the same to the
+ * table and so has the rights.  None of them opens a partition or reads a row.
  */
 #include "postgres.h"
 
 #include "catalog/pg_class.h"
 #include "catalog/pg_proc.h"
-#include "enable/eligible.h"
 #include "miscadmin.h"
-#include "schema/command.h"
+#include "schema/generated.h"
 #include "schema/relocate.h"
-#include "schema/views.h"
 #include "util/names.h"
+#include "util/sql.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
 static void
 alter_object(const ObjectAddress *object, const char *action, const char *name)
 {
-	scd2_ddl(SCD2_SYSTEM_ROLE, "ALTER %s %s %s %s",
-			 object->classId == ProcedureRelationId ? "FUNCTION" : "TABLE",
-			 getObjectIdentity(object, false), action, quote_identifier(name));
+	scd2_utility("ALTER %s %s %s %s",
+				 object->classId == ProcedureRelationId ? "FUNCTION" : "TABLE",
+				 getObjectIdentity(object, false), action,
+				 quote_identifier(name));
 }
 
 /* "suffix" is NULL for an object that keeps its name. */

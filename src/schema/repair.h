@@ -5,10 +5,10 @@
 #ifndef SCD2_SCHEMA_REPAIR_H
 #define SCD2_SCHEMA_REPAIR_H
 
+#include "schema/lock.h"
 #include "table/table.h"
 
-extern void scd2_lock_owned(Oid relid);
-extern void scd2_lock_both(const Scd2Link *link);
+extern List *scd2_presumed_key(Oid live, const Scd2Settings *settings);
 extern void scd2_follow_table(const Scd2Link *link);
 extern Scd2Table *scd2_complete_table(const Scd2Link *link);
 

@@ -11,7 +11,7 @@
 #include "utils/builtins.h"
 
 #include "schema/replaced.h"
-#include "table/side_table.h"
+#include "schema/side_table.h"
 #include "util/names.h"
 
 #define KIND "replaced"

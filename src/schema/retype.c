@@ -18,7 +18,6 @@
 #include "access/xact.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_type.h"
-#include "enable/eligible.h"
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
@@ -27,7 +26,7 @@
 #include "parser/parse_collate.h"
 #include "parser/parse_expr.h"
 #include "parser/parse_relation.h"
-#include "schema/archive_columns.h"
+#include "schema/column.h"
 #include "schema/command.h"
 #include "schema/feed_events.h"
 #include "schema/policies.h"
@@ -244,7 +243,7 @@ keep_old_values(const Scd2Link *link, const Conversion *c, char **using)
 
 	scd2_alter(link->archive, "ADD COLUMN %s %s", retired, type);
 	if (!c->retype->is_key)
-		scd2_alter_catalog(link->archive, "ALTER %s DROP NOT NULL", column);
+		scd2_alter(link->archive, "ALTER %s DROP NOT NULL", column);
 	if (c->failed.len > 0)
 	{
 		if (c->retype->is_key)
@@ -312,7 +311,8 @@ plan_conversion(const Scd2Link *link, Scd2Retype *retype, const char *path)
 	check_repeatable(link, &c);
 
 	scd2_enter_role(archive->rd_rel->relowner, &saved);
-	scd2_use_search_path(path);
+	if (path != NULL)
+		scd2_set_for_now("search_path", path);
 	rehearse(archive, &c);
 	using =
 		deparse_expression(c.expr,

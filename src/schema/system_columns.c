@@ -10,7 +10,7 @@
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "schema/archive.h"
-#include "schema/archive_columns.h"
+#include "schema/column.h"
 #include "schema/command.h"
 #include "schema/system_columns.h"
 #include "table/recognize.h"
@@ -116,9 +116,9 @@ scd2_add_sys_columns(Oid relid, const Scd2Settings *had,
 	if (had == NULL)
 		set_start(relid, settings, start);
 	if (wants(settings, SCD2_ID) && !wants(had, SCD2_ID))
-		scd2_ddl(SCD2_SYSTEM_ROLE, "CREATE UNIQUE INDEX ON %s (%s)",
-				 scd2_qualified_name(relid),
-				 scd2_quoted_sys_name(settings, SCD2_ID));
+		scd2_create_beside(relid, "CREATE UNIQUE INDEX ON %s (%s)",
+						   scd2_qualified_name(relid),
+						   scd2_quoted_sys_name(settings, SCD2_ID));
 }
 
 /* For a table that is about to become a partition. */
@@ -143,9 +143,9 @@ scd2_drop_sys_columns(Oid relid, const Scd2Settings *had,
 	for (int column = 0; column < SCD2_NUM_SYS_COLUMNS; column++)
 	{
 		if (wants(had, column) && !wants(settings, column))
-			scd2_alter_catalog(relid, "DROP COLUMN IF EXISTS %s%s",
-							   scd2_quoted_sys_name(had, column),
-							   behavior == DROP_CASCADE ? " CASCADE" : "");
+			scd2_alter(relid, "DROP COLUMN IF EXISTS %s%s",
+					   scd2_quoted_sys_name(had, column),
+					   behavior == DROP_CASCADE ? " CASCADE" : "");
 	}
 }
 

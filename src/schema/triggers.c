@@ -68,16 +68,16 @@ ensure_trigger(Oid relid, Scd2TriggerKind kind, bool always)
 	if (name == NULL)
 	{
 		name = definitions[kind].name;
-		scd2_ddl(SCD2_SYSTEM_ROLE,
-				 "CREATE TRIGGER %s %s ON %s FOR EACH %s EXECUTE FUNCTION %s()",
-				 quote_identifier(name), definitions[kind].events,
-				 scd2_qualified_name(relid), definitions[kind].level,
-				 trigger_function(kind));
+		scd2_create_beside(
+			relid,
+			"CREATE TRIGGER %s %s ON %s FOR EACH %s EXECUTE FUNCTION %s()",
+			quote_identifier(name), definitions[kind].events,
+			scd2_qualified_name(relid), definitions[kind].level,
+			trigger_function(kind));
 	}
 	if (mode != (always ? TRIGGER_FIRES_ALWAYS : TRIGGER_FIRES_ON_ORIGIN))
-		scd2_ddl(SCD2_SYSTEM_ROLE, "ALTER TABLE %s ENABLE %sTRIGGER %s",
-				 scd2_qualified_name(relid), always ? "ALWAYS " : "",
-				 quote_identifier(name));
+		scd2_alter(relid, "ENABLE %sTRIGGER %s", always ? "ALWAYS " : "",
+				   quote_identifier(name));
 }
 
 static void
@@ -86,8 +86,8 @@ drop_trigger(Oid relid, Scd2TriggerKind kind)
 	char *name = trigger_name(relid, kind, NULL);
 
 	if (name != NULL)
-		scd2_ddl(SCD2_SYSTEM_ROLE, "DROP TRIGGER %s ON %s",
-				 quote_identifier(name), scd2_qualified_name(relid));
+		scd2_ddl_on(relid, "DROP TRIGGER %s ON %s", quote_identifier(name),
+					scd2_qualified_name(relid));
 }
 
 static Oid
@@ -116,16 +116,16 @@ create_end_index(Oid archive, const Scd2Settings *settings)
 	 * REINDEX CONCURRENTLY drops a predicate that folds to true.  The second
 	 * part does not fold, and follows from any comparison of either column.
 	 */
-	scd2_ddl(SCD2_SYSTEM_ROLE,
-			 "CREATE INDEX %s ON %s USING brin (%s, %s)"
-			 " WITH (autosummarize = on, pages_per_range = 32)"
-			 " WHERE %s() AND (%s IS NOT NULL OR %s IS NOT NULL)",
-			 quote_identifier(name), scd2_qualified_name(archive),
-			 scd2_quoted_sys_name(settings, SCD2_END),
-			 scd2_quoted_sys_name(settings, SCD2_START),
-			 scd2_extension_object("scd2_loaded"),
-			 scd2_quoted_sys_name(settings, SCD2_END),
-			 scd2_quoted_sys_name(settings, SCD2_START));
+	scd2_create_beside(archive,
+					   "CREATE INDEX %s ON %s USING brin (%s, %s)"
+					   " WITH (autosummarize = on, pages_per_range = 32)"
+					   " WHERE %s() AND (%s IS NOT NULL OR %s IS NOT NULL)",
+					   quote_identifier(name), scd2_qualified_name(archive),
+					   scd2_quoted_sys_name(settings, SCD2_END),
+					   scd2_quoted_sys_name(settings, SCD2_START),
+					   scd2_extension_object("scd2_loaded"),
+					   scd2_quoted_sys_name(settings, SCD2_END),
+					   scd2_quoted_sys_name(settings, SCD2_START));
 }
 
 Scd2Link
@@ -133,13 +133,13 @@ scd2_create_link(Oid live, Oid archive, const Scd2Settings *settings)
 {
 	Scd2Link link;
 
-	scd2_ddl(SCD2_SYSTEM_ROLE,
-			 "CREATE CONSTRAINT TRIGGER %s %s ON %s FROM %s"
-			 " FOR EACH ROW EXECUTE FUNCTION %s()",
-			 definitions[SCD2_RECORD_TRIGGER].name,
-			 definitions[SCD2_RECORD_TRIGGER].events, scd2_qualified_name(live),
-			 scd2_qualified_name(archive),
-			 trigger_function(SCD2_RECORD_TRIGGER));
+	scd2_create_beside(live,
+					   "CREATE CONSTRAINT TRIGGER %s %s ON %s FROM %s"
+					   " FOR EACH ROW EXECUTE FUNCTION %s()",
+					   definitions[SCD2_RECORD_TRIGGER].name,
+					   definitions[SCD2_RECORD_TRIGGER].events,
+					   scd2_qualified_name(live), scd2_qualified_name(archive),
+					   trigger_function(SCD2_RECORD_TRIGGER));
 	if (!scd2_link_of_table(live, &link))
 		elog(ERROR, "could not find the trigger just created");
 	scd2_write_settings(&link, settings);
@@ -229,7 +229,7 @@ scd2_drop_triggers(const Scd2Link *link)
 	drop_trigger(link->archive, SCD2_GUARD_TRIGGER);
 	drop_trigger(link->archive, SCD2_GUARD_TRUNCATE_TRIGGER);
 	if (OidIsValid(index))
-		scd2_ddl(SCD2_SYSTEM_ROLE, "DROP INDEX %s", scd2_qualified_name(index));
+		scd2_ddl_on(link->archive, "DROP INDEX %s", scd2_qualified_name(index));
 }
 
 /*
@@ -317,8 +317,7 @@ scd2_keep_stamp_last(Oid live)
 	if (name == NULL)
 		return;
 
-	later = scd2_query(
-		SCD2_SYSTEM_ROLE,
+	later = scd2_catalog(
 		"SELECT max(tgname) FROM pg_trigger WHERE tgrelid = ANY (ARRAY"
 		" (SELECT %u::oid UNION SELECT relid FROM pg_partition_tree(%u)))"
 		" AND tgtype & %d = %d AND tgname > %s",
@@ -334,8 +333,8 @@ scd2_keep_stamp_last(Oid live)
 			errmsg("trigger \"%s\" on table \"%s\" would fire after scd2's own",
 				   last, get_rel_name(live)),
 			errhint("Give it a shorter name."));
-	scd2_ddl(SCD2_SYSTEM_ROLE, "ALTER TRIGGER %s ON %s RENAME TO %s",
-			 quote_identifier(name), scd2_qualified_name(live),
-			 quote_identifier(
-				 pnstrdup(psprintf("%s%s", last, suffix), NAMEDATALEN - 1)));
+	scd2_ddl_on(live, "ALTER TRIGGER %s ON %s RENAME TO %s",
+				quote_identifier(name), scd2_qualified_name(live),
+				quote_identifier(
+					pnstrdup(psprintf("%s%s", last, suffix), NAMEDATALEN - 1)));
 }

@@ -11,9 +11,7 @@
 
 #include "access/htup_details.h"
 #include "access/table.h"
-#include "catalog/pg_authid.h"
 #include "catalog/pg_trigger.h"
-#include "commands/defrem.h"
 #include "commands/trigger.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
@@ -23,9 +21,6 @@
 #include "compat.h"
 #include "table/side_table.h"
 #include "util/names.h"
-#include "util/sql.h"
-
-#define GUARD_FUNCTION "scd2_guard_companion"
 
 PG_FUNCTION_INFO_V1(scd2_guard_companion);
 
@@ -45,7 +40,7 @@ static Oid
 linked_side_table(Oid trigger, Oid relid, const char *kind)
 {
 	Relation catalog = table_open(TriggerRelationId, AccessShareLock);
-	Oid guard = scd2_extension_function(GUARD_FUNCTION);
+	Oid guard = scd2_extension_function(SCD2_SIDE_TABLE_GUARD);
 	Oid companion = InvalidOid;
 	ScanKeyData key;
 	SysScanDesc scan;
@@ -101,57 +96,6 @@ scd2_side_tables(Oid relid)
 	return find_side_tables(relid, NULL);
 }
 
-/* Take away what ALTER DEFAULT PRIVILEGES gave. */
-static void
-revoke_from_others(Oid companion)
-{
-	char *grantees = scd2_sql_text(
-		"SELECT string_agg(DISTINCT CASE a.grantee WHEN 0 THEN 'PUBLIC'"
-		" ELSE a.grantee::regrole::text END, ', ')"
-		" FROM pg_class c, aclexplode(c.relacl) a"
-		" WHERE c.oid = %u AND a.grantee <> c.relowner",
-		companion);
-
-	if (grantees != NULL)
-		scd2_utility("REVOKE ALL ON %s FROM %s", scd2_qualified_name(companion),
-					 grantees);
-}
-
-Oid
-scd2_make_side_table(const Scd2Table *table, const char *kind,
-					 const char *definition, const char *comment)
-{
-	Oid schema = get_rel_namespace(table->link.live);
-	const char *guard = scd2_extension_object(GUARD_FUNCTION);
-	char *name = ChooseRelationName(table->name, NULL,
-									psprintf("scd2_%s", kind), schema, false);
-	char *qualified = quote_qualified_identifier(get_namespace_name(schema),
-												 name);
-	Scd2SavedRole saved;
-	Oid companion;
-
-	/* The owner need not have CREATE on its table's schema. */
-	scd2_enter_role(BOOTSTRAP_SUPERUSERID, &saved);
-	scd2_utility("CREATE TABLE %s (%s)", qualified, definition);
-	scd2_utility("ALTER TABLE %s OWNER TO %s", qualified,
-				 quote_identifier(GetUserNameFromId(table->owner, false)));
-	scd2_utility("COMMENT ON TABLE %s IS %s", qualified,
-				 quote_literal_cstr(comment));
-	scd2_utility("CREATE CONSTRAINT TRIGGER scd2_companion_link"
-				 " AFTER INSERT OR UPDATE OR DELETE ON %s FROM %s"
-				 " FOR EACH ROW EXECUTE FUNCTION %s(%s)",
-				 qualified, scd2_qualified_name(table->link.live), guard,
-				 quote_literal_cstr(kind));
-	scd2_utility("CREATE TRIGGER scd2_companion_truncate BEFORE TRUNCATE ON %s"
-				 " EXECUTE FUNCTION %s()",
-				 qualified, guard);
-
-	companion = get_relname_relid(name, schema);
-	revoke_from_others(companion);
-	scd2_leave_role(&saved);
-	return companion;
-}
-
 /* A grant on all of a schema's tables must not let anyone edit a companion. */
 Datum
 scd2_guard_companion(PG_FUNCTION_ARGS)
@@ -161,7 +105,7 @@ scd2_guard_companion(PG_FUNCTION_ARGS)
 	if (!CALLED_AS_TRIGGER(fcinfo))
 		ereport(ERROR, errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),
 				errmsg("function \"%s\" was not called by trigger manager",
-					   GUARD_FUNCTION));
+					   SCD2_SIDE_TABLE_GUARD));
 
 	rel = ((TriggerData *) fcinfo->context)->tg_relation;
 	if (!object_ownercheck(RelationRelationId, RelationGetRelid(rel),

@@ -9,15 +9,11 @@
 
 #include "table/table.h"
 
+/* The function of the trigger that ties a side table to its table. */
+#define SCD2_SIDE_TABLE_GUARD "scd2_guard_companion"
+
 /* These read the catalogs and take no lock. */
 extern Oid scd2_side_table(Oid relid, const char *kind);
 extern List *scd2_side_tables(Oid relid);
-
-/*
- * Make <table>_scd2_<kind>, with the given column definitions.  The caller
- * has checked ownership and holds ShareUpdateExclusiveLock on the table.
- */
-extern Oid scd2_make_side_table(const Scd2Table *table, const char *kind,
-								const char *definition, const char *comment);
 
 #endif /* SCD2_TABLE_SIDE_TABLE_H */

@@ -37,9 +37,9 @@ scd2_enter_role(Oid role, Scd2SavedRole *saved)
 	saved->guc_level = NewGUCNestLevel();
 	scd2_set_for_now("search_path", "pg_catalog, pg_temp");
 
-	/* Anyone can name any tablespace, and the new role may be able to use it.
-	 */
-	if (!may_use_default_tablespace(saved->user))
+	/* Anyone can name any tablespace, so both roles must be able to use it. */
+	if (!may_use_default_tablespace(saved->user) ||
+		!may_use_default_tablespace(role))
 		scd2_set_for_now("default_tablespace", "");
 }
 

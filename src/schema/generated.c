@@ -1,0 +1,218 @@
+/*
+ * generated.c
+ *		Finding and dropping the views and functions generated for a table.
+ *
+ * They are found by name.  What tells them from a user's object of that name
+ * is the table's owner, and an alias in their queries, which a dump preserves.
+ * Finding them takes no lock.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "catalog/dependency.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_proc.h"
+#include "catalog/pg_rewrite.h"
+#include "rewrite/rewriteSupport.h"
+#include "schema/command.h"
+#include "schema/generated.h"
+#include "util/sqltext.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+
+/* The alias, as it stands in a stored query tree. */
+#define STORED_ALIAS ":aliasname " SCD2_GENERATED_ALIAS " "
+
+static const char *const view_suffixes[] = {SCD2_CURRENT_SUFFIX,
+											SCD2_HISTORY_SUFFIX,
+											SCD2_FIVETRAN_SUFFIX,
+											SCD2_DBT_SUFFIX};
+
+/* A table that was dropped meanwhile gives a name that finds nothing. */
+char *
+scd2_generated_name(Oid relid, const char *suffix)
+{
+	char *table = get_rel_name(relid);
+
+	return table != NULL ? scd2_derived_name(table, suffix) : "";
+}
+
+char *
+scd2_generated_sql(Oid relid, const char *suffix)
+{
+	char *schema = get_namespace_name(get_rel_namespace(relid));
+
+	return quote_qualified_identifier(schema,
+									  scd2_generated_name(relid, suffix));
+}
+
+void
+scd2_check_name_free(Oid schema, const char *name)
+{
+	if (OidIsValid(get_relname_relid(name, schema)))
+		ereport(ERROR, errcode(ERRCODE_DUPLICATE_TABLE),
+				errmsg("relation \"%s\" already exists", name),
+				errdetail("History mode needs that name."),
+				errhint("Rename or drop %s.",
+						quote_qualified_identifier(get_namespace_name(schema),
+												   name)));
+}
+
+static bool
+has_alias(Oid view)
+{
+	HeapTuple rule = SearchSysCache2(RULERELNAME, ObjectIdGetDatum(view),
+									 CStringGetDatum(ViewSelectRuleName));
+	bool isnull;
+	char *query;
+
+	if (!HeapTupleIsValid(rule))
+		return false;
+	query = TextDatumGetCString(
+		SysCacheGetAttr(RULERELNAME, rule, Anum_pg_rewrite_ev_action, &isnull));
+	ReleaseSysCache(rule);
+	return strstr(query, STORED_ALIAS) != NULL;
+}
+
+Oid
+scd2_generated_view(Oid relid, const char *suffix)
+{
+	Oid view = get_relname_relid(scd2_generated_name(relid, suffix),
+								 get_rel_namespace(relid));
+
+	if (!OidIsValid(view) || get_rel_relkind(view) != RELKIND_VIEW ||
+		scd2_relation_owner(view) != scd2_relation_owner(relid) ||
+		!has_alias(view))
+		return InvalidOid;
+	return view;
+}
+
+List *
+scd2_generated_views(Oid relid)
+{
+	List *views = NIL;
+
+	for (int i = 0; i < (int) lengthof(view_suffixes); i++)
+	{
+		Oid view = scd2_generated_view(relid, view_suffixes[i]);
+
+		if (OidIsValid(view))
+			views = lappend_oid(views, view);
+	}
+	return views;
+}
+
+bool
+scd2_link_of_view(Oid relid, Scd2Link *link)
+{
+	ListCell *cell;
+
+	if (get_rel_relkind(relid) != RELKIND_VIEW || !has_alias(relid))
+		return false;
+	foreach(cell, scd2_catalog("SELECT DISTINCT refobjid FROM pg_rewrite r"
+							   " JOIN pg_depend ON classid = r.tableoid"
+							   " AND objid = r.oid AND refclassid = %u"
+							   " WHERE ev_class = %u",
+							   RelationRelationId, relid))
+	{
+		if (scd2_link_of_table(atooid(lfirst(cell)), link) &&
+			list_member_oid(scd2_generated_views(link->live), relid))
+			return true;
+	}
+	return false;
+}
+
+List *
+scd2_as_of_functions(Oid relid, const char *condition)
+{
+	return scd2_catalog(
+		"SELECT oid FROM (SELECT oid, pronargs, proargtypes, proowner = %u"
+		" AND coalesce(strpos(prosqlbody::text, '" STORED_ALIAS "') > 0, false)"
+		" AS ours FROM pg_proc WHERE proname = %s AND pronamespace = %u) p"
+		" WHERE %s ORDER BY pronargs",
+		scd2_relation_owner(relid),
+		quote_literal_cstr(scd2_generated_name(relid, SCD2_AS_OF_SUFFIX)),
+		get_rel_namespace(relid), condition);
+}
+
+static List *
+add_object(List *objects, Oid classid, Oid objectid)
+{
+	ObjectAddress *object = palloc(sizeof(ObjectAddress));
+
+	ObjectAddressSet(*object, classid, objectid);
+	return lappend(objects, object);
+}
+
+List *
+scd2_generated_objects(Oid relid)
+{
+	List *objects = NIL;
+	ListCell *cell;
+
+	foreach(cell, scd2_generated_views(relid))
+		objects = add_object(objects, RelationRelationId, lfirst_oid(cell));
+	foreach(cell, scd2_as_of_functions(relid, "ours"))
+		objects = add_object(objects, ProcedureRelationId,
+							 atooid(lfirst(cell)));
+	return objects;
+}
+
+const char *
+scd2_suffix_of(const ObjectAddress *object)
+{
+	if (object->classId == ProcedureRelationId)
+		return SCD2_AS_OF_SUFFIX;
+	return strrchr(get_rel_name(object->objectId), '_');
+}
+
+/* Refuse to drop an object that users' own depend on, and name those. */
+static void
+check_unused(Oid relid, const ObjectAddress *object)
+{
+	List *users = scd2_catalog(
+		"SELECT DISTINCT coalesce('view ' || ev_class::regclass,"
+		" pg_describe_object(classid, objid, 0)) FROM pg_depend"
+		" LEFT JOIN pg_rewrite r ON classid = r.tableoid AND objid = r.oid"
+		" WHERE refclassid = %u AND refobjid = %u AND deptype = 'n'"
+		" AND ev_class IS DISTINCT FROM refobjid ORDER BY 1",
+		object->classId, object->objectId);
+
+	if (users != NIL)
+		ereport(
+			ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+			errmsg(
+				"cannot change table \"%s\" while other objects depend on %s",
+				get_rel_name(relid), getObjectDescription(object, false)),
+			errdetail("It has to be dropped, and is used by: %s.",
+					  scd2_concat(users, ", ")),
+			errhint("Drop those first, and create them again afterwards."));
+}
+
+void
+scd2_drop_objects(Oid relid, DropBehavior behavior)
+{
+	ListCell *cell;
+
+	foreach(cell, scd2_generated_objects(relid))
+	{
+		if (behavior == DROP_RESTRICT)
+			check_unused(relid, lfirst(cell));
+		performDeletion(lfirst(cell), behavior, PERFORM_DELETION_INTERNAL);
+	}
+	CommandCounterIncrement();
+}
+
+void
+scd2_drop_view(Oid relid, const char *suffix)
+{
+	ObjectAddress view;
+
+	ObjectAddressSet(view, RelationRelationId,
+					 scd2_generated_view(relid, suffix));
+	if (!OidIsValid(view.objectId))
+		return;
+	performDeletion(&view, DROP_RESTRICT, PERFORM_DELETION_INTERNAL);
+	CommandCounterIncrement();
+}

@@ -1,0 +1,239 @@
+/*
+ * lock.c
+ *		Locking a table, and what belongs to it, for a change of schema.
+ *
+ * The order is that in which one query takes its locks:
+ *
+ *		views, the table, its partitions, the archive, side tables
+ *
+ * A transaction can keep no order, though.  It may write to a partition, which
+ * locks the archive, and then read a view.  With a plain table that is safe,
+ * since ALTER TABLE locks neither.  So these locks are taken as a group that
+ * gives way: if waiting for one of them closes a cycle, we let go of the others
+ * before anyone is aborted, and begin again with that one.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "catalog/pg_inherits.h"
+#include "catalog/pg_policy.h"
+#include "catalog/pg_rewrite.h"
+#include "compat.h"
+#include "schema/command.h"
+#include "schema/generated.h"
+#include "schema/lock.h"
+#include "storage/lmgr.h"
+#include "storage/proc.h"
+#include "table/side_table.h"
+#include "utils/guc.h"
+#include "utils/lsyscache.h"
+#include "utils/resowner.h"
+#include "utils/timeout.h"
+#include "utils/timestamp.h"
+
+/* A scope for scd2_lock_views(). */
+#define VIEWS_ONLY 0x80
+
+/* How often we look for a cycle while another process would look once. */
+#define CHECKS_PER_DEADLOCK_TIMEOUT 50
+
+/* The user's relations whose rules or policies scd2_enable() may rewrite. */
+static List *
+readers_of(Oid relid)
+{
+	List *readers = NIL;
+	ListCell *cell;
+
+	foreach(cell,
+			scd2_catalog(
+				"SELECT DISTINCT c.oid FROM pg_depend"
+				" LEFT JOIN pg_rewrite r ON classid = %u AND objid = r.oid"
+				" LEFT JOIN pg_policy p ON classid = %u AND objid = p.oid"
+				" JOIN pg_class c ON c.oid = coalesce(ev_class, polrelid)"
+				" WHERE refclassid = %u AND refobjid = %u AND c.oid <> refobjid"
+				" AND relkind <> 'm' AND pg_has_role(relowner, 'USAGE')"
+				" ORDER BY 1",
+				RewriteRelationId, PolicyRelationId, RelationRelationId, relid))
+		readers = lappend_oid(readers, atooid(lfirst(cell)));
+	return readers;
+}
+
+/* The OIDs in a scope, in order.  Until they are locked the list may change. */
+static List *
+group_of(Oid relid, int scope)
+{
+	List *group = scope & SCD2_LOCK_READERS ? readers_of(relid) : NIL;
+	Scd2Link link;
+	bool linked = scd2_link_of_table(relid, &link);
+
+	if (linked)
+		group = list_concat_unique_oid(group, scd2_generated_views(relid));
+	if (scope == VIEWS_ONLY)
+		return group;
+
+	if (scope & SCD2_LOCK_PARTITIONS &&
+		get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE)
+		group = list_concat(group, find_all_inheritors(relid, NoLock, NULL));
+	else
+		group = lappend_oid(group, relid);
+	if (linked && scope & SCD2_LOCK_ARCHIVE)
+		group = list_concat(lappend_oid(group, link.archive),
+							scd2_side_tables(relid));
+	return group;
+}
+
+static void
+unlock_first(const List *group, int count)
+{
+	for (int i = 0; i < count; i++)
+		UnlockRelationOid(list_nth_oid(group, i), AccessExclusiveLock);
+}
+
+/* Lock all if that takes no waiting, else none.  Returns which it was. */
+static bool
+lock_at_once(const List *group)
+{
+	ListCell *cell;
+
+	foreach(cell, group)
+	{
+		if (!ConditionalLockRelationOid(lfirst_oid(cell), AccessExclusiveLock))
+		{
+			unlock_first(group, foreach_current_index(cell));
+			return false;
+		}
+	}
+	return true;
+}
+
+/*
+ * Wait for a lock, and be the first to notice a deadlock.  The server checks
+ * once in each wait, after deadlock_timeout, and whoever finds a cycle gets the
+ * error.  A timer of our own makes it check at once, and again and again.
+ */
+static void
+lock_watchfully(Oid relid)
+{
+	static TimeoutId timer = MAX_TIMEOUTS;
+
+	if (timer == MAX_TIMEOUTS)
+		timer = RegisterTimeout(USER_TIMEOUT, CheckDeadLockAlert);
+	enable_timeout_every(timer,
+						 TimestampTzPlusMilliseconds(GetCurrentTimestamp(), 1),
+						 Max(DeadlockTimeout / CHECKS_PER_DEADLOCK_TIMEOUT, 1));
+	PG_TRY();
+	{
+		LockRelationOid(relid, AccessExclusiveLock);
+	}
+	PG_FINALLY();
+	{
+		disable_timeout(timer, false);
+	}
+	PG_END_TRY();
+}
+
+/*
+ * Lock all and return InvalidOid, or lock none and return the one for which
+ * waiting would have been a deadlock.
+ */
+static Oid
+lock_or_give_way(const List *group)
+{
+	MemoryContext context = CurrentMemoryContext;
+	ResourceOwner owner = CurrentResourceOwner;
+	volatile Oid wanted = InvalidOid;
+
+	BeginInternalSubTransaction(NULL);
+	PG_TRY();
+	{
+		int level = NewGUCNestLevel();
+		ListCell *cell;
+
+		/* Or each check would be logged as a long wait. */
+		(void) set_config_option("log_lock_waits", "off", PGC_SUSET,
+								 PGC_S_SESSION, GUC_ACTION_SAVE, true, 0,
+								 false);
+		foreach(cell, group)
+		{
+			wanted = lfirst_oid(cell);
+			lock_watchfully(wanted);
+		}
+		wanted = InvalidOid;
+		AtEOXact_GUC(false, level);
+		ReleaseCurrentSubTransaction();
+	}
+	PG_CATCH();
+	{
+		ErrorData *error;
+
+		MemoryContextSwitchTo(context);
+		error = CopyErrorData();
+		FlushErrorState();
+		RollbackAndReleaseCurrentSubTransaction();
+		if (error->sqlerrcode != ERRCODE_T_R_DEADLOCK_DETECTED)
+			ReThrowError(error);
+	}
+	PG_END_TRY();
+	MemoryContextSwitchTo(context);
+	CurrentResourceOwner = owner;
+	return wanted;
+}
+
+/*
+ * While we wait for the first lock of an attempt we hold none of the others.
+ * A deadlock then comes from earlier statements' locks, and is a real one.
+ */
+static void
+lock_group(const List *group)
+{
+	Oid first;
+
+	if (lock_at_once(group))
+		return;
+	for (first = linitial_oid(group); OidIsValid(first);)
+	{
+		Oid next;
+
+		LockRelationOid(first, AccessExclusiveLock);
+		next = lock_or_give_way(group);
+		UnlockRelationOid(first, AccessExclusiveLock);
+		first = next;
+	}
+}
+
+void
+scd2_lock_history(Oid relid, int scope)
+{
+	ResourceOwner owner = CurrentResourceOwner;
+	List *group = group_of(relid, scope);
+
+	/* A subtransaction leaves its locks to this owner, and we may undo them. */
+	CurrentResourceOwner = CurTransactionResourceOwner;
+	for (;;)
+	{
+		List *locked = group;
+
+		lock_group(locked);
+		group = group_of(relid, scope);
+		if (equal(group, locked))
+			break;
+		unlock_first(locked, list_length(locked));
+	}
+	CurrentResourceOwner = owner;
+}
+
+void
+scd2_lock_views(Oid relid)
+{
+	scd2_lock_history(relid, VIEWS_ONLY);
+}
+
+/* Check before too, so that nobody can queue for a lock on another's table. */
+void
+scd2_lock_owned(Oid relid)
+{
+	PreventCommandIfReadOnly("ALTER TABLE");
+	scd2_require_owner(relid);
+	scd2_lock_history(relid, SCD2_LOCK_READERS | SCD2_LOCK_HEAPS);
+	scd2_require_owner(relid);
+}

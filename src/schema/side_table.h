@@ -1,0 +1,17 @@
+/*
+ * side_table.h
+ *		Making a side table.
+ */
+#ifndef SCD2_SCHEMA_SIDE_TABLE_H
+#define SCD2_SCHEMA_SIDE_TABLE_H
+
+#include "table/side_table.h"
+
+/*
+ * Make <table>_scd2_<kind>, with the given column definitions.  The caller
+ * has checked ownership and holds ShareUpdateExclusiveLock on the table.
+ */
+extern Oid scd2_make_side_table(const Scd2Table *table, const char *kind,
+								const char *definition, const char *comment);
+
+#endif /* SCD2_SCHEMA_SIDE_TABLE_H */
