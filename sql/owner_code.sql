@@ -51,6 +51,59 @@ ALTER TABLE p DETACH PARTITION p1;
 DROP TABLE p2;
 SELECT count(*) FROM p_scd2_archive;
 
+-- The server simplifies a partition key when it first opens the table in a
+-- connection, if only to rename a trigger.  A key can have an expression once
+-- the unique index has gone, which takes switching the event triggers off.
+SET ROLE regress_scd2_author;
+CREATE FUNCTION nop() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; END';
+CREATE FUNCTION who() RETURNS int IMMUTABLE LANGUAGE plpgsql AS $$
+BEGIN
+	RAISE WARNING 'runs as %', current_user;
+	RETURN 0;
+END $$;
+CREATE TABLE q (id int NOT NULL, k int) PARTITION BY RANGE (id);
+CREATE UNIQUE INDEX q_key ON q (id);
+SELECT scd2_enable('q', key => 'id');
+RESET ROLE;
+ALTER EVENT TRIGGER scd2_ddl_start DISABLE;
+DROP INDEX q_key;
+ALTER EVENT TRIGGER scd2_ddl_start ENABLE ALWAYS;
+SET ROLE regress_scd2_author;
+SET client_min_messages = error;
+CREATE TABLE q1 PARTITION OF q DEFAULT PARTITION BY RANGE ((k + who()));
+\c
+SET search_path = oc, public;
+SET ROLE regress_scd2_author;
+CREATE TRIGGER "~z" BEFORE INSERT ON q FOR EACH ROW EXECUTE FUNCTION nop();
+
+-- Where the owner lacks a right, scd2 borrows it, and then calls no function.
+RESET ROLE;
+ALTER TABLE q1 OWNER TO CURRENT_USER;
+\c
+SET search_path = oc, public;
+SET ROLE regress_scd2_author;
+\set VERBOSITY terse
+DO $$ BEGIN PERFORM scd2_disable('q', drop_history => true); END $$;
+\set VERBOSITY default
+RESET ROLE;
+SET client_min_messages = warning;
+
+-- That is enough to follow a migration, and a restore, which grants last.
+CREATE SCHEMA oc_closed;
+CREATE TABLE oc_closed.t (id int PRIMARY KEY, a int);
+ALTER TABLE oc_closed.t OWNER TO regress_scd2_author;
+GRANT USAGE ON SCHEMA oc_closed TO regress_scd2_author;
+SELECT scd2_enable('oc_closed.t');
+SET ROLE regress_scd2_author;
+ALTER TABLE oc_closed.t ADD b int DEFAULT witness('a default'), DROP a;
+RESET ROLE;
+REVOKE USAGE ON SCHEMA oc_closed FROM regress_scd2_author;
+CREATE POLICY p ON oc_closed.t USING (witness('a policy') = 1);
+ALTER TABLE oc_closed.t ADD UNIQUE (b), ENABLE ROW LEVEL SECURITY;
+GRANT USAGE ON SCHEMA oc_closed TO regress_scd2_author;
+SELECT * FROM scd2_check('oc_closed.t');
+SELECT DISTINCT relowner::regrole FROM pg_class WHERE relnamespace = 'oc_closed'::regnamespace;
+
 -- An archive goes in the default tablespace only if the caller may use that.
 SET allow_in_place_tablespaces = on;
 CREATE TABLESPACE regress_scd2_space LOCATION '';
@@ -80,5 +133,5 @@ DROP EVENT TRIGGER regress_log;
 TABLE seen;
 
 SET client_min_messages = error;
-DROP SCHEMA oc CASCADE;
+DROP SCHEMA oc, oc_closed CASCADE;
 DROP ROLE regress_scd2_author;

@@ -78,11 +78,17 @@ scd2_begin_relocate(Scd2Change *change)
 	change->old_name = get_rel_name(change->link.live);
 }
 
-/* Drop the generated objects, which would keep a column from changing. */
+/*
+ * Clear away the generated objects, which would keep a column from changing.
+ * Those of a damaged table are not made again until it is repaired.
+ */
 void
 scd2_release_columns(Scd2Change *change, DropBehavior behavior)
 {
-	scd2_drop_objects(change->link.live, behavior);
+	if (change->was_sound)
+		scd2_release_objects(change->link.live, behavior);
+	else
+		scd2_drop_objects(change->link.live, behavior);
 	change->regenerates = true;
 }
 

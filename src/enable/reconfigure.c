@@ -145,7 +145,7 @@ change_columns(const Scd2Table *table, Scd2Settings *had,
 	}
 	if (drops_any)
 	{
-		scd2_drop_objects(link->live, DROP_RESTRICT);
+		scd2_release_objects(link->live, DROP_RESTRICT);
 		scd2_drop_sys_columns(link->live, had, settings, DROP_RESTRICT);
 		scd2_drop_sys_columns(link->archive, had, settings, DROP_RESTRICT);
 	}

@@ -16,6 +16,7 @@
 #include "plan/hook.h"
 #include "plan/loader.h"
 #include "plan/parallel.h"
+#include "plan/row_type.h"
 
 static planner_hook_type next_planner;
 static get_relation_info_hook_type next_relation_info;
@@ -24,6 +25,7 @@ static ExecutorRun_hook_type next_executor_run;
 static PlannedStmt *
 on_plan(Query *query, const char *text, int options, ParamListInfo params)
 {
+	scd2_lock_row_types(query);
 	scd2_plan_targets_alone(query);
 	return next_planner(query, text, options, params);
 }

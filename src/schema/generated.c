@@ -24,6 +24,9 @@
 /* The alias, as it stands in a stored query tree. */
 #define STORED_ALIAS ":aliasname " SCD2_GENERATED_ALIAS " "
 
+/* The alias that only the body of an emptied function has. */
+#define EMPTIED_ALIAS "scd2_emptied"
+
 static const char *const view_suffixes[] = {SCD2_CURRENT_SUFFIX,
 											SCD2_HISTORY_SUFFIX,
 											SCD2_FIVETRAN_SUFFIX,
@@ -127,7 +130,7 @@ List *
 scd2_as_of_functions(Oid relid, const char *condition)
 {
 	return scd2_catalog(
-		"SELECT oid FROM (SELECT oid, pronargs, proargtypes, proowner = %u"
+		"SELECT oid FROM (SELECT oid, pronargs, proargtypes, prosqlbody, proowner = %u"
 		" AND coalesce(strpos(prosqlbody::text, '" STORED_ALIAS "') > 0, false)"
 		" AS ours FROM pg_proc WHERE proname = %s AND pronamespace = %u) p"
 		" WHERE %s ORDER BY pronargs",
@@ -190,29 +193,82 @@ check_unused(Oid relid, const ObjectAddress *object)
 			errhint("Drop those first, and create them again afterwards."));
 }
 
-void
-scd2_drop_objects(Oid relid, DropBehavior behavior)
+static void
+drop_object(Oid relid, Oid classid, Oid objectid, DropBehavior behavior)
+{
+	ObjectAddress object;
+
+	ObjectAddressSet(object, classid, objectid);
+	if (behavior == DROP_RESTRICT)
+		check_unused(relid, &object);
+	performDeletion(&object, behavior, PERFORM_DELETION_INTERNAL);
+	CommandCounterIncrement();
+}
+
+static void
+drop_views(Oid relid, DropBehavior behavior)
 {
 	ListCell *cell;
 
-	foreach(cell, scd2_generated_objects(relid))
-	{
-		if (behavior == DROP_RESTRICT)
-			check_unused(relid, lfirst(cell));
-		performDeletion(lfirst(cell), behavior, PERFORM_DELETION_INTERNAL);
-	}
-	CommandCounterIncrement();
+	foreach(cell, scd2_generated_views(relid))
+		drop_object(relid, RelationRelationId, lfirst_oid(cell), behavior);
+}
+
+static void
+drop_functions(Oid relid, const char *condition, DropBehavior behavior)
+{
+	ListCell *cell;
+
+	foreach(cell, scd2_as_of_functions(relid, condition))
+		drop_object(relid, ProcedureRelationId, atooid(lfirst(cell)), behavior);
+}
+
+void
+scd2_drop_objects(Oid relid, DropBehavior behavior)
+{
+	drop_views(relid, behavior);
+	drop_functions(relid, "ours", behavior);
+}
+
+/*
+ * The functions are emptied, not dropped.  Their callers do not lock them, so
+ * one that is waiting for the table would be left with a dangling OID.
+ */
+void
+scd2_release_objects(Oid relid, DropBehavior behavior)
+{
+	char *type = scd2_qualified_name(relid);
+	ListCell *cell;
+
+	drop_views(relid, behavior);
+	foreach(cell, scd2_as_of_functions(relid, "ours"))
+		scd2_create_beside(
+			relid,
+			"CREATE OR REPLACE FUNCTION %s(%s) RETURNS SETOF %s BEGIN ATOMIC"
+			" SELECT " EMPTIED_ALIAS " FROM ONLY %s " EMPTIED_ALIAS
+			", (SELECT) " SCD2_GENERATED_ALIAS " WHERE false; END",
+			scd2_generated_sql(relid, SCD2_AS_OF_SUFFIX),
+			(char *) linitial(
+				scd2_catalog("SELECT pg_get_function_arguments(%s)",
+							 (char *) lfirst(cell))),
+			type, type);
+}
+
+void
+scd2_drop_emptied_functions(Oid relid)
+{
+	drop_functions(
+		relid,
+		"ours AND strpos(prosqlbody::text, ':aliasname " EMPTIED_ALIAS
+		" ') > 0",
+		DROP_RESTRICT);
 }
 
 void
 scd2_drop_view(Oid relid, const char *suffix)
 {
-	ObjectAddress view;
+	Oid view = scd2_generated_view(relid, suffix);
 
-	ObjectAddressSet(view, RelationRelationId,
-					 scd2_generated_view(relid, suffix));
-	if (!OidIsValid(view.objectId))
-		return;
-	performDeletion(&view, DROP_RESTRICT, PERFORM_DELETION_INTERNAL);
-	CommandCounterIncrement();
+	if (OidIsValid(view))
+		drop_object(relid, RelationRelationId, view, DROP_RESTRICT);
 }

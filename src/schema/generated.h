@@ -50,4 +50,11 @@ extern const char *scd2_suffix_of(const ObjectAddress *object);
 extern void scd2_drop_objects(Oid relid, DropBehavior behavior);
 extern void scd2_drop_view(Oid relid, const char *suffix);
 
+/*
+ * Make them stop depending on the table's columns.  scd2_generate_objects()
+ * must follow; it drops the functions that it has not filled again.
+ */
+extern void scd2_release_objects(Oid relid, DropBehavior behavior);
+extern void scd2_drop_emptied_functions(Oid relid);
+
 #endif /* SCD2_SCHEMA_GENERATED_H */

@@ -90,8 +90,7 @@ generate_function(const Scd2Table *table, int nkeys, const char *query,
 	Oid live = table->link.live;
 	StringInfoData signature;
 	StringInfoData types;
-	bool is_new = scd2_as_of_functions(live, psprintf("ours AND pronargs = %d",
-													  nkeys + 1)) == NIL;
+	bool is_new;
 
 	initStringInfo(&signature);
 	initStringInfo(&types);
@@ -113,6 +112,8 @@ generate_function(const Scd2Table *table, int nkeys, const char *query,
 		appendStringInfo(&types, " %u", type);
 	}
 	appendStringInfoChar(&signature, ')');
+	is_new = scd2_as_of_functions(live, psprintf("ours AND proargtypes = '%s'",
+												 types.data)) == NIL;
 	if (is_new)
 		check_function_free(live, types.data);
 
@@ -195,6 +196,7 @@ scd2_generate_objects(const Scd2Table *table)
 					  "the rows that were true at an instant");
 	generate_function(table, table->nkeys, one_key_query(table),
 					  "the row of one key that was true at an instant");
+	scd2_drop_emptied_functions(table->link.live);
 	scd2_mirror_grants(&table->link);
 	scd2_reparse_readers();
 	scd2_follow_feed_table(table);

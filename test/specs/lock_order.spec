@@ -1,0 +1,78 @@
+# A schema change beside transactions that reach a table through its views, its
+# partitions or its archive, in any order.  Where a plain table would have no
+# deadlock, there is none.
+
+setup
+{
+	SET client_min_messages = error;
+	CREATE TABLE lo (id int PRIMARY KEY, v int, spare int);
+	CREATE TABLE lo_p (id int PRIMARY KEY, v int) PARTITION BY LIST (id);
+	CREATE TABLE lo_p1 PARTITION OF lo_p FOR VALUES IN (1);
+	CREATE TABLE lo_p2 PARTITION OF lo_p FOR VALUES IN (2);
+	CREATE TABLE lo_new (id int PRIMARY KEY);
+	CREATE VIEW lo_report AS SELECT count(*) FROM lo_new;
+	INSERT INTO lo VALUES (1, 0);
+	INSERT INTO lo_p VALUES (1, 0), (2, 0);
+	DO $$ BEGIN PERFORM scd2_enable('lo'), scd2_enable('lo_p'); END $$;
+}
+
+teardown
+{
+	SET client_min_messages = error;
+	DROP TABLE IF EXISTS lo, lo_p, lo_q, lo_p1, lo_new CASCADE;
+}
+
+session app
+step begin			{ BEGIN; }
+step read_table		{ SELECT id FROM ONLY lo; }
+step read_view		{ SELECT id FROM lo_current; }
+step read_history	{ SELECT id FROM lo_history; }
+step read_archive	{ SELECT id FROM lo_scd2_archive; }
+step read_part		{ SELECT id FROM lo_p2; }
+step write_part		{ UPDATE lo_p2 SET v = v + 1; }
+step read_root		{ SELECT count(*) FROM lo_p; }
+step read_new		{ SELECT count(*) FROM lo_new; }
+step read_report	{ SELECT * FROM lo_report; }
+step commit			{ COMMIT; }
+
+session owner
+setup			{ SET client_min_messages = error; }
+step start		{ BEGIN; }
+step add		{ ALTER TABLE lo ADD w int; }
+step drop		{ ALTER TABLE lo DROP spare; }
+step retype		{ ALTER TABLE lo ALTER v TYPE text; }
+step split		{ DO $$ BEGIN PERFORM scd2_enable('lo', layout => 'split'); END $$; }
+step enable		{ DO $$ BEGIN PERFORM scd2_enable('lo_new'); END $$; }
+step detach		{ ALTER TABLE lo_p DETACH PARTITION lo_p1; }
+step rename		{ ALTER TABLE lo_p RENAME TO lo_q; }
+step add_part	{ ALTER TABLE lo_p ADD w int; }
+step finish		{ COMMIT; }
+
+session late
+setup			{ DO $$ BEGIN PERFORM scd2_loaded(); END $$; }
+step arrive		{ SELECT id FROM lo_current; }
+step as_of		{ SELECT id FROM lo_as_of('infinity'); }
+step as_of_v	{ SELECT v + 1 AS v FROM lo_as_of('infinity'); }
+
+# A reader that arrives while the change waits queues behind it.
+permutation begin read_view add arrive commit
+permutation begin read_table drop arrive commit
+
+# The change holds the views, and gives way.  (*) as a step may wait a moment.
+permutation begin read_table add read_view(*) commit
+permutation begin read_history split read_view(*) commit
+permutation begin read_archive drop read_table(*) read_view commit
+permutation begin read_new enable read_report(*) commit
+
+# These do not wait for a reader of another partition.
+permutation begin read_part detach write_part commit
+permutation begin read_part rename write_part commit
+permutation begin write_part rename read_root(*) commit
+permutation begin read_part add_part write_part(*) commit
+
+# A call of the generated function waits, and then sees the new columns.  If it
+# was parsed with one that has changed, it must be run again.
+permutation as_of start add as_of finish
+permutation as_of start drop as_of finish
+permutation as_of start retype as_of finish
+permutation as_of start retype as_of_v finish as_of
