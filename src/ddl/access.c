@@ -1,26 +1,25 @@
 /*
  * access.c
- *		Commands that change who may do what: grants, policies and triggers.
+ *		Commands that change who may do what: grants and policies.
+ *
+ * The archive and the generated views are given the same after each one.
  */
 #include "postgres.h"
 
 #include "catalog/namespace.h"
 #include "catalog/pg_class.h"
-#include "catalog/pg_constraint.h"
-#include "commands/trigger.h"
 #include "compat.h"
-#include "ddl/change.h"
+#include "ddl/access.h"
 #include "miscadmin.h"
-#include "schema/archive.h"
 #include "schema/command.h"
 #include "schema/generated.h"
 #include "schema/grants.h"
-#include "schema/triggers.h"
-#include "table/recognize.h"
+#include "schema/lock.h"
 #include "util/names.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
+/* Is this a history-mode table or an archive?  If so, fill in the link. */
 static bool
 link_of_either(Oid relid, Scd2Link *link)
 {
@@ -28,7 +27,9 @@ link_of_either(Oid relid, Scd2Link *link)
 								 scd2_link_of_archive(relid, link));
 }
 
-/* Rights are copied as the archive's owner, so only to the table's own archive.
+/*
+ * Have table and archive one owner?  Grants are copied as the archive's owner,
+ * so they must not be copied to another role's table.
  */
 static bool
 is_genuine(const Scd2Link *link)
@@ -37,6 +38,7 @@ is_genuine(const Scd2Link *link)
 		   scd2_relation_owner(link->archive);
 }
 
+/* Lock a table's grants, and append a change that will copy them. */
 static List *
 add_grant_change(List *changes, const Scd2Link *link)
 {
@@ -49,6 +51,7 @@ add_grant_change(List *changes, const Scd2Link *link)
 	return lappend(changes, change);
 }
 
+/* The changes for GRANT or REVOKE ON ALL TABLES IN SCHEMA. */
 static List *
 grants_in_schemas(const List *schemas)
 {
@@ -103,11 +106,11 @@ scd2_begin_grant(const GrantStmt *stmt)
 	return changes;
 }
 
-/* "created" names the policy if the command is CREATE POLICY. */
 List *
 scd2_begin_policy(const RangeVar *target, const char *created)
 {
-	Oid relid = scd2_lock_target(target, AccessExclusiveLock);
+	Oid relid = scd2_lock_target(target, AccessExclusiveLock,
+								 SCD2_LOCK_ARCHIVE);
 	Scd2Change *change;
 	Scd2Link link;
 
@@ -123,100 +126,14 @@ scd2_begin_policy(const RangeVar *target, const char *created)
 	return list_make1(change);
 }
 
-/* DROP POLICY and DROP TRIGGER name one object: its table, and then itself. */
-static RangeVar *
-table_of(const DropStmt *stmt)
-{
-	return makeRangeVarFromNameList(
-		list_delete_last(list_copy(linitial(stmt->objects))));
-}
-
 List *
 scd2_begin_drop_policy(const DropStmt *stmt)
 {
-	Oid relid = RangeVarGetRelid(table_of(stmt), NoLock, true);
+	Oid relid = RangeVarGetRelid(scd2_table_of_dropped(stmt), NoLock, true);
 
 	/* Anyone may say IF EXISTS of a policy that does not. */
 	if (!OidIsValid(relid) ||
 		!object_ownercheck(RelationRelationId, relid, GetUserId()))
 		return NIL;
-	return scd2_begin_policy(table_of(stmt), NULL);
-}
-
-void
-scd2_begin_drop_trigger(const DropStmt *stmt)
-{
-	Oid relid = RangeVarGetRelid(table_of(stmt), NoLock, true);
-	Scd2Link link;
-
-	if (OidIsValid(relid) && scd2_link_of_table(scd2_root_of(relid), &link))
-		scd2_notice_dropped_trigger(scd2_lock_target(table_of(stmt),
-													 AccessExclusiveLock),
-									strVal(llast(linitial(stmt->objects))));
-}
-
-static bool
-is_free_archive(const Scd2Link *link)
-{
-	Scd2Link first;
-
-	return link->archive != link->live &&
-		   get_rel_relkind(link->archive) == RELKIND_RELATION &&
-		   OidIsValid(get_relation_constraint_oid(link->archive,
-												  SCD2_CLOSED_CONSTRAINT,
-												  true)) &&
-		   scd2_link_of_archive(link->archive, &first) &&
-		   first.trigger == link->trigger;
-}
-
-/*
- * The TRIGGER privilege is enough to create a link, but only a restore has any
- * business to, and it does so as the owner of both tables.
- */
-static void
-check_new_link(const Scd2Link *link)
-{
-	scd2_require_owner(link->live);
-	scd2_require_owner(link->archive);
-	(void) scd2_read_settings(link);
-	if (!is_free_archive(link))
-		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-				errmsg("\"%s\" cannot be the archive of table \"%s\"",
-					   get_rel_name(link->archive), get_rel_name(link->live)),
-				errhint("Use scd2_enable() to put a table in history mode."));
-}
-
-/* One that is not the table's link today would be once the others went. */
-static void
-check_would_be_link(Oid relid, const char *name)
-{
-	List *archives = scd2_catalog(
-		"SELECT tgconstrrelid FROM pg_trigger WHERE tgrelid = %u AND tgname = %s"
-		" AND tgfoid = %u AND tgconstrrelid <> 0",
-		relid, quote_literal_cstr(name),
-		scd2_trigger_function(SCD2_RECORD_TRIGGER));
-
-	if (archives != NIL)
-		scd2_require_owner(atooid(linitial(archives)));
-}
-
-/* After a trigger is created or renamed. */
-void
-scd2_finish_trigger(const RangeVar *target, const char *name)
-{
-	Oid relid = RangeVarGetRelid(target, NoLock, true);
-	Scd2Link link;
-
-	if (!OidIsValid(relid))
-		return;
-	if (scd2_link_of_table(relid, &link))
-		check_would_be_link(relid, name);
-	if (!scd2_link_of_table(scd2_root_of(relid), &link))
-		return;
-	if (get_trigger_oid(relid, name, true) == link.trigger)
-		check_new_link(&link);
-
-	/* That locks the whole tree, which a command on a partition has not. */
-	if (scd2_stamp_is_overtaken(relid))
-		scd2_keep_stamp_last(link.live);
+	return scd2_begin_policy(scd2_table_of_dropped(stmt), NULL);
 }

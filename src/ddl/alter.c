@@ -2,9 +2,9 @@
  * alter.c
  *		The start of ALTER TABLE, in all its forms.
  *
- * The target is locked before we ask whether it is in history mode, or it
- * could be enabled while the command waited.  The lock is the one that the
- * command is about to take, so an unrelated table loses nothing by it.
+ * On a history-mode table or a partition, each subcommand is allowed, prepared
+ * for or refused.  On an archive, those that would set it apart from its table
+ * are refused.
  */
 #include "postgres.h"
 
@@ -12,9 +12,9 @@
 #include "catalog/pg_class.h"
 #include "commands/tablecmds.h"
 #include "compat.h"
-#include "ddl/change.h"
+#include "ddl/alter.h"
+#include "ddl/partitions.h"
 #include "schema/archive.h"
-#include "schema/archive_columns.h"
 #include "schema/constraints.h"
 #include "schema/lock.h"
 #include "schema/policies.h"
@@ -22,50 +22,6 @@
 #include "table/recognize.h"
 #include "util/names.h"
 #include "utils/lsyscache.h"
-
-/*
- * Lock a command's target and return it; InvalidOid if it is missing, or is a
- * view, an index or the like.  An exclusive lock on a history-mode table or its
- * archive comes with all in the scope of scd2_lock_history().
- */
-static Oid
-lock_target(const RangeVar *target, LOCKMODE lockmode, int scope)
-{
-	Oid relid = target ? RangeVarGetRelid(target, NoLock, true) : InvalidOid;
-	char relkind = OidIsValid(relid) ? get_rel_relkind(relid) : '\0';
-	Scd2Link link;
-
-	if (relkind != RELKIND_RELATION && relkind != RELKIND_PARTITIONED_TABLE &&
-		relkind != RELKIND_FOREIGN_TABLE)
-		return InvalidOid;
-
-	if (lockmode == AccessExclusiveLock && (scd2_link_of_table(relid, &link) ||
-											scd2_link_of_archive(relid, &link)))
-	{
-		scd2_require_owner(relid);
-		scd2_lock_history(link.live, scope);
-	}
-	return RangeVarGetRelidExtended(target, lockmode, RVR_MISSING_OK,
-									RangeVarCallbackOwnsRelation, NULL);
-}
-
-/* The same, for a command that leaves the partitions alone. */
-Oid
-scd2_lock_target(const RangeVar *target, LOCKMODE lockmode)
-{
-	return lock_target(target, lockmode, SCD2_LOCK_ARCHIVE);
-}
-
-static void
-refuse_on_archive(const Scd2Link *link)
-{
-	ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-			errmsg("cannot make this change to \"%s\"",
-				   get_rel_name(link->archive)),
-			errdetail("It is the archive of table \"%s\", and follows it.",
-					  get_rel_name(link->live)),
-			errhint("Alter %s instead.", scd2_qualified_name(link->live)));
-}
 
 static bool
 sets_row_security(const AlterTableCmd *cmd)
@@ -76,6 +32,7 @@ sets_row_security(const AlterTableCmd *cmd)
 		   cmd->subtype == AT_NoForceRowSecurity;
 }
 
+/* Does this subcommand change to an access method other than heap? */
 static bool
 leaves_heap(const AlterTableCmd *cmd)
 {
@@ -84,7 +41,10 @@ leaves_heap(const AlterTableCmd *cmd)
 				  "heap") != 0;
 }
 
-/* Storage, indexes and retired columns are the owner's business. */
+/*
+ * Prepare for or refuse a subcommand on an archive.  Its storage, indexes and
+ * retired columns are the owner's to change; the rest follows the table.
+ */
 static void
 begin_archive_command(Scd2Change *change, const AlterTableCmd *cmd)
 {
@@ -93,17 +53,17 @@ begin_archive_command(Scd2Change *change, const AlterTableCmd *cmd)
 		case AT_DropColumn:
 		case AT_AlterColumnType:
 			if (get_attnum(change->link.live, cmd->name) != InvalidAttrNumber)
-				refuse_on_archive(&change->link);
+				scd2_refuse_on_archive(&change->link);
 			scd2_begin_reshape(change);
 			scd2_expect_rewrite(change);
 			break;
 		case AT_AddConstraint:
 			if (castNode(Constraint, cmd->def)->contype != CONSTR_PRIMARY)
-				refuse_on_archive(&change->link);
+				scd2_refuse_on_archive(&change->link);
 			break;
 		case AT_DropConstraint:
 			if (strcmp(cmd->name, SCD2_CLOSED_CONSTRAINT) == 0)
-				refuse_on_archive(&change->link);
+				scd2_refuse_on_archive(&change->link);
 			scd2_begin_reshape(change);
 			break;
 		case AT_AddColumn:
@@ -111,7 +71,7 @@ begin_archive_command(Scd2Change *change, const AlterTableCmd *cmd)
 			if (get_attnum(change->link.archive,
 						   castNode(ColumnDef, cmd->def)->colname) ==
 				InvalidAttrNumber)
-				refuse_on_archive(&change->link);
+				scd2_refuse_on_archive(&change->link);
 			break;
 		case AT_SetNotNull:
 		case AT_DropNotNull:
@@ -120,7 +80,7 @@ begin_archive_command(Scd2Change *change, const AlterTableCmd *cmd)
 		case AT_DropInherit:
 		case AT_SetUnLogged:
 		case AT_AddOf:
-			refuse_on_archive(&change->link);
+			scd2_refuse_on_archive(&change->link);
 			break;
 		case AT_EnableTrigAll:
 		case AT_EnableTrigUser:
@@ -133,19 +93,12 @@ begin_archive_command(Scd2Change *change, const AlterTableCmd *cmd)
 		default:
 			change->changes_policies |= sets_row_security(cmd);
 			if (scd2_sets_expression(cmd) || leaves_heap(cmd))
-				refuse_on_archive(&change->link);
+				scd2_refuse_on_archive(&change->link);
 			break;
 	}
 }
 
-/* A retired column must not be taken for a new one of the same name. */
-static void
-free_column_name(const Scd2Change *change, const char *name)
-{
-	if (get_attnum(change->link.live, name) == InvalidAttrNumber)
-		scd2_retire_column(&change->link, name);
-}
-
+/* Note a column's conversion, which the archive will get too. */
 static void
 begin_retype(Scd2Change *change, const AlterTableCmd *cmd)
 {
@@ -160,14 +113,15 @@ begin_retype(Scd2Change *change, const AlterTableCmd *cmd)
 	scd2_release_columns(change, DROP_RESTRICT);
 }
 
-/* Returns whether the command may rewrite the table. */
+/* Prepare for a subcommand on a column.  Return whether it may rewrite rows. */
 static bool
 begin_column_command(Scd2Change *change, const AlterTableCmd *cmd)
 {
 	switch (cmd->subtype)
 	{
 		case AT_AddColumn:
-			free_column_name(change, castNode(ColumnDef, cmd->def)->colname);
+			scd2_free_column_name(change,
+								  castNode(ColumnDef, cmd->def)->colname);
 			change->regenerates = true;
 			return true;
 		case AT_DropColumn:
@@ -177,7 +131,7 @@ begin_column_command(Scd2Change *change, const AlterTableCmd *cmd)
 			begin_retype(change, cmd);
 			return true;
 		case AT_SetNotNull:
-			/* Or repeating the command would fail, on a mark that we made. */
+			/* The command fails on a NOT NULL that we made NO INHERIT. */
 			scd2_set_not_null_inherit(change->link.live, cmd->name, true);
 			return false;
 		case AT_ColumnDefault:
@@ -190,7 +144,7 @@ begin_column_command(Scd2Change *change, const AlterTableCmd *cmd)
 	}
 }
 
-/* What applies to the table and to each of its partitions. */
+/* Prepare for or refuse what applies to a table and its partitions alike. */
 static void
 begin_heap_command(Scd2Change *change, Oid relid, const AlterTableCmd *cmd)
 {
@@ -226,7 +180,7 @@ begin_heap_command(Scd2Change *change, Oid relid, const AlterTableCmd *cmd)
 	}
 }
 
-/* Neither half of a history-mode table can join another's tree. */
+/* Refuse to make a history-mode table or an archive a parent or a child. */
 static void
 check_relatives(Oid relid, const AlterTableCmd *cmd)
 {
@@ -239,7 +193,7 @@ check_relatives(Oid relid, const AlterTableCmd *cmd)
 	else if (cmd->subtype == AT_AttachPartition)
 		scd2_refuse_in_tree(
 			scd2_lock_target(castNode(PartitionCmd, cmd->def)->name,
-							 AccessExclusiveLock));
+							 AccessExclusiveLock, SCD2_LOCK_ARCHIVE));
 }
 
 /*
@@ -271,6 +225,7 @@ scope_of(Oid relid, const List *cmds)
 	return scope;
 }
 
+/* Prepare for subcommands that may change the table's columns. */
 static void
 begin_table_commands(Scd2Change *change, const List *cmds)
 {
@@ -292,7 +247,7 @@ begin_table_commands(Scd2Change *change, const List *cmds)
 	{
 		scd2_expect_rewrite(change);
 
-		/* One that reads a whole row pins the table's row type. */
+		/* A policy that reads a whole row would pin the table's row type. */
 		scd2_drop_policies(&change->link);
 	}
 }
@@ -303,7 +258,7 @@ scd2_begin_alter(AlterTableStmt *stmt)
 	LOCKMODE lockmode = AlterTableGetLockLevel(stmt->cmds);
 	int scope = scope_of(RangeVarGetRelid(stmt->relation, NoLock, true),
 						 stmt->cmds);
-	Oid relid = lock_target(stmt->relation, lockmode, scope);
+	Oid relid = scd2_lock_target(stmt->relation, lockmode, scope);
 	Scd2Change *change;
 	Scd2Link link;
 	ListCell *cell;
@@ -339,87 +294,4 @@ scd2_begin_alter(AlterTableStmt *stmt)
 		begin_table_commands(change, stmt->cmds);
 	}
 	return list_make1(change);
-}
-
-static List *
-begin_rename_column(const RenameStmt *stmt)
-{
-	Oid relid = lock_target(stmt->relation, AccessExclusiveLock,
-							SCD2_LOCK_HEAPS);
-	Scd2Change *change;
-	Scd2Link link;
-
-	if (!OidIsValid(relid))
-		return NIL;
-	if (scd2_link_of_archive(relid, &link))
-		refuse_on_archive(&link);
-	if (!scd2_link_of_table(relid, &link))
-		return NIL;
-
-	change = scd2_new_change(&link);
-	scd2_require_own_column(change, stmt->subname, "rename");
-	scd2_begin_reshape(change);
-	free_column_name(change, stmt->newname);
-	change->renamed_from = pstrdup(stmt->subname);
-	change->renamed_to = pstrdup(stmt->newname);
-	change->regenerates = true;
-	return list_make1(change);
-}
-
-/* From PostgreSQL 18, renaming NOT NULL looks for a namesake in each child. */
-static List *
-begin_rename_constraint(const RenameStmt *stmt)
-{
-	Oid relid = lock_target(stmt->relation, AccessExclusiveLock,
-							SCD2_LOCK_HEAPS);
-	Scd2Change *change;
-	Scd2Link link;
-
-	if (!OidIsValid(relid))
-		return NIL;
-	if (scd2_link_of_archive(relid, &link) &&
-		strcmp(stmt->subname, SCD2_CLOSED_CONSTRAINT) == 0)
-		refuse_on_archive(&link);
-	if (!scd2_link_of_table(relid, &link) || scd2_read_settings(&link).split)
-		return NIL;
-
-	change = scd2_new_change(&link);
-	scd2_begin_reshape(change);
-	return list_make1(change);
-}
-
-/* For a new name or a new schema. */
-List *
-scd2_begin_move(const RangeVar *target)
-{
-	Oid relid = scd2_lock_target(target, AccessExclusiveLock);
-	Scd2Change *change;
-	Scd2Link link;
-
-	if (!OidIsValid(relid) || !scd2_link_of_table(relid, &link))
-		return NIL;
-	change = scd2_new_change(&link);
-	scd2_begin_relocate(change);
-	return list_make1(change);
-}
-
-/* ALTER INDEX and ALTER TYPE will rename a table or its column too. */
-List *
-scd2_begin_rename(const RenameStmt *stmt)
-{
-	switch (stmt->renameType)
-	{
-		case OBJECT_TABLE:
-		case OBJECT_INDEX:
-			return scd2_begin_move(stmt->relation);
-		case OBJECT_COLUMN:
-		case OBJECT_ATTRIBUTE:
-			return begin_rename_column(stmt);
-		case OBJECT_TABCONSTRAINT:
-			return begin_rename_constraint(stmt);
-		case OBJECT_POLICY:
-			return scd2_begin_policy(stmt->relation, NULL);
-		default:
-			return NIL;
-	}
 }

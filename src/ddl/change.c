@@ -1,33 +1,69 @@
 /*
  * change.c
- *		Carrying a user's command over to the archive and the views.
+ *		The steps that the starts of several commands share.
  *
- * While a command that could recurse runs, the archive is detached, so both
- * layouts are handled alike.  Afterwards the archive is told what only the
- * command knows (which column was renamed, how one was converted), and
- * scd2_follow_table() does the rest by comparing the two.
+ * A target is locked before we ask whether it is in history mode, or it could
+ * be enabled while the command waited.  The lock is the one that the command is
+ * about to take, so an unrelated table loses nothing by it.
+ *
+ * While a command that could recurse to children runs, the archive is detached,
+ * so both layouts are handled alike.
  */
 #include "postgres.h"
 
+#include "catalog/namespace.h"
+#include "catalog/pg_class.h"
+#include "commands/tablecmds.h"
 #include "ddl/change.h"
-#include "enable/eligible.h"
 #include "schema/archive.h"
 #include "schema/archive_columns.h"
-#include "schema/column.h"
 #include "schema/generated.h"
-#include "schema/grants.h"
 #include "schema/lock.h"
-#include "schema/policies.h"
-#include "schema/relocate.h"
-#include "schema/repair.h"
-#include "schema/retype.h"
-#include "schema/triggers.h"
 #include "schema/views.h"
 #include "table/recognize.h"
 #include "util/names.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "write/write.h"
+
+Oid
+scd2_lock_target(const RangeVar *target, LOCKMODE lockmode, int scope)
+{
+	Oid relid = target ? RangeVarGetRelid(target, NoLock, true) : InvalidOid;
+	char relkind = OidIsValid(relid) ? get_rel_relkind(relid) : '\0';
+	Scd2Link link;
+
+	if (relkind != RELKIND_RELATION && relkind != RELKIND_PARTITIONED_TABLE &&
+		relkind != RELKIND_FOREIGN_TABLE)
+		return InvalidOid;
+
+	if (lockmode == AccessExclusiveLock && (scd2_link_of_table(relid, &link) ||
+											scd2_link_of_archive(relid, &link)))
+	{
+		scd2_require_owner(relid);
+		scd2_lock_history(link.live, scope);
+	}
+	return RangeVarGetRelidExtended(target, lockmode, RVR_MISSING_OK,
+									RangeVarCallbackOwnsRelation, NULL);
+}
+
+RangeVar *
+scd2_table_of_dropped(const DropStmt *stmt)
+{
+	return makeRangeVarFromNameList(
+		list_delete_last(list_copy(linitial(stmt->objects))));
+}
+
+void
+scd2_refuse_on_archive(const Scd2Link *link)
+{
+	ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("cannot make this change to \"%s\"",
+				   get_rel_name(link->archive)),
+			errdetail("It is the archive of table \"%s\", and follows it.",
+					  get_rel_name(link->live)),
+			errhint("Alter %s instead.", scd2_qualified_name(link->live)));
+}
 
 Scd2Change *
 scd2_new_change(const Scd2Link *link)
@@ -50,7 +86,10 @@ scd2_begin_reshape(Scd2Change *change)
 	scd2_detach_archive(&change->link);
 }
 
-/* Not the partitions: whoever is loading one may be waiting for its root. */
+/*
+ * The partitions stay unlocked: a restore may be loading one, and waiting for
+ * its root.
+ */
 void
 scd2_begin_policies(Scd2Change *change)
 {
@@ -78,10 +117,6 @@ scd2_begin_relocate(Scd2Change *change)
 	change->old_name = get_rel_name(change->link.live);
 }
 
-/*
- * Clear away the generated objects, which would keep a column from changing.
- * Those of a damaged table are not made again until it is repaired.
- */
 void
 scd2_release_columns(Scd2Change *change, DropBehavior behavior)
 {
@@ -108,6 +143,13 @@ scd2_require_own_column(const Scd2Change *change, const char *column,
 }
 
 void
+scd2_free_column_name(const Scd2Change *change, const char *name)
+{
+	if (get_attnum(change->link.live, name) == InvalidAttrNumber)
+		scd2_retire_column(&change->link, name);
+}
+
+void
 scd2_begin_drop_column(Scd2Change *change, const char *column,
 					   DropBehavior behavior)
 {
@@ -126,155 +168,4 @@ scd2_begin_drop_column(Scd2Change *change, const char *column,
 
 	change->dropped = lappend(change->dropped, pstrdup(column));
 	scd2_release_columns(change, behavior);
-}
-
-/* What a column named in the settings is called now; NULL if it is gone. */
-static char *
-current_name(const Scd2Change *change, char *name)
-{
-	if (change->renamed_from != NULL && strcmp(name, change->renamed_from) == 0)
-		return change->renamed_to;
-	if (scd2_has_name(change->dropped, name) ||
-		get_attnum(change->link.live, name) <= 0)
-		return NULL;
-	return name;
-}
-
-static List *
-current_names(const Scd2Change *change, const List *names)
-{
-	List *result = NIL;
-	ListCell *cell;
-
-	foreach(cell, names)
-	{
-		char *name = current_name(change, lfirst(cell));
-
-		if (name != NULL)
-			result = lappend(result, name);
-	}
-	return result;
-}
-
-static void
-follow_in_settings(const Scd2Change *change)
-{
-	Scd2Settings settings = scd2_read_settings(&change->link);
-	bool tracked = settings.track != NIL;
-	char *updated_at = settings.updated_at;
-
-	settings.ignore = current_names(change, settings.ignore);
-	settings.omit = current_names(change, settings.omit);
-	settings.track = current_names(change, settings.track);
-
-	/* An empty list would mean every column. */
-	if (tracked && settings.track == NIL)
-		settings.track =
-			list_truncate(scd2_primary_key_of(change->link.archive), 1);
-
-	if (updated_at != NULL)
-		settings.updated_at = current_name(change, updated_at);
-	if (updated_at != NULL && settings.updated_at == NULL)
-		ereport(
-			WARNING, errcode(ERRCODE_WARNING),
-			errmsg("column \"%s\" no longer dates the versions of table \"%s\"",
-				   updated_at, get_rel_name(change->link.live)),
-			errdetail("They will start at the time of their transaction."));
-	scd2_write_settings(&change->link, &settings);
-}
-
-static void
-finish_reshape(const Scd2Change *change)
-{
-	const Scd2Link *link = &change->link;
-	ListCell *cell;
-
-	if (change->renamed_from != NULL)
-	{
-		scd2_rename_column(link->archive, change->renamed_from,
-						   change->renamed_to);
-		scd2_rename_in_views(link->live, change->renamed_from,
-							 change->renamed_to);
-	}
-
-	/* A generated column would keep its inputs from changing type. */
-	foreach(cell, change->dropped)
-	{
-		AttrNumber attnum = get_attnum(link->archive, lfirst(cell));
-
-		if (attnum > 0 && get_attgenerated(link->archive, attnum))
-			scd2_retire_column(link, lfirst(cell));
-	}
-	scd2_retype_columns(link, change->retypes);
-
-	/* By name alone, a column dropped and added again would look unchanged. */
-	foreach(cell, change->dropped)
-	{
-		if (get_attnum(link->live, lfirst(cell)) > 0)
-			scd2_retire_column(link, lfirst(cell));
-	}
-	if (change->renamed_from != NULL || change->dropped != NIL)
-		follow_in_settings(change);
-	scd2_follow_table(link);
-}
-
-/* A table that was already damaged is being restored, or awaits repair. */
-static void
-check_outcome(const Scd2Change *change)
-{
-	Scd2Table *table = scd2_table_lookup(change->link.live);
-
-	if (table->damage == NULL)
-	{
-		scd2_check_settings(table->relid, &table->settings,
-							scd2_key_columns(table));
-		scd2_check_merged_keys(table, change->retypes);
-		if (change->regenerates)
-			scd2_generate_objects(table);
-	}
-	else if (change->was_sound)
-		ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
-				errmsg("this change would break the history of table \"%s\"",
-					   table->name),
-				errdetail_internal("%s", table->damage),
-				errhint(
-					"Keep the key NOT NULL and unique, by creating another "
-					"unique index first if need be; or run scd2_disable()."));
-}
-
-static void
-finish_change(const Scd2Change *change)
-{
-	Scd2Link link;
-
-	/* DROP OWNED may have taken the table too. */
-	if (!scd2_link_of_table(change->link.live, &link))
-		return;
-
-	if (change->relocates)
-		scd2_relocate(&link, change->objects, change->old_name);
-	if (change->reshapes)
-	{
-		finish_reshape(change);
-		check_outcome(change);
-	}
-	else if (change->changes_policies)
-		scd2_mirror_policies(&link);
-	if (change->changes_grants)
-		scd2_mirror_grants(&link);
-
-	scd2_finish_partitions(change);
-	if (OidIsValid(change->triggers_disabled_on))
-		scd2_notice_disabled_triggers(change->triggers_disabled_on);
-	if (OidIsValid(change->triggers_enabled_on))
-		scd2_keep_replica_triggers(change->triggers_enabled_on, &link);
-}
-
-void
-scd2_finish_changes(const List *changes)
-{
-	ListCell *cell;
-
-	foreach(cell, changes)
-		finish_change(lfirst(cell));
 }

@@ -2,9 +2,10 @@
  * change.h
  *		A user's command on one history-mode table, from its start to its end.
  *
- * The begin functions run at ddl_command_start.  Each checks ownership, locks,
- * refuses what cannot be followed, clears the command's way, and returns a
- * list of Scd2Change for scd2_finish_changes() at ddl_command_end.
+ * A "begin" function runs at ddl_command_start.  It checks ownership, locks,
+ * refuses what cannot be followed and clears the command's way.  What is left
+ * to do it describes in a list of Scd2Change, which scd2_finish_changes() works
+ * through at ddl_command_end.
  */
 #ifndef SCD2_DDL_CHANGE_H
 #define SCD2_DDL_CHANGE_H
@@ -15,20 +16,22 @@
 typedef struct Scd2Change
 {
 	Scd2Link link;
-	bool was_sound;
 
-	bool reshapes; /* the archive is detached */
-	List *dropped; /* column names */
-	List *retypes; /* of Scd2Retype */
-	char *renamed_from;
+	/* Columns or constraints may change, and the archive is detached. */
+	bool reshapes;
+	bool was_sound;		/* did the table need no repair before? */
+	List *dropped;		/* column names */
+	List *retypes;		/* of Scd2Retype */
+	char *renamed_from; /* a column */
 	char *renamed_to;
-	bool regenerates;
+	bool regenerates; /* the generated objects must be made again */
 
+	/* The name, schema or owner may change. */
 	bool relocates;
 	List *objects; /* the generated ones */
 	char *old_name;
 
-	List *attached; /* heaps */
+	List *attached; /* the leaves of a new partition */
 	Oid detached;	/* a partition */
 	Oid triggers_disabled_on;
 	Oid triggers_enabled_on;
@@ -37,45 +40,47 @@ typedef struct Scd2Change
 	bool changes_grants;
 } Scd2Change;
 
-/* change.c */
+/*
+ * Lock a command's target and return it; InvalidOid if it is missing, or is a
+ * view, an index or the like.  An exclusive lock on a history-mode table or its
+ * archive comes with all in the scope, as for scd2_lock_history().
+ */
+extern Oid scd2_lock_target(const RangeVar *target, LOCKMODE lockmode,
+							int scope);
+
+/* The table that DROP POLICY or DROP TRIGGER names. */
+extern RangeVar *scd2_table_of_dropped(const DropStmt *stmt);
+
+/* Raise the error for a command that only the table, not its archive, takes. */
+extern void scd2_refuse_on_archive(const Scd2Link *link);
+
 extern Scd2Change *scd2_new_change(const Scd2Link *link);
+
+/*
+ * Lock what is needed and note that the command may change the table's columns
+ * or constraints; its policies; its name, schema or owner.
+ */
 extern void scd2_begin_reshape(Scd2Change *change);
 extern void scd2_begin_policies(Scd2Change *change);
-extern void scd2_expect_rewrite(const Scd2Change *change);
 extern void scd2_begin_relocate(Scd2Change *change);
+
+/* The rest need scd2_begin_reshape() first. */
+
+/* Tell the write path that either heap may be rewritten. */
+extern void scd2_expect_rewrite(const Scd2Change *change);
+
+/* Drop the generated objects, which would keep a column from changing. */
 extern void scd2_release_columns(Scd2Change *change, DropBehavior behavior);
+
+/* Raise an error if this is a system column, which one cannot "verb". */
 extern void scd2_require_own_column(const Scd2Change *change,
 									const char *column, const char *verb);
+
+/* Rename any retired column that has the name of a column to come. */
+extern void scd2_free_column_name(const Scd2Change *change, const char *name);
+
+/* Note that a column is going, if it exists, or refuse if it must stay. */
 extern void scd2_begin_drop_column(Scd2Change *change, const char *column,
 								   DropBehavior behavior);
-extern void scd2_finish_changes(const List *changes);
-
-/* alter.c */
-extern Oid scd2_lock_target(const RangeVar *target, LOCKMODE lockmode);
-extern List *scd2_begin_alter(AlterTableStmt *stmt);
-extern List *scd2_begin_rename(const RenameStmt *stmt);
-extern List *scd2_begin_move(const RangeVar *target);
-
-/* tree.c */
-extern void scd2_refuse_in_tree(Oid relid);
-extern void scd2_begin_attach(Scd2Change *change, const PartitionCmd *cmd);
-extern void scd2_begin_detach(Scd2Change *change, const PartitionCmd *cmd);
-extern void scd2_finish_partitions(const Scd2Change *change);
-extern void scd2_finish_create(const CreateStmt *stmt);
-
-/* access.c */
-extern List *scd2_begin_grant(const GrantStmt *stmt);
-extern List *scd2_begin_policy(const RangeVar *target, const char *created);
-extern List *scd2_begin_drop_policy(const DropStmt *stmt);
-extern void scd2_begin_drop_trigger(const DropStmt *stmt);
-extern void scd2_finish_trigger(const RangeVar *target, const char *name);
-
-/* invoker.c */
-extern void scd2_begin_replace_view(const ViewStmt *stmt);
-extern void scd2_begin_alter_view(const AlterTableStmt *stmt);
-
-/* drop.c */
-extern List *scd2_begin_drop(const DropStmt *stmt);
-extern List *scd2_begin_drop_owned(const DropOwnedStmt *stmt);
 
 #endif /* SCD2_DDL_CHANGE_H */

@@ -19,7 +19,7 @@
 #include "catalog/pg_type.h"
 #include "commands/extension.h"
 #include "compat.h"
-#include "ddl/change.h"
+#include "ddl/drop.h"
 #include "ddl/drop_set.h"
 #include "enable/disable.h"
 #include "miscadmin.h"
@@ -48,6 +48,7 @@ drops_table(const Drop *drop, Oid relid)
 	return scd2_in_drop_set(drop->drop_set, RelationRelationId, relid);
 }
 
+/* This command's change for a table, added to its list if need be. */
 static Scd2Change *
 change_for(Drop *drop, const Scd2Link *link)
 {
@@ -65,6 +66,7 @@ change_for(Drop *drop, const Scd2Link *link)
 	return change;
 }
 
+/* The same, with the table ready for its columns to change. */
 static Scd2Change *
 reshape(Drop *drop, const Scd2Link *link)
 {
@@ -78,7 +80,10 @@ reshape(Drop *drop, const Scd2Link *link)
 	return change;
 }
 
-/* The archive's copy has no WITH CHECK, and so may not go by itself. */
+/*
+ * Have the archive's policies follow, when CASCADE takes one of the table's.
+ * The copy lacks WITH CHECK, and so may not depend on what is dropped.
+ */
 static void
 drop_policy(Drop *drop, Oid policy)
 {
@@ -91,7 +96,10 @@ drop_policy(Drop *drop, Oid policy)
 		scd2_begin_policies(change_for(drop, &link));
 }
 
-/* A role's grants go with it, but those on the archive are the owner's. */
+/*
+ * Have the archives' grants follow, when DROP OWNED revokes a role's.  It would
+ * miss those that another role gave, which on the archive the owner gave.
+ */
 static void
 drop_grants(Drop *drop, Oid role)
 {
@@ -117,6 +125,7 @@ count_row(TupleTableSlot *stored, void *count)
 	(*(int64 *) count)++;
 }
 
+/* The number of rows in a table or its partitions, whatever policies it has. */
 static int64
 count_rows(Oid relid)
 {
@@ -134,6 +143,7 @@ count_rows(Oid relid)
 	return count;
 }
 
+/* Refuse to drop a history-mode table, or warn and take its archive too. */
 static void
 drop_table(Drop *drop, const Scd2Link *link)
 {
@@ -161,7 +171,7 @@ drop_table(Drop *drop, const Scd2Link *link)
 				errdetail("Closed versions among them: %lld.",
 						  (long long) closed));
 
-	/* In the split layout nothing else would. */
+	/* A split archive does not depend on its table. */
 	if (!drops_table(drop, link->archive))
 	{
 		scd2_require_same_owner(link);
@@ -169,6 +179,10 @@ drop_table(Drop *drop, const Scd2Link *link)
 	}
 }
 
+/*
+ * Handle any table that is going.  An archive cannot go alone, and a
+ * partition's rows are recorded as deleted.
+ */
 static void
 drop_relation(Drop *drop, Oid relid)
 {
@@ -198,7 +212,7 @@ drop_relation(Drop *drop, Oid relid)
 	}
 }
 
-/* A retired column outlives its type, as text. */
+/* Convert a retired column to text, if its type or collation is going. */
 static void
 save_as_text(Drop *drop, const Scd2Link *link, const char *column)
 {
@@ -217,6 +231,7 @@ save_as_text(Drop *drop, const Scd2Link *link, const char *column)
 			   quote_identifier(column), quote_identifier(column));
 }
 
+/* Handle a column that goes with something that it depends on. */
 static void
 drop_column(Drop *drop, Oid relid, AttrNumber attnum)
 {
@@ -236,7 +251,11 @@ drop_column(Drop *drop, Oid relid, AttrNumber attnum)
 		scd2_begin_drop_column(reshape(drop, &link), column, DROP_CASCADE);
 }
 
-/* Generated columns first, or the others' types could not change. */
+/*
+ * Retire the archive's copies of the dropped columns before CASCADE can take
+ * them.  The last go first, since a generated column pins the types of its
+ * inputs.
+ */
 static void
 retire_dropped(Drop *drop, Scd2Change *change)
 {
@@ -255,7 +274,11 @@ retire_dropped(Drop *drop, Scd2Change *change)
 		save_as_text(drop, &change->link, lfirst(cell));
 }
 
-/* Without its triggers an inline table would let writes reach its archive. */
+/*
+ * Refuse to drop scd2 while it is in use, or with CASCADE disable every table.
+ * An inline table that merely lost its triggers would let writes reach its
+ * archive.
+ */
 static void
 drop_extension(const Drop *drop)
 {
@@ -283,6 +306,7 @@ drop_extension(const Drop *drop)
 	}
 }
 
+/* Handle each object that is going, and return the list of changes. */
 static List *
 prepare_drop(Drop *drop)
 {
@@ -324,7 +348,7 @@ owns_schema_of(const ObjectAddress *object)
 		   object_ownercheck(NamespaceRelationId, schema, GetUserId());
 }
 
-/* An object that the caller may drop, locked; or none. */
+/* Lock and return a relation that the caller may drop, or else no object. */
 static ObjectAddress
 find_relation(List *name)
 {
@@ -348,6 +372,7 @@ find_relation(List *name)
 	return object;
 }
 
+/* Lock and return any other object; an error if the caller may not drop it. */
 static ObjectAddress
 find_object(ObjectType type, Node *name)
 {
@@ -360,6 +385,7 @@ find_object(ObjectType type, Node *name)
 	return object;
 }
 
+/* An object that the command names, if anything of ours can depend on it. */
 static ObjectAddress
 find_target(const DropStmt *stmt, Node *name)
 {

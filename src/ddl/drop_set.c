@@ -24,7 +24,7 @@ scd2_new_drop_set(void)
 					   .entrysize = sizeof(ObjectAddress),
 					   .hcxt = CurrentMemoryContext};
 
-	drop_set->set = hash_create("scd2 drop_set objects", 32, &control,
+	drop_set->set = hash_create("scd2 objects to be dropped", 32, &control,
 								HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
 	return drop_set;
 }

@@ -12,7 +12,14 @@
 #include "postgres.h"
 
 #include "catalog/namespace.h"
-#include "ddl/change.h"
+#include "ddl/access.h"
+#include "ddl/alter.h"
+#include "ddl/drop.h"
+#include "ddl/finish.h"
+#include "ddl/invoker.h"
+#include "ddl/partitions.h"
+#include "ddl/rename.h"
+#include "ddl/triggers.h"
 #include "enable/eligible.h"
 #include "lib/ilist.h"
 #include "nodes/makefuncs.h"
@@ -33,6 +40,7 @@ typedef struct Pending
 /* The innermost command is first. */
 static dlist_head pending_commands = DLIST_STATIC_INIT(pending_commands);
 
+/* Prepare for a command.  Return the list of Scd2Change that its end needs. */
 static List *
 begin_command(Node *command)
 {
@@ -77,7 +85,7 @@ check_policy(const RangeVar *table, const char *name)
 	scd2_warn_of_policy(RangeVarGetRelid(table, NoLock, false), name);
 }
 
-/* The commands that need nothing from their start. */
+/* Do what a command needs at its end without anything from its start. */
 static void
 finish_command(Node *command)
 {
@@ -126,6 +134,7 @@ finish_command(Node *command)
 	}
 }
 
+/* Take a command off the list, as its memory context goes. */
 static void
 forget_command(void *arg)
 {

@@ -10,7 +10,7 @@
 
 #include "catalog/namespace.h"
 #include "commands/defrem.h"
-#include "ddl/change.h"
+#include "ddl/invoker.h"
 #include "schema/generated.h"
 #include "schema/grants.h"
 #include "utils/builtins.h"

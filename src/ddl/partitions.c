@@ -1,5 +1,5 @@
 /*
- * tree.c
+ * partitions.c
  *		Partitions that come and go, and inheritance that must not.
  *
  * A partition's rows are active while it is attached.  Attaching it opens
@@ -9,10 +9,11 @@
 
 #include "catalog/namespace.h"
 #include "catalog/pg_class.h"
-#include "ddl/change.h"
+#include "ddl/partitions.h"
 #include "enable/eligible.h"
 #include "schema/archive.h"
 #include "schema/command.h"
+#include "schema/lock.h"
 #include "schema/system_columns.h"
 #include "schema/triggers.h"
 #include "storage/lmgr.h"
@@ -41,7 +42,8 @@ scd2_refuse_in_tree(Oid relid)
 void
 scd2_begin_attach(Scd2Change *change, const PartitionCmd *cmd)
 {
-	Oid relid = scd2_lock_target(cmd->name, AccessExclusiveLock);
+	Oid relid = scd2_lock_target(cmd->name, AccessExclusiveLock,
+								 SCD2_LOCK_ARCHIVE);
 	Scd2Settings settings = scd2_read_settings(&change->link);
 
 	/* The command itself will have something to say about these. */
@@ -74,6 +76,7 @@ scd2_begin_detach(Scd2Change *change, const PartitionCmd *cmd)
 	scd2_close_tree(relid, true);
 }
 
+/* Check a new leaf partition, and give it its triggers. */
 static void
 admit_heap(Oid heap, const Scd2Link *link)
 {
@@ -99,7 +102,7 @@ scd2_finish_partitions(const Scd2Change *change)
 		scd2_keep_stamp_last(change->link.live);
 }
 
-/* By now the command has locked the parents. */
+/* The command has locked the parents by now. */
 void
 scd2_finish_create(const CreateStmt *stmt)
 {

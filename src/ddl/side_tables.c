@@ -1,10 +1,10 @@
 /*
  * side_tables.c
- *		Making a table's companions share its name, schema, owner and end.
+ *		Making a table's side tables share its name, schema, owner and end.
  *
- * This runs before the command, while table and companion still have the one
- * owner by which a true companion is known, and as the same role, so that it
- * needs and lends no other right.  If the command then fails, so does this.
+ * This runs before the command, while they still have the table's owner, by
+ * which a true side table is known.  It runs as the same role, so that it needs
+ * and lends no other right.  If the command then fails, so does this.
  * It also serves a table that is out of history mode, which may resume.
  */
 #include "postgres.h"
@@ -25,8 +25,11 @@
 PG_FUNCTION_INFO_V1(scd2_move_companions);
 
 /*
- * Each of these commands is about to take this lock.  Taking it first keeps
- * the order that others use, and waits for a companion that is being made.
+ * Lock a table that the caller owns, if it has or could get side tables, and
+ * return those.
+ *
+ * The command is about to take this lock.  Taking it first keeps the order that
+ * others use, and waits for a side table that is being made.
  */
 static List *
 side_tables_of(const RangeVar *name, Oid *relid)
@@ -45,6 +48,7 @@ side_tables_of(const RangeVar *name, Oid *relid)
 	return OidIsValid(*relid) ? scd2_side_tables(*relid) : NIL;
 }
 
+/* Run ALTER TABLE with this action and name on each side table. */
 static void
 alter_all(const RangeVar *table, const char *action, const char *name)
 {
@@ -72,7 +76,10 @@ follow_owner(const AlterTableStmt *stmt)
 	}
 }
 
-/* A companion's name means nothing, so one that is awkward to change stays. */
+/*
+ * Rename the side tables.  They are not found by name, so one whose new name
+ * would be too long or is taken keeps its old one.
+ */
 static void
 follow_name(const RenameStmt *stmt)
 {
@@ -82,21 +89,24 @@ follow_name(const RenameStmt *stmt)
 
 	foreach(cell, side_tables_of(stmt->relation, &relid))
 	{
-		Oid companion = lfirst_oid(cell);
-		char *name = get_rel_name(companion);
+		Oid side_table = lfirst_oid(cell);
+		char *name = get_rel_name(side_table);
 
 		if (strncmp(name, prefix, strlen(prefix)) != 0)
 			continue;
 		name = psprintf("%s_scd2_%s", stmt->newname, name + strlen(prefix));
 		if (strlen(name) < NAMEDATALEN &&
-			!OidIsValid(get_relname_relid(name, get_rel_namespace(companion))))
+			!OidIsValid(get_relname_relid(name, get_rel_namespace(side_table))))
 			scd2_utility("ALTER TABLE %s RENAME TO %s",
-						 scd2_qualified_name(companion),
+						 scd2_qualified_name(side_table),
 						 quote_identifier(name));
 	}
 }
 
-/* A dependency made any earlier would not survive a dump. */
+/*
+ * Make the side tables depend on a table that is about to be dropped.  A
+ * dependency made any earlier would not survive a dump.
+ */
 static void
 follow_drop(const DropStmt *stmt)
 {
@@ -105,14 +115,14 @@ follow_drop(const DropStmt *stmt)
 	foreach(name, stmt->objects)
 	{
 		ObjectAddress table = {.classId = RelationRelationId};
-		ObjectAddress companion = {.classId = RelationRelationId};
+		ObjectAddress side_table = {.classId = RelationRelationId};
 		ListCell *cell;
 
 		foreach(cell, side_tables_of(makeRangeVarFromNameList(lfirst(name)),
 									 &table.objectId))
 		{
-			companion.objectId = lfirst_oid(cell);
-			recordDependencyOn(&companion, &table, DEPENDENCY_AUTO);
+			side_table.objectId = lfirst_oid(cell);
+			recordDependencyOn(&side_table, &table, DEPENDENCY_AUTO);
 		}
 	}
 	CommandCounterIncrement();
