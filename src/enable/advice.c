@@ -8,6 +8,7 @@
 #include "catalog/pg_type.h"
 #include "enable/advice.h"
 #include "schema/command.h"
+#include "table/destination.h"
 #include "table/recognize.h"
 #include "util/names.h"
 #include "util/sqltext.h"
@@ -42,7 +43,7 @@ touched_columns(Oid relid)
 void
 scd2_warn_of_touch_columns(const Scd2Table *table)
 {
-	List *touched = touched_columns(table->link.live);
+	List *touched = touched_columns(scd2_source_or_self(table->link.live));
 
 	for (int i = 0; i < table->ncompared; i++)
 	{

@@ -9,7 +9,9 @@
 
 #include "enable/disable.h"
 #include "schema/archive.h"
+#include "schema/command.h"
 #include "schema/constraints.h"
+#include "schema/destination.h"
 #include "schema/feed_events.h"
 #include "schema/generated.h"
 #include "schema/repair.h"
@@ -19,6 +21,7 @@
 #include "util/names.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "write/forward.h"
 #include "write/write.h"
 
 void
@@ -71,14 +74,56 @@ scd2_disable_table(Oid relid, bool drop_history, DropBehavior behavior)
 						  get_rel_name(link.archive)));
 }
 
+void
+scd2_drop_destination(Oid destination)
+{
+	scd2_lock_history(destination, SCD2_LOCK_HEAPS);
+	scd2_disable_table(destination, true, DROP_RESTRICT);
+	scd2_ddl_on(destination, "DROP TABLE %s", scd2_qualified_name(destination));
+}
+
+/* The destination stays in history mode, with no active row. */
+void
+scd2_disable_source(Oid source, bool drop_history)
+{
+	Oid destination = scd2_destination_of(source);
+
+	scd2_drop_source_triggers(source);
+	if (!OidIsValid(destination))
+		return;
+	if (drop_history)
+	{
+		scd2_drop_destination(destination);
+		return;
+	}
+	scd2_empty_destination(destination, false);
+	scd2_forget_source(destination);
+	ereport(NOTICE,
+			errmsg("table \"%s\" has left history mode", get_rel_name(source)),
+			errdetail("Its versions stay in %s.",
+					  scd2_qualified_name(destination)));
+}
+
 PG_FUNCTION_INFO_V1(scd2_disable);
 
 Datum
 scd2_disable(PG_FUNCTION_ARGS)
 {
+	Oid relid;
+	bool drop_history;
+
 	scd2_require_arg(fcinfo, 0, "tbl");
 	scd2_require_arg(fcinfo, 1, "drop_history");
-	scd2_lock_owned(PG_GETARG_OID(0));
-	scd2_disable_table(PG_GETARG_OID(0), PG_GETARG_BOOL(1), DROP_RESTRICT);
+	relid = scd2_source_or_self(PG_GETARG_OID(0));
+	drop_history = PG_GETARG_BOOL(1);
+
+	scd2_lock_owned(relid);
+	if (scd2_is_source(relid))
+		scd2_disable_source(relid, drop_history);
+	else if (drop_history &&
+			 scd2_is_destination(scd2_table_open_damaged(relid, NoLock)))
+		scd2_drop_destination(relid);
+	else
+		scd2_disable_table(relid, drop_history, DROP_RESTRICT);
 	PG_RETURN_VOID();
 }

@@ -19,6 +19,7 @@
 #include "rewrite/rewriteHandler.h"
 #include "schema/column.h"
 #include "schema/command.h"
+#include "table/destination.h"
 #include "table/recognize.h"
 #include "util/names.h"
 #include "util/sql.h"
@@ -87,7 +88,7 @@ check_standalone(Relation rel)
 }
 
 void
-scd2_check_eligible(Oid relid)
+scd2_check_recordable(Oid relid, LOCKMODE lockmode)
 {
 	char relkind = get_rel_relkind(relid);
 	Oid schema = get_rel_namespace(relid);
@@ -110,10 +111,21 @@ scd2_check_eligible(Oid relid)
 	check_standalone(rel);
 	table_close(rel, NoLock);
 
-	heaps = scd2_live_heaps(relid, AccessExclusiveLock);
+	heaps = scd2_live_heaps(relid, lockmode);
 	foreach(cell, heaps)
 		scd2_check_heap(lfirst_oid(cell));
+}
 
+/* The same, for a table that is to have its history beside it. */
+void
+scd2_check_eligible(Oid relid)
+{
+	Oid schema = get_rel_namespace(relid);
+
+	scd2_check_recordable(relid, AccessExclusiveLock);
+	if (scd2_is_source(relid))
+		refuse(relid, ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+			   "It has a destination.", "Run scd2_disable() first.");
 	if (object_aclcheck(NamespaceRelationId, schema, GetUserId(), ACL_CREATE) !=
 		ACLCHECK_OK)
 		ereport(

@@ -7,6 +7,7 @@
 
 #include "table/table.h"
 
+extern void scd2_check_recordable(Oid relid, LOCKMODE lockmode);
 extern void scd2_check_eligible(Oid relid);
 extern void scd2_check_heap(Oid relid);
 extern void scd2_check_key(Oid relid, const List *key);

@@ -1,17 +1,16 @@
 /*
- * enable.c
- *		scd2_enable(): putting a table in history mode, or changing its
- *settings.
+ * in_place.c
+ *		Putting a table itself in history mode, or changing its settings.
  *
- * It holds AccessExclusiveLock on the table until the transaction ends.
+ * The caller has checked that the table is eligible, and holds
+ * AccessExclusiveLock on it until the transaction ends.
  */
 #include "postgres.h"
 
-#include "catalog/pg_class.h"
 #include "enable/advice.h"
 #include "enable/disable.h"
 #include "enable/eligible.h"
-#include "enable/options.h"
+#include "enable/in_place.h"
 #include "enable/reconfigure.h"
 #include "schema/archive.h"
 #include "schema/command.h"
@@ -20,6 +19,7 @@
 #include "schema/system_columns.h"
 #include "schema/triggers.h"
 #include "schema/views.h"
+#include "table/destination.h"
 #include "table/recognize.h"
 #include "util/names.h"
 #include "util/sql.h"
@@ -152,8 +152,8 @@ announce(const Scd2Table *table, const List *repointed, bool resumed)
 			errdetail_internal("%s", detail.data));
 }
 
-static void
-enable(Oid live, Scd2Options *options)
+void
+scd2_enable_in_place(Oid live, Scd2Options *options)
 {
 	Scd2Settings *settings = &options->settings;
 	List *key = options->key_given ? options->key : scd2_primary_key_of(live);
@@ -192,7 +192,8 @@ enable(Oid live, Scd2Options *options)
 	if (resumed && settings->soft_delete)
 		scd2_drop_superseded(table, options->drop_history);
 	scd2_ddl_on(live, "ANALYZE %s", scd2_qualified_name(live));
-	announce(table, repointed, resumed);
+	if (!options->quiet && !scd2_is_destination(table))
+		announce(table, repointed, resumed);
 }
 
 static bool
@@ -203,8 +204,8 @@ changes_key(const Scd2Table *table, const Scd2Options *options)
 	return !scd2_same_names(options->key, scd2_key_columns(table));
 }
 
-static void
-enable_again(const Scd2Table *table, Scd2Options *options)
+void
+scd2_enable_again(const Scd2Table *table, Scd2Options *options)
 {
 	Oid live = table->link.live;
 	Scd2Settings *settings = &options->settings;
@@ -217,7 +218,7 @@ enable_again(const Scd2Table *table, Scd2Options *options)
 			"Versions cannot be carried over to another key.");
 		scd2_disable_table(live, true, DROP_RESTRICT);
 		settings->horizon = settings->resumed = DT_NOBEGIN;
-		enable(live, options);
+		scd2_enable_in_place(live, options);
 		return;
 	}
 
@@ -234,39 +235,4 @@ enable_again(const Scd2Table *table, Scd2Options *options)
 		scd2_ddl_on(live, "ANALYZE %s", scd2_qualified_name(live));
 		announce(scd2_table_open(live, NoLock), repointed, false);
 	}
-}
-
-PG_FUNCTION_INFO_V1(scd2_enable);
-
-Datum
-scd2_enable(PG_FUNCTION_ARGS)
-{
-	Oid relid;
-	Scd2Link link;
-	Scd2Options options;
-
-	scd2_require_arg(fcinfo, 0, "tbl");
-	relid = PG_GETARG_OID(0);
-	scd2_lock_owned(relid);
-
-	if (scd2_link_of_table(relid, &link))
-	{
-		Scd2Table *table = scd2_table_open(relid, NoLock);
-
-		options = scd2_read_options(fcinfo, relid, table->settings);
-		enable_again(table, &options);
-	}
-	else
-	{
-		Scd2Settings defaults = scd2_default_settings();
-
-		scd2_check_eligible(relid);
-		defaults.split = get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE;
-		options = scd2_read_options(fcinfo, relid, defaults);
-		enable(relid, &options);
-	}
-
-	scd2_warn_of_touch_columns(scd2_table_open(relid, NoLock));
-	scd2_warn_of_no_identity(scd2_table_open(relid, NoLock));
-	PG_RETURN_OID(relid);
 }

@@ -28,6 +28,7 @@ typedef enum Argument
 	ARG_PROTECT,
 	ARG_ON_REPLICA,
 	ARG_DROP_HISTORY,
+	ARG_DESTINATION,
 } Argument;
 
 static void
@@ -156,4 +157,12 @@ scd2_read_options(FunctionCallInfo fcinfo, Oid relid, Scd2Settings settings)
 
 	options.settings = settings;
 	return options;
+}
+
+char *
+scd2_destination_option(FunctionCallInfo fcinfo)
+{
+	if (!scd2_has_arg(fcinfo, ARG_DESTINATION))
+		return NULL;
+	return NameStr(*PG_GETARG_NAME(ARG_DESTINATION));
 }

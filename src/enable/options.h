@@ -17,10 +17,14 @@ typedef struct Scd2Options
 	bool start_given;
 	Scd2Start start;
 	bool drop_history;
+	bool quiet; /* the caller says itself that the table is enabled */
 } Scd2Options;
 
 /* An argument that is left out, or NULL, keeps its value in "settings". */
 extern Scd2Options scd2_read_options(FunctionCallInfo fcinfo, Oid relid,
 									 Scd2Settings settings);
+
+/* The schema that "destination" names, or NULL. */
+extern char *scd2_destination_option(FunctionCallInfo fcinfo);
 
 #endif /* SCD2_ENABLE_OPTIONS_H */

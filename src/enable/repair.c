@@ -6,6 +6,7 @@
 
 #include "access/relation.h"
 #include "catalog/pg_inherits.h"
+#include "enable/destination.h"
 #include "enable/eligible.h"
 #include "schema/archive.h"
 #include "schema/command.h"
@@ -89,16 +90,11 @@ views_are_stale(Oid relid)
 			   scd2_generated_view(relid, SCD2_HISTORY_SUFFIX), relid) != NIL;
 }
 
-PG_FUNCTION_INFO_V1(scd2_repair);
-
-Datum
-scd2_repair(PG_FUNCTION_ARGS)
+static void
+repair_table(Oid relid)
 {
-	Oid relid;
 	Scd2Link link;
 
-	scd2_require_arg(fcinfo, 0, "tbl");
-	relid = PG_GETARG_OID(0);
 	scd2_lock_owned(relid);
 	if (!scd2_link_of_table(relid, &link) && scd2_root_of(relid) == relid &&
 		has_stamp_trigger(relid))
@@ -112,5 +108,24 @@ scd2_repair(PG_FUNCTION_ARGS)
 	if (views_are_stale(relid))
 		scd2_drop_objects(relid, DROP_RESTRICT);
 	scd2_complete_table(&link);
+}
+
+PG_FUNCTION_INFO_V1(scd2_repair);
+
+Datum
+scd2_repair(PG_FUNCTION_ARGS)
+{
+	Oid relid;
+
+	scd2_require_arg(fcinfo, 0, "tbl");
+	relid = scd2_source_or_self(PG_GETARG_OID(0));
+	if (scd2_is_source(relid))
+	{
+		relid = scd2_lock_source(relid);
+		repair_table(scd2_table_open_damaged(relid, NoLock)->relid);
+		scd2_repair_source(relid);
+	}
+	else
+		repair_table(relid);
 	PG_RETURN_VOID();
 }

@@ -191,6 +191,14 @@ scd2_source_of(Oid destination)
 			   InvalidOid;
 }
 
+Oid
+scd2_source_or_self(Oid relid)
+{
+	Oid source = scd2_source_of(relid);
+
+	return OidIsValid(source) ? source : relid;
+}
+
 bool
 scd2_is_source(Oid relid)
 {

@@ -67,6 +67,9 @@ extern Oid scd2_source_of(Oid destination);
 extern bool scd2_is_source(Oid relid);
 extern List *scd2_all_sources(void);
 
+/* The source of a destination that has one, else the relation itself. */
+extern Oid scd2_source_or_self(Oid relid);
+
 /* Make the two tables name each other as they are called now. */
 extern void scd2_write_names(Oid source, Oid destination);
 

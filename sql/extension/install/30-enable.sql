@@ -17,7 +17,8 @@ CREATE FUNCTION scd2_enable(
 	retention interval DEFAULT NULL,
 	protect boolean DEFAULT NULL,
 	on_replica boolean DEFAULT NULL,
-	drop_history boolean DEFAULT NULL)
+	drop_history boolean DEFAULT NULL,
+	destination name DEFAULT NULL)
 	RETURNS regclass
 	AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL UNSAFE;
 COMMENT ON FUNCTION scd2_enable IS
@@ -64,7 +65,18 @@ SELECT
 		(SELECT sum(pg_total_relation_size(relid))::bigint
 		 FROM pg_partition_tree(t.tgrelid)),
 		pg_total_relation_size(t.tgrelid)) AS live_bytes,
-	pg_total_relation_size(t.tgconstrrelid) AS archive_bytes
+	pg_total_relation_size(t.tgconstrrelid) AS archive_bytes,
+	-- A source and its destination name each other.
+	(SELECT f.tgrelid::regclass
+	 FROM pg_class d, pg_namespace dn, pg_class c, pg_namespace cn, pg_trigger f
+	 WHERE d.oid = t.tgrelid AND dn.oid = d.relnamespace
+		AND cn.nspname = (s.value -> 'source_schema' ->> 0)::name
+		AND c.relname = (s.value -> 'source_name' ->> 0)::name
+		AND c.relnamespace = cn.oid AND c.relowner = d.relowner
+		AND f.tgrelid = c.oid AND f.tgfoid = 'scd2_forward'::regproc
+		AND f.tgargs = convert_to(dn.nspname, getdatabaseencoding()) || decode('00', 'hex')
+			|| convert_to(d.relname, getdatabaseencoding()) || decode('00', 'hex')
+	 LIMIT 1) AS source
 FROM pg_trigger t,
 	-- The settings are the trigger's arguments: name=value, each ended by a
 	-- zero byte, with a list's name repeated.

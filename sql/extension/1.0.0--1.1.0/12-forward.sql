@@ -1,0 +1,1 @@
+\ir ../install/12-forward.sql

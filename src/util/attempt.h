@@ -1,0 +1,15 @@
+/*
+ * attempt.h
+ *		Trying work that there is a way to do without.
+ */
+#ifndef SCD2_UTIL_ATTEMPT_H
+#define SCD2_UTIL_ATTEMPT_H
+
+/*
+ * Call a function in a subtransaction.  Return NULL if it succeeds; else undo
+ * what it did and return its error.  An error that a second try might not meet,
+ * such as a cancellation, a deadlock or a full disk, is raised instead.
+ */
+extern ErrorData *scd2_attempt(void (*function)(void *), void *arg);
+
+#endif /* SCD2_UTIL_ATTEMPT_H */
