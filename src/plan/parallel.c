@@ -72,8 +72,9 @@ calls_own_as_of(const PlannedStmt *plan, Oid relid)
 {
 	char *name = get_rel_name(relid);
 
-	return name != NULL && plan_calls(plan, get_rel_namespace(relid),
-									  scd2_derived_name(name, "_as_of"));
+	return name != NULL &&
+		   plan_calls(plan, get_rel_namespace(relid),
+					  scd2_derived_name(name, SCD2_AS_OF_SUFFIX));
 }
 
 /* Is a row of pg_policy for a condition that may run in a worker? */

@@ -8,17 +8,7 @@
 #include "catalog/objectaddress.h"
 #include "nodes/parsenodes.h"
 #include "table/table.h"
-
-/* Each object is named after its table, with one of these added. */
-#define SCD2_ARCHIVE_SUFFIX "_scd2_archive"
-#define SCD2_CURRENT_SUFFIX "_current"
-#define SCD2_HISTORY_SUFFIX "_history"
-#define SCD2_FIVETRAN_SUFFIX "_fivetran"
-#define SCD2_DBT_SUFFIX "_dbt"
-#define SCD2_AS_OF_SUFFIX "_as_of"
-
-/* The alias that the query of each generated view and function contains. */
-#define SCD2_GENERATED_ALIAS "scd2_generated"
+#include "util/names.h"
 
 /* The name, and the quoted and qualified name, of a table's object. */
 extern char *scd2_generated_name(Oid relid, const char *suffix);

@@ -11,6 +11,17 @@
 #include "lib/stringinfo.h"
 #include "nodes/pg_list.h"
 
+/* Each generated object is named after its table, with one of these added. */
+#define SCD2_ARCHIVE_SUFFIX "_scd2_archive"
+#define SCD2_CURRENT_SUFFIX "_current"
+#define SCD2_HISTORY_SUFFIX "_history"
+#define SCD2_FIVETRAN_SUFFIX "_fivetran"
+#define SCD2_DBT_SUFFIX "_dbt"
+#define SCD2_AS_OF_SUFFIX "_as_of"
+
+/* The alias that the query of each generated view and function contains. */
+#define SCD2_GENERATED_ALIAS "scd2_generated"
+
 /* The extension's schema and functions; InvalidOid if it is not installed. */
 extern Oid scd2_extension_schema(void);
 extern Oid scd2_extension_function(const char *name);

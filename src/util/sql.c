@@ -65,6 +65,12 @@ scd2_in_own_sql(void)
 }
 
 void
+scd2_set_in_own_sql(bool own)
+{
+	in_own_sql = own;
+}
+
+void
 scd2_run_as_own(void (*function)(void *), void *arg)
 {
 	bool outer = in_own_sql;
@@ -218,6 +224,7 @@ execute(void *arg)
 {
 	Statement *statement = arg;
 
+	in_own_sql = !statement->options->travels;
 	SPI_connect();
 	register_tables(statement->options);
 	if (statement->options->snapshot == SCD2_LATEST_SNAPSHOT)

@@ -49,6 +49,7 @@ typedef struct Scd2SqlOptions
 	Scd2Snapshot snapshot;
 	Oid role; /* if valid, run inside scd2_enter_role() */
 	bool no_jit;
+	bool travels; /* read as a user's query would under scd2_travel() */
 	List *params; /* see scd2_add_param() */
 	List *tables; /* see scd2_add_table() */
 } Scd2SqlOptions;
@@ -106,9 +107,11 @@ extern void scd2_procedure_end(void);
 
 /*
  * Is one of scd2's own statements being planned or run?  This includes the
- * statements of any function or trigger that it calls.
+ * statements of any function or trigger that it calls, unless a hook clears the
+ * flag around those.  An error needs no cleanup from such a hook.
  */
 extern bool scd2_in_own_sql(void);
+extern void scd2_set_in_own_sql(bool own);
 
 /* Call a function, during which scd2_in_own_sql() is true. */
 extern void scd2_run_as_own(void (*function)(void *), void *arg);
