@@ -11,6 +11,7 @@
 
 #include "access/htup_details.h"
 #include "access/table.h"
+#include "access/xact.h"
 #include "compat.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
@@ -98,6 +99,7 @@ scd2_archive_row(Scd2Writer *writer, TupleTableSlot *row, TimestampTz start,
 	assign_end(writer, copy, end, deleted);
 
 	writer->journal->closed_any = true;
+	scd2_note_command(writer->journal, GetCurrentCommandId(true));
 	scd2_insert_row(archive, writer->row_indexes,
 					archived_tuple(writer, row, copy), copy);
 	block = ItemPointerGetBlockNumber(&copy->tts_tid);
@@ -203,7 +205,9 @@ scd2_replace_closed(Scd2Writer *writer, const Scd2Closed *closed,
 {
 	Relation archive = table_open(writer->table->link.archive, NoLock);
 
-	scd2_replace_row(archive, writer->archive_indexes, closed->stored, row);
+	scd2_note_command(writer->journal,
+					  scd2_replace_row(archive, writer->archive_indexes,
+									   closed->stored, row));
 	scd2_note_page(writer->archive_pages,
 				   ItemPointerGetBlockNumber(&row->tts_tid));
 	table_close(archive, NoLock);

@@ -104,6 +104,9 @@ scd2_open_all(Oid heap)
 	table_close(bulk.heap, NoLock);
 }
 
+/*
+ * Clear the bits of a row that would pass for an origin if the row were ours.
+ */
 static void
 clear_foreign_origin(TupleTableSlot *stored, void *arg)
 {
@@ -122,8 +125,8 @@ clear_foreign_origin(TupleTableSlot *stored, void *arg)
 }
 
 /*
- * A rewrite gives every row this transaction's xmin.  Rows that others wrote
- * since our own first write would then pass for ours, so clear their marks.
+ * Keep this transaction's rows apart from others' through a rewrite, which
+ * gives them all one xmin and cmin.  See journal.c.
  */
 void
 scd2_prepare_rewrite(const Scd2Table *table)
@@ -146,4 +149,5 @@ scd2_prepare_rewrite(const Scd2Table *table)
 		replace_rows(&bulk, clear_foreign_origin);
 		table_close(bulk.heap, NoLock);
 	}
+	bulk.journal->rewritten = true;
 }

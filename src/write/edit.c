@@ -124,11 +124,9 @@ scd2_move_start(const Scd2Table *table, Oid heap, ItemPointer tid,
 	other_owner = live->rd_rel->relowner != GetUserId();
 	if (other_owner)
 		scd2_enter_role(live->rd_rel->relowner, &saved);
-	scd2_replace_row(live, scd2_describe_indexes(live), stored, row);
+	scd2_replace_active(writer, live, scd2_describe_indexes(live), stored, row);
 	if (other_owner)
 		scd2_leave_role(&saved);
-	scd2_note_page(writer->live_pages,
-				   ItemPointerGetBlockNumber(&row->tts_tid));
 
 	ExecDropSingleTupleTableSlot(stored);
 	table_close(live, NoLock);

@@ -186,19 +186,19 @@ make_changeable(TupleTableSlot *stored)
  * Only system columns change, so the row satisfies whatever it satisfied.  To
  * check again could wait for a transaction that is waiting for this one.
  */
-void
+CommandId
 scd2_replace_row(Relation heap, const List *indexes, TupleTableSlot *stored,
 				 TupleTableSlot *row)
 {
 	Scd2IndexWork work;
+	CommandId command;
 	ListCell *cell;
 
 	make_changeable(stored);
+	command = GetCurrentCommandId(true);
 	work = scd2_simple_update(heap, &stored->tts_tid, row);
-	if (work == SCD2_INDEX_NONE)
-		return;
 
-	foreach(cell, indexes)
+	foreach(cell, work == SCD2_INDEX_NONE ? NIL : indexes)
 	{
 		const Scd2Index *index = lfirst(cell);
 		Relation rel = index_open(index->oid, NoLock);
@@ -207,6 +207,7 @@ scd2_replace_row(Relation heap, const List *indexes, TupleTableSlot *stored,
 			add_entry(heap, rel, index, row, UNIQUE_CHECK_NO);
 		index_close(rel, NoLock);
 	}
+	return command;
 }
 
 /* It is no failure if pruning got there first. */

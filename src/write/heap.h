@@ -57,8 +57,8 @@ extern CommandId scd2_removed_in(TupleTableSlot *stored);
 /* These two leave the new TID in row->tts_tid.  "tuple" is "row", formed. */
 extern void scd2_insert_row(Relation heap, const List *indexes, HeapTuple tuple,
 							TupleTableSlot *row);
-extern void scd2_replace_row(Relation heap, const List *indexes,
-							 TupleTableSlot *stored, TupleTableSlot *row);
+extern CommandId scd2_replace_row(Relation heap, const List *indexes,
+								  TupleTableSlot *stored, TupleTableSlot *row);
 extern void scd2_delete_row(Relation heap, TupleTableSlot *stored);
 
 /* Index a row in one index, which scd2_insert_row() was not told about. */

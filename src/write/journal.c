@@ -10,14 +10,22 @@
  * when a user's trigger changes a row before our AFTER trigger has seen it.
  *
  * So the row says it itself.  The two lowest bits of its synced time hold an
- * Scd2Origin, which counts only if xmin is ours and the time is not before our
- * first write to the table.  MVCC then does the bookkeeping, and the marks of
- * a committed transaction are just noise in the microseconds.  The one way for
- * another's mark to get our xmin is a table rewrite; see
- * scd2_prepare_rewrite().
+ * Scd2Origin.  MVCC then does the bookkeeping, and once a transaction has
+ * committed its origins are just noise in the microseconds.
  *
- * All that is kept in memory, in TopTransactionContext, is a few flags and the
- * pages written to, so that the marked rows can be found again.
+ * That noise must never be believed, yet a row can get our xmin and keep
+ * another transaction's bits: in a table rewrite, or in an UPDATE with triggers
+ * off.  So an origin counts only if xmin is ours and cmin is a command in which
+ * scd2 stamped rows of this table.  The clock has no part in that.
+ *
+ * A rewrite also gives our own rows a new cmin.  After one, every command since
+ * our first counts, and scd2_prepare_rewrite() has cleared the bits of others'
+ * rows.  To spare it most of them, a row synced before "least_synced" has no
+ * origin.  Any value would do for that bound, since our own rows are kept above
+ * it; the clock merely suggests a good one.
+ *
+ * All that is kept in memory, in TopTransactionContext, is a few flags, a bit
+ * for each command, and the numbers of the pages written to.
  */
 #include "postgres.h"
 
@@ -27,6 +35,7 @@
 #include "lib/qunique.h"
 #include "storage/bufmgr.h"
 #include "utils/memutils.h"
+#include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 #include "write/journal.h"
 
@@ -35,6 +44,10 @@
 
 List *scd2_journals = NIL;
 
+/*
+ * Return the table's journal.  If nothing has been written yet, make one or
+ * return NULL, as "create" says.
+ */
 Scd2Journal *
 scd2_journal(const Scd2Table *table, bool create)
 {
@@ -55,7 +68,8 @@ scd2_journal(const Scd2Table *table, bool create)
 	old = MemoryContextSwitchTo(TopTransactionContext);
 	journal = palloc0(sizeof(Scd2Journal));
 	journal->link = table->link;
-	journal->began = GetCurrentTimestamp() & ~ORIGIN_MASK;
+	journal->least_synced = GetCurrentTimestamp() & ~ORIGIN_MASK;
+	journal->first_command = InvalidCommandId;
 	journal->first_instant = DT_NOEND;
 	journal->last_open = InvalidCommandId;
 	scd2_journals = lappend(scd2_journals, journal);
@@ -63,6 +77,10 @@ scd2_journal(const Scd2Table *table, bool create)
 	return journal;
 }
 
+/*
+ * Return the synced time for a row that is being written with this boundary:
+ * the clock, with the boundary's origin in its lowest bits.
+ */
 TimestampTz
 scd2_synced_time(Scd2Journal *journal, Scd2Boundary boundary)
 {
@@ -82,16 +100,62 @@ scd2_synced_time(Scd2Journal *journal, Scd2Boundary boundary)
 		journal->used_supplied = true;
 
 	/* The clock may have been set back. */
-	return Max(synced, journal->began + boundary.origin);
+	return Max(synced, journal->least_synced + boundary.origin);
 }
 
+/* Note that rows which this command writes to the table are stamped. */
+void
+scd2_note_command(Scd2Journal *journal, CommandId command)
+{
+	MemoryContext old = MemoryContextSwitchTo(TopTransactionContext);
+
+	journal->commands = bms_add_member(journal->commands, (int) command);
+	journal->first_command = Min(journal->first_command, command);
+	MemoryContextSwitchTo(old);
+}
+
+/*
+ * The same for the statement that fired a BEFORE trigger.  The executor writes
+ * as the command of its snapshot, and logical replication as the current one;
+ * a user's trigger may have made the two differ.
+ */
+void
+scd2_note_statement(Scd2Journal *journal)
+{
+	CommandId command = GetActiveSnapshot()->curcid;
+
+	scd2_note_command(journal, command);
+	if (GetCurrentCommandId(false) != command)
+		scd2_note_command(journal, GetCurrentCommandId(false));
+}
+
+/* Return the origin that a synced time would give a row that we stamped. */
 Scd2Origin
 scd2_apparent_origin(const Scd2Journal *journal, TimestampTz synced)
 {
-	return synced < journal->began ? SCD2_CARRIED :
-									 (Scd2Origin) (synced & ORIGIN_MASK);
+	return synced < journal->least_synced ? SCD2_CARRIED :
+											(Scd2Origin) (synced & ORIGIN_MASK);
 }
 
+/* Did scd2 stamp this row, in this transaction? */
+static bool
+stamped_by_us(const Scd2Journal *journal, HeapTupleHeader header)
+{
+	CommandId command;
+
+	if (!TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetRawXmin(header)))
+		return false;
+
+	/* A row from COPY FREEZE does not keep its cmin. */
+	if (HeapTupleHeaderXminFrozen(header))
+		return true;
+
+	command = HeapTupleHeaderGetCmin(header);
+	return bms_is_member((int) command, journal->commands) ||
+		   (journal->rewritten && command >= journal->first_command);
+}
+
+/* Return the boundary in one column of a stored row, with its origin. */
 Scd2Boundary
 scd2_boundary_of(const Scd2Journal *journal, TupleTableSlot *row,
 				 AttrNumber boundary, AttrNumber synced)
@@ -104,9 +168,7 @@ scd2_boundary_of(const Scd2Journal *journal, TupleTableSlot *row,
 	result.origin =
 		scd2_apparent_origin(journal,
 							 DatumGetTimestampTz(row->tts_values[synced - 1]));
-	if (result.origin != SCD2_CARRIED &&
-		!TransactionIdIsCurrentTransactionId(
-			HeapTupleHeaderGetRawXmin(tuple->t_data)))
+	if (result.origin != SCD2_CARRIED && !stamped_by_us(journal, tuple->t_data))
 		result.origin = SCD2_CARRIED;
 	return result;
 }
@@ -124,7 +186,8 @@ scd2_pages_of(Scd2Journal *journal, Relation heap)
 		if (pages->heap == RelationGetRelid(heap))
 		{
 			/* A rewrite moves rows, and may yet be rolled back. */
-			pages->all |= pages->file != scd2_file_number(heap);
+			if (pages->file != scd2_file_number(heap))
+				pages->all = journal->rewritten = true;
 			return pages;
 		}
 	}

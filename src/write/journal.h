@@ -5,36 +5,48 @@
 #ifndef SCD2_WRITE_JOURNAL_H
 #define SCD2_WRITE_JOURNAL_H
 
+#include "nodes/bitmapset.h"
 #include "storage/block.h"
 #include "utils/relcache.h"
 #include "write/clock.h"
 
-/* The pages of one heap that may hold rows with a mark. */
+/* The pages of one heap on which this transaction may have set boundaries. */
 typedef struct Scd2Pages
 {
 	Oid heap;
-	Oid file;  /* the heap's file when the first was noted */
-	bool all;  /* any page may */
+	Oid file;  /* the heap's file when the first page was noted */
+	bool all;  /* any page may be one, so "blocks" is not kept up */
 	int count; /* blocks are in no order, and may repeat */
 	int capacity;
 	BlockNumber *blocks;
 } Scd2Pages;
 
-/* Errs on the safe side, so a failed subtransaction has nothing to undo. */
+/*
+ * A journal may say that more was written than was, never less, so a failed
+ * subtransaction has nothing to undo in it.
+ */
 typedef struct Scd2Journal
 {
 	Scd2Link link;
-	TimestampTz began;		   /* a row synced before this has no mark */
+
+	/* Which rows have an origin that counts; see journal.c. */
+	Bitmapset *commands;	  /* the commands in which scd2 stamped rows */
+	CommandId first_command;  /* the least of them */
+	bool rewritten;			  /* a heap may have been rewritten since */
+	TimestampTz least_synced; /* no row that we stamp is synced earlier */
+
+	/* What restamp.c needs to know. */
 	TimestampTz first_instant; /* the earliest stamped; or infinity */
 	bool used_supplied;		   /* some boundary has a supplied time */
-	bool closed_any;
+	bool needs_join; /* some key's versions do not yet meet as they should */
+	List *pages;	 /* of Scd2Pages */
+	List *parents;	 /* OIDs: the ancestors of partitions that were closed */
+
+	bool closed_any;	 /* has a version been put into the archive? */
 	CommandId last_open; /* the latest command to bring a key in; or invalid */
-	bool needs_join;	 /* some key's versions are left for restamp.c */
-	List *pages;		 /* of Scd2Pages */
-	List *parents; /* OIDs: the ancestors of partitions that were closed */
 
 	/* See probe.c. */
-	int probes; /* since a row was last signed */
+	int probes; /* since a row was last stamped */
 	CommandId probing;
 	struct Scd2GreatestKey *greatest;
 } Scd2Journal;
@@ -42,26 +54,22 @@ typedef struct Scd2Journal
 /* The journals of this transaction. */
 extern List *scd2_journals;
 
-/* NULL if nothing has been written, unless asked to create it. */
 extern Scd2Journal *scd2_journal(const Scd2Table *table, bool create);
 
-/* The synced time for a row that is being written with this boundary. */
+/* Writing a boundary's origin into a row, and reading it back. */
 extern TimestampTz scd2_synced_time(Scd2Journal *journal,
 									Scd2Boundary boundary);
-
-/* The mark in a synced time, were the row this transaction's. */
+extern void scd2_note_command(Scd2Journal *journal, CommandId command);
+extern void scd2_note_statement(Scd2Journal *journal);
 extern Scd2Origin scd2_apparent_origin(const Scd2Journal *journal,
 									   TimestampTz synced);
-
-/* The boundary in one column of a stored row, with its mark. */
 extern Scd2Boundary scd2_boundary_of(const Scd2Journal *journal,
 									 TupleTableSlot *row, AttrNumber boundary,
 									 AttrNumber synced);
 
+/* Finding this transaction's rows again. */
 extern Scd2Pages *scd2_pages_of(Scd2Journal *journal, Relation heap);
 extern void scd2_note_page(Scd2Pages *pages, BlockNumber block);
-
-/* A sorted copy of the blocks to visit. */
 extern BlockNumber *scd2_list_pages(Scd2Pages *pages, Relation heap,
 									BlockNumber *count);
 

@@ -128,7 +128,7 @@ static void
 follow_on(Scd2Writer *writer, const Scd2Closed *previous, TupleTableSlot *row,
 		  Scd2Boundary start)
 {
-	if (scd2_same_version(writer->table, previous->row, row))
+	if (scd2_can_resume(writer, previous, row))
 		writer->journal->needs_join = true;
 	else if (start.origin == SCD2_AT_INSTANT)
 		scd2_set_end(writer, previous, previous->end, false);
@@ -180,11 +180,14 @@ open_key(Scd2Writer *writer, Relation live, TupleTableSlot *row,
 		writer->journal->needs_join = true;
 }
 
+/* Enter a newly written row in the journal, and return its start. */
 static Scd2Boundary
 note_row(Scd2Writer *writer, TupleTableSlot *row)
 {
-	Scd2Boundary start = scd2_start_of(writer, row);
+	Scd2Boundary start;
 
+	scd2_note_command(writer->journal, scd2_written_in(row));
+	start = scd2_start_of(writer, row);
 	if (start.origin != SCD2_CARRIED)
 		scd2_note_page(writer->live_pages,
 					   ItemPointerGetBlockNumber(&row->tts_tid));

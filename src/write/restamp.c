@@ -92,8 +92,7 @@ join_versions(Restamping *work, const Scd2Closed *previous, TupleTableSlot *row,
 		return false;
 
 	end = final_end(work, previous, start);
-	if (end.time == start.time &&
-		scd2_same_version(writer->table, previous->row, row))
+	if (end.time == start.time && scd2_can_resume(writer, previous, row))
 	{
 		scd2_remove_closed(writer, previous);
 		work->changed = true;
@@ -216,11 +215,8 @@ restamp_live_row(TupleTableSlot *stored, void *arg)
 		scd2_stamp_resumed(work->writer, row, &previous);
 	else
 		scd2_stamp_start(work->writer, row, start);
-	scd2_replace_row(work->live, work->live_indexes, stored, row);
-
-	/* The row still has a mark, and this may not be the last settlement. */
-	scd2_note_page(work->writer->live_pages,
-				   ItemPointerGetBlockNumber(&row->tts_tid));
+	scd2_replace_active(work->writer, work->live, work->live_indexes, stored,
+						row);
 }
 
 /*

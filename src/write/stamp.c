@@ -75,7 +75,7 @@ stamp_or_resume(Scd2Writer *writer, TupleTableSlot *row, Scd2Boundary start,
 		scd2_find_closed(writer, row, DT_NOEND, &previous) &&
 		scd2_succession(writer, &previous, start) == SCD2_FOLLOWS_ON)
 	{
-		if (scd2_same_version(writer->table, previous.row, row))
+		if (scd2_can_resume(writer, &previous, row))
 		{
 			scd2_stamp_resumed(writer, row, &previous);
 			return;

@@ -160,6 +160,7 @@ scd2_stamp(PG_FUNCTION_ARGS)
 	if (writer->computes_generated)
 		compute_generated(fcinfo->flinfo, data->tg_relation, row);
 
+	scd2_note_statement(writer->journal);
 	if (scd2_editing_live(table))
 		scd2_stamp_edit(writer->journal, old, row, table->sys[SCD2_START],
 						table->sys[SCD2_SYNCED]);
@@ -277,6 +278,7 @@ edit_archive_row(TriggerData *data, const Scd2Link *link)
 
 	/* There is no telling from here which page it will land on. */
 	scd2_pages_of(journal, data->tg_relation)->all = true;
+	scd2_note_statement(journal);
 	scd2_stamp_edit(journal, old_row(data), row,
 					scd2_archive_sys(table, SCD2_END),
 					scd2_archive_sys(table, SCD2_SYNCED));

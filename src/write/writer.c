@@ -16,6 +16,7 @@
 #include "miscadmin.h"
 #include "nodes/execnodes.h"
 #include "table/recognize.h"
+#include "table/row.h"
 #include "util/names.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
@@ -173,6 +174,17 @@ scd2_writer(Relation live)
 	return writer;
 }
 
+/* Replace an active row with one whose system columns have been set anew. */
+void
+scd2_replace_active(Scd2Writer *writer, Relation live, const List *indexes,
+					TupleTableSlot *stored, TupleTableSlot *row)
+{
+	scd2_note_command(writer->journal,
+					  scd2_replace_row(live, indexes, stored, row));
+	scd2_note_page(writer->live_pages,
+				   ItemPointerGetBlockNumber(&row->tts_tid));
+}
+
 const char *
 scd2_current_actor(void)
 {
@@ -202,6 +214,14 @@ scd2_opened_at(const Scd2Writer *writer, Scd2Boundary start,
 	if (start.origin == SCD2_AT_INSTANT && change.origin == SCD2_AT_INSTANT)
 		return true;
 	return scd2_effective_time(writer->table, start) == change.time;
+}
+
+/* Is the row so like this closed version that the two can be one version? */
+bool
+scd2_can_resume(const Scd2Writer *writer, const Scd2Closed *closed,
+				TupleTableSlot *row)
+{
+	return scd2_same_version(writer->table, closed->row, row);
 }
 
 Scd2Succession

@@ -54,10 +54,15 @@ typedef enum Scd2Succession
 /* writer.c */
 extern char *scd2_actor;
 extern Scd2Writer *scd2_writer(Relation live);
+extern void scd2_replace_active(Scd2Writer *writer, Relation live,
+								const List *indexes, TupleTableSlot *stored,
+								TupleTableSlot *row);
 extern void scd2_assign_actor(TupleTableSlot *row, AttrNumber attnum);
 extern Scd2Succession scd2_succession(const Scd2Writer *writer,
 									  const Scd2Closed *previous,
 									  Scd2Boundary start);
+extern bool scd2_can_resume(const Scd2Writer *writer, const Scd2Closed *closed,
+							TupleTableSlot *row);
 extern bool scd2_opened_at(const Scd2Writer *writer, Scd2Boundary start,
 						   Scd2Boundary change);
 
