@@ -7,7 +7,7 @@ SET client_min_messages = warning;
 CREATE SCHEMA write_model;
 SET search_path = write_model, public;
 
-CREATE TABLE moments (n int PRIMARY KEY, at timestamptz);
+CREATE TABLE moments (n int PRIMARY KEY, at timestamptz, postdated boolean);
 CREATE TABLE copies (n int, key text, id int, a int, b text);
 
 -- Each moment writes the witness, which thereby reports the moment's time.
@@ -139,7 +139,8 @@ CREATE FUNCTION live_sql() RETURNS text
 		CASE WHEN flag('keyless') THEN '_scd2_id' ELSE 'id' END);
 
 -- Some changes at one time: "at", or the transaction's instant if it is NULL.
-CREATE FUNCTION moment(at timestamptz) RETURNS void LANGUAGE plpgsql AS $$
+CREATE FUNCTION moment(at timestamptz, postdated boolean DEFAULT false)
+RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
 	this int := (SELECT coalesce(max(n), 0) + 1 FROM moments);
 	by_column boolean := flag('dated') AND dice(2) = 0;
@@ -151,8 +152,8 @@ BEGIN
 	PERFORM act(1 + dice(6), true);
 
 	PERFORM scd2_set_time(at);
-	UPDATE witness SET n = this;
-	INSERT INTO moments VALUES (this, at);
+	UPDATE witness SET n = this WHERE NOT postdated;
+	INSERT INTO moments VALUES (this, at, postdated);
 	EXECUTE format('INSERT INTO copies SELECT $1, %s FROM t WHERE _scd2_active',
 		live_sql()) USING this;
 END $$;
@@ -169,9 +170,15 @@ BEGIN
 	FOR i IN 1..transactions LOOP
 		kind := CASE WHEN flag('dated') THEN 0 ELSE dice(10) END;
 
-		-- The last quarter runs behind boundaries that are far in the future.
-		IF i = transactions * 3 / 4 THEN
-			PERFORM moment(later('1 hour'));
+		-- In the second half some keys have boundaries far in the future.
+		IF i > transactions / 2 AND NOT flag('dated') THEN
+			SET LOCAL client_min_messages = error;
+			IF i % 25 = 0 THEN
+				PERFORM moment(later(i * interval '1 hour'), true);
+				COMMIT;
+				CONTINUE;
+			END IF;
+			kind := greatest(kind, 3);
 		END IF;
 		IF kind <= 1 THEN
 			PERFORM moment(later('1 ms'));
@@ -180,7 +187,7 @@ BEGIN
 		IF kind >= 1 THEN
 			-- An instant that lands on a supplied time would merge with it.
 			PERFORM pg_sleep_until(_scd2_start + '1 ms') FROM witness
-			WHERE kind = 1 AND _scd2_start < now() + '1 min';
+			WHERE kind = 1;
 			PERFORM moment(NULL);
 		END IF;
 		IF kind = 2 THEN
@@ -198,15 +205,24 @@ BEGIN
 	FROM witness_history w WHERE w.n = m.n AND m.at IS NULL;
 END $$;
 
--- Each key at each moment, beside what it was at the moment before.
+-- Each key at each moment, beside what it was at the moment before.  A change
+-- is at least a microsecond later than its key's last.
 CREATE VIEW model_changes AS
-SELECT * FROM (
-	SELECT key, at, state AS new, lag(state) OVER (PARTITION BY key ORDER BY n) AS old
+SELECT key, max(at - step) OVER (PARTITION BY key ORDER BY step) + step AS at, new, old
+FROM (
+	SELECT *, rank() OVER (PARTITION BY key ORDER BY n) * interval '1 us' AS step
 	FROM (
-		SELECT key, n, at, CASE WHEN id IS NOT NULL THEN (id, a, b)::text END AS state
-		FROM moments CROSS JOIN (SELECT DISTINCT key FROM copies) keys
-			LEFT JOIN copies USING (n, key)) states) pairs
-WHERE old IS DISTINCT FROM new;
+		SELECT key, n, at, state AS new,
+			lag(state) OVER (PARTITION BY key ORDER BY n) AS old
+		FROM (
+			SELECT key, n, at, CASE WHEN id IS NOT NULL THEN (id, a, b)::text END AS state
+			FROM moments CROSS JOIN (SELECT DISTINCT key FROM copies) keys
+				LEFT JOIN copies USING (n, key)) states) pairs
+	WHERE old IS DISTINCT FROM new) changes;
+
+-- The moments until one is postdated, at which every key has the same time.
+CREATE VIEW early_moments AS
+SELECT * FROM moments WHERE n < ALL (SELECT n FROM moments WHERE postdated);
 
 CREATE VIEW model_versions AS
 SELECT * FROM (
@@ -233,9 +249,11 @@ CREATE FUNCTION compare() RETURNS SETOF text LANGUAGE plpgsql AS $$
 DECLARE
 	settings scd2_tables := (SELECT s FROM scd2_tables s WHERE tbl = 't'::regclass);
 BEGIN
-	RETURN QUERY SELECT concat_ws(' ', problem, key, detail) FROM scd2_check('t');
+	RETURN QUERY SELECT concat_ws(' ', problem, key, detail) FROM scd2_check('t')
+		WHERE problem NOT LIKE '%future%';
 	RETURN QUERY SELECT 'moment out of order: ' || n
-		FROM (SELECT n, at, lag(at, 1, '-infinity') OVER (ORDER BY n) FROM moments) m
+		FROM (SELECT n, at, lag(at, 1, '-infinity') OVER (ORDER BY n) FROM moments
+			WHERE NOT postdated) m
 		WHERE (at > lag) IS NOT TRUE;
 	RETURN QUERY SELECT 'too few versions to mean anything'
 		FROM model_versions HAVING count(*) < 100;
@@ -256,12 +274,12 @@ BEGIN
 		format('SELECT key, state, since, until, deleted AND %L FROM model_versions',
 			settings.deleted_column));
 	RETURN QUERY SELECT differences('as_of',
-		format('SELECT n, %s FROM moments, as_of(NULL::t, at)', live_sql()),
-		'TABLE copies');
+		format('SELECT n, %s FROM early_moments, as_of(NULL::t, at)', live_sql()),
+		'SELECT * FROM copies WHERE n IN (SELECT n FROM early_moments)');
 	RETURN QUERY SELECT differences('as_of, just before',
-		format($q$SELECT n - 1, %s FROM moments, t_as_of(at - interval '1 us')$q$,
+		format($q$SELECT n - 1, %s FROM early_moments, t_as_of(at - interval '1 us')$q$,
 			live_sql()),
-		'SELECT * FROM copies WHERE n < (SELECT max(n) FROM moments)');
+		'SELECT * FROM copies WHERE n < (SELECT max(n) FROM early_moments)');
 	RETURN QUERY SELECT differences('transitions',
 		$q$SELECT changed_at, operation,
 			nullif(((old_row).id, (old_row).a, (old_row).b)::text, '(,,)'),

@@ -122,29 +122,6 @@ SET ROLE regress_net_writer;
 SELECT scd2_set_time('2020-03-01')\; UPDATE t SET v = 'f' WHERE id = 7;
 RESET ROLE;
 
--- A boundary far in the future carries along its owner's tables and no others,
--- even if one of them then changes hands.
-CREATE TABLE sibling (id int PRIMARY KEY, v text);
-CREATE TABLE stranger (id int PRIMARY KEY, v text);
-ALTER TABLE stranger OWNER TO regress_net_writer;
-SELECT scd2_enable('sibling'), scd2_enable('stranger');
-BEGIN;
-SELECT FROM scd2_set_time('3000-01-01');
-INSERT INTO t VALUES (8, 'a');
-SELECT FROM scd2_set_time('2999-01-01');
-INSERT INTO sibling VALUES (1, 'a');
-COMMIT;
-BEGIN;
-INSERT INTO sibling VALUES (2, 'a');
-INSERT INTO stranger VALUES (1, 'a');
-UPDATE t SET v = 'b' WHERE id = 8;
-UPDATE sibling SET v = 'b' WHERE id = 1;
-ALTER TABLE sibling OWNER TO regress_net_writer;
-SET LOCAL scd2.stamp = 'commit';
-COMMIT;
-SELECT id, v, _scd2_start FROM sibling ORDER BY 1, 3;
-SELECT _scd2_start < '2999-01-01' AS unmoved FROM stranger;
-
 -- Restamping evaluates a partition's indexes as the partition's owner.
 CREATE FUNCTION who(int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS
 	$$BEGIN RAISE WARNING 'as its owner: %', current_user = 'regress_net_writer';

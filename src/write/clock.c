@@ -2,14 +2,22 @@
  * clock.c
  *		When a change happens: the transaction's instant, or a supplied time.
  *
- * The instant starts as transaction_timestamp() and only moves forward.  Rows
- * stamped before a move are put right by restamp.c.
+ * The instant starts as transaction_timestamp() and only moves forward, when a
+ * key that is being changed has a later boundary.  Rows stamped before a move
+ * are put right by restamp.c.
+ *
+ * A boundary that is ahead of the clock has one of two causes.  Somebody
+ * postdated it: then the change goes just past it, and no other key's time
+ * moves.  Or the clock has been set back since: then the boundary is the better
+ * clock, and the instant moves, so that the transaction still has only one.
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "table/row.h"
+#include "tcop/pquery.h"
 #include "util/names.h"
 #include "utils/acl.h"
 #include "utils/date.h"
@@ -21,8 +29,8 @@
 #include "write/state.h"
 #include "write/write.h"
 
-/* A boundary this near is put down to the system clock, not to a user. */
-#define CLOCK_SKEW USECS_PER_SEC
+/* A clock that seems to have gone back further was wrong before. */
+#define MAX_CLOCK_STEP (2 * USECS_PER_DAY)
 
 static void
 raise_scoped_instant(Scd2State *state, Oid scope, TimestampTz instant)
@@ -97,26 +105,32 @@ scd2_move_instant_to_clock(void)
 }
 
 /*
- * A boundary far ahead of the clock was supplied by somebody.  It may carry
- * along only the tables that this somebody could have dated anyway, or anyone
- * could forge times in one table by planting a date in another.  So "owner" is
- * InvalidOid where any writer can supply times.
+ * Move the instant past a boundary, unless that is in the future by somebody's
+ * choice.  Return whether it moved.
+ *
+ * An owner can fake a clock that was set back, by writing with triggers off.
+ * So that moves the instant only for the same owner's tables.
  */
-static void
-move_instant_past(Oid live, Oid owner, TimestampTz boundary)
+static bool
+move_instant_past(Oid live, Oid owner, Scd2Boundary last)
 {
-	Scd2State *state = scd2_state_to_change();
+	int64 ahead = last.time - GetCurrentTimestamp();
+	Scd2State *state;
 
-	scd2_check_time(boundary + 1);
+	scd2_check_time(last.time + 1);
+	if (ahead >= (last.postdated ? SCD2_CLOCK_SKEW : MAX_CLOCK_STEP))
+		return false;
+
 	scd2_move_instant_to_clock();
-	if (boundary < GetCurrentTimestamp() + CLOCK_SKEW)
-		state->instant = Max(state->instant, boundary + 1);
+	state = scd2_state_to_change();
+	if (ahead < SCD2_CLOCK_SKEW)
+		state->instant = Max(state->instant, last.time + 1);
 	else
 	{
-		raise_scoped_instant(state, live, boundary + 1);
-		if (OidIsValid(owner))
-			raise_scoped_instant(state, owner, boundary + 1);
+		raise_scoped_instant(state, live, last.time + 1);
+		raise_scoped_instant(state, owner, last.time + 1);
 	}
+	return true;
 }
 
 static char *
@@ -140,20 +154,23 @@ scd2_too_early(const Scd2Table *table, TupleTableSlot *row, TimestampTz time,
 					"into the past."));
 }
 
+/*
+ * Return a change's time, made later than its key's last boundary.  A supplied
+ * time that is not later is an error about the given row.
+ */
 Scd2Boundary
 scd2_pass_boundary(const Scd2Table *table, TupleTableSlot *row,
-				   Scd2Boundary change, TimestampTz last)
+				   Scd2Boundary change, Scd2Boundary last)
 {
-	if (change.time > last)
+	if (change.time > last.time)
 		return change;
 	if (change.origin != SCD2_AT_INSTANT)
-		scd2_too_early(table, row, change.time, last);
+		scd2_too_early(table, row, change.time, last.time);
 
-	if (scd2_instant(table) <= last)
-		move_instant_past(table->link.live,
-						  table->updated_at ? InvalidOid : table->owner, last);
-	change.time = scd2_instant(table);
-	return change;
+	if (scd2_instant(table) > last.time ||
+		move_instant_past(table->link.live, table->owner, last))
+		return (Scd2Boundary){scd2_instant(table), SCD2_AT_INSTANT};
+	return (Scd2Boundary){last.time + 1, SCD2_AT_INSTANT, .postdated = true};
 }
 
 void
@@ -208,7 +225,11 @@ scd2_current_time_after(Oid relid, TimestampTz boundary)
 	Scd2Boundary now = undated_time(relid, owner);
 
 	if (now.time <= boundary && now.origin == SCD2_AT_INSTANT)
-		move_instant_past(relid, InvalidOid, boundary);
+	{
+		scd2_check_time(boundary + 1);
+		scd2_move_instant_to_clock();
+		raise_scoped_instant(scd2_state_to_change(), relid, boundary + 1);
+	}
 	return undated_time(relid, owner).time;
 }
 
@@ -313,6 +334,32 @@ scd2_end_override(void)
 	state->override = state->override->outer;
 }
 
+/* Is this call part of a client's SELECT that is a transaction by itself? */
+static bool
+is_lone_select(FunctionCallInfo fcinfo)
+{
+	return !IsTransactionBlock() && ActivePortal != NULL &&
+		   ActivePortal->queryDesc != NULL &&
+		   ActivePortal->queryDesc->estate->es_query_cxt ==
+			   fcinfo->flinfo->fn_mcxt;
+}
+
+/*
+ * At the end of a transaction that wrote no history, warn if all it did was to
+ * supply a time.  Until then, a pipeline might have brought more statements.
+ */
+void
+scd2_warn_of_idle_time(void)
+{
+	if (scd2_state_in_use() && scd2_state()->supplied_alone)
+		ereport(
+			WARNING, errcode(ERRCODE_NO_ACTIVE_SQL_TRANSACTION),
+			errmsg("scd2_set_time() can only be used in transaction blocks"),
+			errdetail("The time holds only until the end of the transaction."),
+			errhint(
+				"Put BEGIN before the call, and COMMIT after the changes."));
+}
+
 PG_FUNCTION_INFO_V1(scd2_set_time);
 
 /*
@@ -331,6 +378,7 @@ scd2_set_time(PG_FUNCTION_ARGS)
 		scd2_check_time(PG_GETARG_TIMESTAMPTZ(0));
 		state->supplied = PG_GETARG_TIMESTAMPTZ(0);
 		state->supplied_by = GetUserId();
+		state->supplied_alone = is_lone_select(fcinfo);
 	}
 	PG_RETURN_VOID();
 }

@@ -8,6 +8,12 @@
 #include "executor/tuptable.h"
 #include "table/table.h"
 
+/* A time this little ahead of the clock is not taken to be in the future. */
+#define SCD2_CLOCK_SKEW USECS_PER_SEC
+
+/* One that is further ahead than this deserves a warning. */
+#define SCD2_FAR_FUTURE USECS_PER_MINUTE
+
 /*
  * How this transaction set a boundary: the start of a live row, or the end of
  * an archived one.  See journal.c for where it is kept.
@@ -15,8 +21,8 @@
 typedef enum Scd2Origin
 {
 	SCD2_CARRIED,	  /* it did not */
-	SCD2_AT_INSTANT,  /* to its instant, which may still move */
-	SCD2_AT_SUPPLIED, /* to a supplied time, which may not */
+	SCD2_AT_INSTANT,  /* to its instant or later; it follows if that moves */
+	SCD2_AT_SUPPLIED, /* to a supplied time, which may not move */
 	SCD2_RESUMED,	  /* back to the start of a version that it had closed */
 } Scd2Origin;
 
@@ -24,6 +30,7 @@ typedef struct Scd2Boundary
 {
 	TimestampTz time;
 	Scd2Origin origin;
+	bool postdated; /* was it in the future when it was written? */
 } Scd2Boundary;
 
 extern TimestampTz scd2_instant(const Scd2Table *table);
@@ -35,22 +42,25 @@ extern Scd2Boundary scd2_time_of_change(const Scd2Table *table,
 
 extern bool scd2_dated_by_column(const Scd2Table *table);
 
-/*
- * Make a change later than its key's last boundary, by moving the instant.
- * A supplied time that is not later is an error about the given row.
- */
 extern Scd2Boundary scd2_pass_boundary(const Scd2Table *table,
 									   TupleTableSlot *row, Scd2Boundary change,
-									   TimestampTz last);
+									   Scd2Boundary last);
 extern void scd2_too_early(const Scd2Table *table, TupleTableSlot *row,
 						   TimestampTz time, TimestampTz last);
+extern void scd2_warn_of_idle_time(void);
 
-/* A boundary's time as it will be committed, if the instant moves no more. */
-static inline TimestampTz
-scd2_effective_time(const Scd2Table *table, Scd2Boundary boundary)
+/* A boundary as it will be committed, if the instant moves no more. */
+static inline Scd2Boundary
+scd2_effective(const Scd2Table *table, Scd2Boundary boundary)
 {
-	return boundary.origin == SCD2_AT_INSTANT ? scd2_instant(table) :
-												boundary.time;
+	if (boundary.origin == SCD2_AT_INSTANT)
+	{
+		TimestampTz instant = scd2_instant(table);
+
+		if (boundary.time <= instant)
+			return (Scd2Boundary){instant, SCD2_AT_INSTANT};
+	}
+	return boundary;
 }
 
 #endif /* SCD2_WRITE_CLOCK_H */

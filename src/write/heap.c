@@ -16,6 +16,7 @@
 #include "compat.h"
 #include "executor/executor.h"
 #include "storage/lmgr.h"
+#include "utils/snapmgr.h"
 #include "write/heap.h"
 
 List *
@@ -168,6 +169,25 @@ scd2_removed_in(TupleTableSlot *stored)
 {
 	return HeapTupleHeaderGetCmax(
 		ExecFetchSlotHeapTuple(stored, false, NULL)->t_data);
+}
+
+/* Is this stored row still the latest, neither updated nor deleted since? */
+bool
+scd2_is_current(Relation live, TupleTableSlot *row)
+{
+	uint16 infomask =
+		ExecFetchSlotHeapTuple(row, false, NULL)->t_data->t_infomask;
+	TupleTableSlot *slot;
+	bool current;
+
+	if ((infomask & HEAP_XMAX_INVALID) || HEAP_XMAX_IS_LOCKED_ONLY(infomask))
+		return true;
+
+	slot = table_slot_create(live, NULL);
+	current = table_tuple_fetch_row_version(live, &row->tts_tid, SnapshotSelf,
+											slot);
+	ExecDropSingleTupleTableSlot(slot);
+	return current;
 }
 
 /* A command cannot change a row that it wrote itself. */

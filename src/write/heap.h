@@ -54,6 +54,8 @@ extern bool scd2_overwrite(HeapTuple tuple, const TupleTableSlot *stored,
 extern CommandId scd2_written_in(TupleTableSlot *stored);
 extern CommandId scd2_removed_in(TupleTableSlot *stored);
 
+extern bool scd2_is_current(Relation live, TupleTableSlot *row);
+
 /* These two leave the new TID in row->tts_tid.  "tuple" is "row", formed. */
 extern void scd2_insert_row(Relation heap, const List *indexes, HeapTuple tuple,
 							TupleTableSlot *row);

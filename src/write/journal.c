@@ -34,6 +34,9 @@
 #include "compat.h"
 #include "lib/qunique.h"
 #include "storage/bufmgr.h"
+#include "util/names.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
@@ -77,9 +80,31 @@ scd2_journal(const Scd2Table *table, bool create)
 	return journal;
 }
 
+/* Warn, once for each table and transaction, of a change dated far ahead. */
+void
+scd2_warn_of_future(Scd2Journal *journal, TimestampTz time)
+{
+	if (journal->warned_of_future ||
+		time <= GetCurrentTimestamp() + SCD2_FAR_FUTURE)
+		return;
+	journal->warned_of_future = true;
+	ereport(
+		WARNING, errcode(ERRCODE_WARNING),
+		errmsg("a change to table \"%s\" is dated in the future",
+			   get_rel_name(journal->link.live)),
+		errdetail(
+			"Until that date, every later change to the same key is dated just after it."),
+		errhint(
+			"SELECT * FROM scd2_check(%s) lists such keys, and scd2_correct() puts a wrong date right.",
+			quote_literal_cstr(scd2_qualified_name(journal->link.live))));
+}
+
 /*
  * Return the synced time for a row that is being written with this boundary:
  * the clock, with the boundary's origin in its lowest bits.
+ *
+ * A boundary later than its row's synced time is known to be postdated.  So if
+ * any other is ahead of the clock, which was set back, the synced time is too.
  */
 TimestampTz
 scd2_synced_time(Scd2Journal *journal, Scd2Boundary boundary)
@@ -89,17 +114,19 @@ scd2_synced_time(Scd2Journal *journal, Scd2Boundary boundary)
 
 	journal->probes = 0;
 	if (boundary.origin == SCD2_AT_INSTANT)
-	{
 		journal->first_instant = Min(journal->first_instant, boundary.time);
-
-		/* Rounding must not put the write before an instant that just moved. */
-		if (synced < boundary.time && boundary.time <= now)
-			synced += ORIGIN_MASK + 1;
-	}
 	else if (boundary.origin == SCD2_AT_SUPPLIED)
 		journal->used_supplied = true;
 
-	/* The clock may have been set back. */
+	if (boundary.time > synced)
+	{
+		if (boundary.origin != SCD2_AT_SUPPLIED && !boundary.postdated)
+			synced = boundary.time +
+					 ((boundary.origin - boundary.time) & ORIGIN_MASK);
+		else if (boundary.origin == SCD2_AT_SUPPLIED ||
+				 boundary.origin == SCD2_AT_INSTANT)
+			scd2_warn_of_future(journal, boundary.time);
+	}
 	return Max(synced, journal->least_synced + boundary.origin);
 }
 
@@ -162,12 +189,14 @@ scd2_boundary_of(const Scd2Journal *journal, TupleTableSlot *row,
 {
 	HeapTuple tuple = ExecFetchSlotHeapTuple(row, false, NULL);
 	Scd2Boundary result;
+	TimestampTz written;
 
 	slot_getallattrs(row);
 	result.time = DatumGetTimestampTz(row->tts_values[boundary - 1]);
-	result.origin =
-		scd2_apparent_origin(journal,
-							 DatumGetTimestampTz(row->tts_values[synced - 1]));
+	written = DatumGetTimestampTz(row->tts_values[synced - 1]);
+	result.postdated = result.time > written &&
+					   result.time - written > SCD2_CLOCK_SKEW;
+	result.origin = scd2_apparent_origin(journal, written);
 	if (result.origin != SCD2_CARRIED && !stamped_by_us(journal, tuple->t_data))
 		result.origin = SCD2_CARRIED;
 	return result;

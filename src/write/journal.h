@@ -42,7 +42,10 @@ typedef struct Scd2Journal
 	List *pages;	 /* of Scd2Pages */
 	List *parents;	 /* OIDs: the ancestors of partitions that were closed */
 
-	bool closed_any;	 /* has a version been put into the archive? */
+	bool closed_any;	   /* has a version been put into the archive? */
+	bool passed_postdated; /* has a key come back whose history ends in the
+							  future? */
+	bool warned_of_future;
 	CommandId last_open; /* the latest command to bring a key in; or invalid */
 
 	/* See probe.c. */
@@ -66,6 +69,8 @@ extern Scd2Origin scd2_apparent_origin(const Scd2Journal *journal,
 extern Scd2Boundary scd2_boundary_of(const Scd2Journal *journal,
 									 TupleTableSlot *row, AttrNumber boundary,
 									 AttrNumber synced);
+
+extern void scd2_warn_of_future(Scd2Journal *journal, TimestampTz time);
 
 /* Finding this transaction's rows again. */
 extern Scd2Pages *scd2_pages_of(Scd2Journal *journal, Relation heap);

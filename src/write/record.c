@@ -20,25 +20,6 @@
 #include "utils/timestamp.h"
 #include "write/writer.h"
 
-/* Has the row been left alone since the event? */
-static bool
-is_current(Relation live, TupleTableSlot *row)
-{
-	uint16 infomask =
-		ExecFetchSlotHeapTuple(row, false, NULL)->t_data->t_infomask;
-	TupleTableSlot *slot;
-	bool current;
-
-	if ((infomask & HEAP_XMAX_INVALID) || HEAP_XMAX_IS_LOCKED_ONLY(infomask))
-		return true;
-
-	slot = table_slot_create(live, NULL);
-	current = table_tuple_fetch_row_version(live, &row->tts_tid, SnapshotSelf,
-											slot);
-	ExecDropSingleTupleTableSlot(slot);
-	return current;
-}
-
 static void
 not_stamped(const Scd2Writer *writer)
 {
@@ -84,8 +65,13 @@ scd2_close_version(Scd2Writer *writer, TupleTableSlot *old, Scd2Boundary end,
 		return;
 	}
 
-	start.time = scd2_effective_time(writer->table, start);
-	end = scd2_pass_boundary(writer->table, old, end, start.time);
+	start = scd2_effective(writer->table, start);
+
+	/* Until commit, such a row does not show that it starts in the future. */
+	if (start.origin == SCD2_AT_INSTANT && writer->journal->passed_postdated &&
+		scd2_find_closed(writer, old, DT_NOEND, &copy))
+		start = scd2_start_after(writer, old, start, &copy);
+	end = scd2_pass_boundary(writer->table, old, end, start);
 
 	/* The event that resumed this version may not have arrived yet. */
 	if (start.origin == SCD2_RESUMED &&
@@ -117,7 +103,7 @@ resume_version(Scd2Writer *writer, Relation live, TupleTableSlot *row,
 {
 	Scd2Closed copy;
 
-	if (!is_current(live, row))
+	if (!scd2_is_current(live, row))
 		writer->journal->needs_join = true;
 	else if (find_version(writer, row, start.time, &copy))
 		scd2_remove_closed(writer, &copy);
@@ -135,7 +121,7 @@ follow_on(Scd2Writer *writer, const Scd2Closed *previous, TupleTableSlot *row,
 	else
 		scd2_set_end(writer, previous,
 					 scd2_pass_boundary(writer->table, row, start,
-										previous->start),
+										(Scd2Boundary){previous->start}),
 					 false);
 }
 
@@ -147,7 +133,8 @@ static void
 open_key(Scd2Writer *writer, Relation live, TupleTableSlot *row,
 		 Scd2Boundary start)
 {
-	bool current = is_current(live, row);
+	bool current = scd2_is_current(live, row);
+	Scd2Succession succession;
 	Scd2Closed previous;
 	bool found = scd2_find_closed(writer, row, DT_NOEND, &previous);
 
@@ -161,18 +148,24 @@ open_key(Scd2Writer *writer, Relation live, TupleTableSlot *row,
 	if (!found)
 		return;
 
-	switch (scd2_succession(writer, &previous, start))
+	succession = scd2_succession(writer, &previous, start);
+	if (succession == SCD2_FOLLOWS_ON)
+		follow_on(writer, &previous, row, start);
+	else if (succession == SCD2_TOO_EARLY && start.origin != SCD2_AT_INSTANT)
+		scd2_too_early(writer->table, row, start.time,
+					   scd2_effective(writer->table, previous.end).time);
+
+	/* This may move the instant.  If only this row must move, it does at
+	 * commit. */
+	if (start.origin == SCD2_AT_INSTANT && !start.postdated)
 	{
-		case SCD2_TOO_EARLY:
-			scd2_pass_boundary(writer->table, row, start,
-							   scd2_effective_time(writer->table,
-												   previous.end));
-			break;
-		case SCD2_FOLLOWS_ON:
-			follow_on(writer, &previous, row, start);
-			break;
-		case SCD2_AFTER_GAP:
-			break;
+		start = scd2_start_after(writer, row, start, &previous);
+		if (start.postdated)
+		{
+			scd2_warn_of_future(writer->journal, start.time);
+			writer->journal->needs_join = true;
+			writer->journal->passed_postdated = true;
+		}
 	}
 
 	/* The deleted row goes at commit, if the key is still here by then. */
@@ -243,7 +236,7 @@ scd2_record_update(Scd2Writer *writer, Relation live, TupleTableSlot *old,
 			return;
 
 		/* If the row is gone, restamp.c will find no successor to say so. */
-		current = is_current(live, row);
+		current = scd2_is_current(live, row);
 		writer->journal->needs_join |= !current;
 		scd2_close_version(writer, old, start, !current);
 		return;

@@ -70,7 +70,7 @@ final_end(const Restamping *work, const Scd2Closed *previous, Scd2Boundary next)
 	{
 		if (next.origin == SCD2_AT_INSTANT || work->writer->table->updated_at)
 			return next;
-		end = Min(work->instant, next.time);
+		end = Min(Max(end, work->instant), next.time);
 	}
 	else if (work->writer->table->updated_at)
 		end = Min(end, next.time);
@@ -139,7 +139,7 @@ restamp_closed_row(TupleTableSlot *stored, void *arg)
 	Scd2Closed closed;
 
 	scd2_read_closed(work->writer, stored, &closed);
-	if (closed.end.origin == SCD2_AT_INSTANT)
+	if (closed.end.origin == SCD2_AT_INSTANT && closed.end.time < work->instant)
 		scd2_set_end(work->writer, &closed,
 					 (Scd2Boundary){work->instant, SCD2_AT_INSTANT},
 					 scd2_was_deleted(work->writer, &closed));
@@ -170,6 +170,9 @@ join_live_row(Restamping *work, TupleTableSlot *stored, Scd2Boundary *start,
 		 previous->end.time == scd2_start_of(writer, stored).time))
 		*start = (Scd2Boundary){scd2_start_of(writer, stored).time,
 								SCD2_AT_SUPPLIED};
+	else if (start->origin == SCD2_AT_INSTANT &&
+			 previous->end.time > work->instant)
+		*start = scd2_start_after(writer, stored, *start, previous);
 	resumes = join_versions(work, previous, stored, *start);
 	if (writer->table->settings.soft_delete)
 		remove_earlier_versions(writer, stored, DT_NOEND);
@@ -203,8 +206,7 @@ restamp_live_row(TupleTableSlot *stored, void *arg)
 
 	if (start.origin == SCD2_CARRIED)
 		return;
-	if (start.origin == SCD2_AT_INSTANT)
-		start.time = work->instant;
+	start = scd2_effective(work->writer->table, start);
 	resumes = work->join && join_live_row(work, stored, &start, &previous);
 	if (!resumes && start.time == stamped.time)
 		return;

@@ -46,7 +46,8 @@ scd2_stamp_resumed(Scd2Writer *writer, TupleTableSlot *row,
 				   const Scd2Closed *closed)
 {
 	stamp_same_version(writer, row, closed->row,
-					   (Scd2Boundary){closed->start, SCD2_RESUMED});
+					   (Scd2Boundary){closed->start, SCD2_RESUMED,
+									  closed->end.postdated});
 }
 
 static void
@@ -84,7 +85,7 @@ stamp_or_resume(Scd2Writer *writer, TupleTableSlot *row, Scd2Boundary start,
 		/* Leave no gap for this transaction to see, if the instant moved. */
 		if (start.origin == SCD2_AT_INSTANT &&
 			previous.end.origin == start.origin)
-			start.time = previous.end.time;
+			start = previous.end;
 	}
 	stamp_new_version(writer, row, start, index);
 }
@@ -139,9 +140,9 @@ scd2_stamp_update(Scd2Writer *writer, TupleTableSlot *old, TupleTableSlot *row)
 	}
 
 	change = scd2_pass_boundary(table, old, change,
-								scd2_effective_time(table, start));
+								scd2_effective(table, start));
 	if (same_key)
 		stamp_new_version(writer, row, change, index + 1);
 	else
-		stamp_or_resume(writer, row, change, index);
+		stamp_or_resume(writer, row, scd2_time_of_change(table, row), index);
 }

@@ -9,7 +9,10 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "replication/logicalworker.h"
+#include "replication/worker_internal.h"
 #include "utils/memutils.h"
+#include "utils/timestamp.h"
 #include "write/state.h"
 
 uint64 scd2_epoch = 1;
@@ -22,13 +25,26 @@ scd2_state_in_use(void)
 	return top != NULL;
 }
 
+/*
+ * Return the time at which the instant starts.  In the worker that copies a
+ * table for a subscription, now() is when the process started, and the
+ * watermark may have passed that before the transaction began.
+ */
+static TimestampTz
+first_instant(void)
+{
+	if (IsLogicalWorker() && OidIsValid(MyLogicalRepWorker->relid))
+		return GetCurrentTimestamp();
+	return GetCurrentTransactionStartTimestamp();
+}
+
 const Scd2State *
 scd2_state(void)
 {
 	if (top == NULL)
 	{
 		top = MemoryContextAllocZero(TopTransactionContext, sizeof(Scd2State));
-		top->instant = GetCurrentTransactionStartTimestamp();
+		top->instant = first_instant();
 		top->subxact = TopSubTransactionId;
 	}
 	return top;

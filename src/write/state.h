@@ -35,7 +35,8 @@ typedef struct Scd2State
 	TimestampTz instant;
 	List *scoped;
 	TimestampTz supplied;
-	Oid supplied_by; /* InvalidOid if no time is supplied */
+	Oid supplied_by;	 /* InvalidOid if no time is supplied */
+	bool supplied_alone; /* by a SELECT outside a transaction block */
 	const Scd2Override *override;
 	const Scd2Edit *edit;
 

@@ -28,7 +28,10 @@ static void
 before_commit(void)
 {
 	if (scd2_journals == NIL)
+	{
+		scd2_warn_of_idle_time();
 		return;
+	}
 	if (stamp_mode == STAMP_COMMIT)
 		scd2_move_instant_to_clock();
 	scd2_restamp_all();

@@ -213,7 +213,7 @@ scd2_opened_at(const Scd2Writer *writer, Scd2Boundary start,
 		return false;
 	if (start.origin == SCD2_AT_INSTANT && change.origin == SCD2_AT_INSTANT)
 		return true;
-	return scd2_effective_time(writer->table, start) == change.time;
+	return scd2_effective(writer->table, start).time == change.time;
 }
 
 /* Is the row so like this closed version that the two can be one version? */
@@ -228,7 +228,7 @@ Scd2Succession
 scd2_succession(const Scd2Writer *writer, const Scd2Closed *previous,
 				Scd2Boundary start)
 {
-	TimestampTz end = scd2_effective_time(writer->table, previous->end);
+	TimestampTz end = scd2_effective(writer->table, previous->end).time;
 
 	if (previous->end.origin != SCD2_CARRIED)
 	{
@@ -245,4 +245,20 @@ scd2_succession(const Scd2Writer *writer, const Scd2Closed *previous,
 			return SCD2_FOLLOWS_ON;
 	}
 	return start.time > end ? SCD2_AFTER_GAP : SCD2_TOO_EARLY;
+}
+
+/*
+ * Return where a row that was stamped at the instant really starts, given its
+ * key's last closed version.  That is later if the version ends in the future.
+ */
+Scd2Boundary
+scd2_start_after(const Scd2Writer *writer, TupleTableSlot *row,
+				 Scd2Boundary start, const Scd2Closed *previous)
+{
+	Scd2Boundary end = scd2_effective(writer->table, previous->end);
+
+	start = scd2_effective(writer->table, start);
+	if (scd2_succession(writer, previous, start) == SCD2_TOO_EARLY)
+		return scd2_pass_boundary(writer->table, row, start, end);
+	return end.origin == SCD2_AT_INSTANT && end.time > start.time ? end : start;
 }

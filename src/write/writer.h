@@ -61,6 +61,9 @@ extern void scd2_assign_actor(TupleTableSlot *row, AttrNumber attnum);
 extern Scd2Succession scd2_succession(const Scd2Writer *writer,
 									  const Scd2Closed *previous,
 									  Scd2Boundary start);
+extern Scd2Boundary scd2_start_after(const Scd2Writer *writer,
+									 TupleTableSlot *row, Scd2Boundary start,
+									 const Scd2Closed *previous);
 extern bool scd2_can_resume(const Scd2Writer *writer, const Scd2Closed *closed,
 							TupleTableSlot *row);
 extern bool scd2_opened_at(const Scd2Writer *writer, Scd2Boundary start,

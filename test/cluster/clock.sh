@@ -27,6 +27,7 @@ prepare() {
 	SQL
 	untouched=$(sql "$key3")
 	set_clock -60
+	assert_sql 'SELECT min(_scd2_start) > now() FROM t' t
 }
 key3='SELECT _scd2_start, _scd2_end FROM t_history WHERE id = 3 ORDER BY 1'
 
@@ -36,7 +37,7 @@ try() {
 		UPDATE t SET v = 3 WHERE id = 1; DELETE FROM t WHERE id = 2; COMMIT" >/dev/null
 	assert_eq "$(sql 'SELECT story()')" '1:1> 1:2> 1:3. 2:1> 2:2| 3:1> 3:2.' "$layout: $*"
 	assert_eq "$(sql "$key3")" "$untouched" "$layout: $*: the key that was left alone"
-	assert_sql 'SELECT (SELECT _scd2_start FROM t_current WHERE id = 1)
+	assert_sql 'SELECT (SELECT max(_scd2_start) FROM t_history WHERE id = 1)
 		= (SELECT max(_scd2_end) FROM t_history WHERE id = 2)' t
 }
 
@@ -55,8 +56,10 @@ for layout in inline split; do
 	prepare; try 'UPDATE t SET v = v'
 
 	prepare
+	set_clock +0
 	cluster_stop main
 	cluster_start main
+	set_clock -60
 	try "$retype; SET LOCAL scd2.stamp = 'commit'"
 done
 

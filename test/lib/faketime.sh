@@ -6,7 +6,8 @@
 command -v faketime >/dev/null || skip 'faketime is not installed'
 
 # set_clock OFFSET: from now on, the servers' clocks are this many seconds
-# ahead (+60) or behind (-60).
+# ahead (+60) or behind (-60).  Start a cluster only at +0, or pg_ctl takes its
+# PID file for an old one.
 set_clock() {
 	echo "$1" >"$SCD2_CLUSTERS/clock.new"
 	chmod 644 "$SCD2_CLUSTERS/clock.new"
