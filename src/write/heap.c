@@ -2,10 +2,11 @@
  * heap.c
  *		Writing rows beneath the executor.
  *
- * No trigger fires, and no right or constraint is checked, but for the
- * uniqueness of inserted rows.  The caller holds RowExclusiveLock on the heap
- * and its indexes, and calls in a short-lived memory context.  Nothing stays
- * open between calls, so there is nothing to close when a statement ends.
+ * No right or constraint is checked, but for the uniqueness of inserted rows,
+ * and no trigger fires but those that capture.c chooses.  The caller holds
+ * RowExclusiveLock on the heap and its indexes, and calls in a short-lived
+ * memory context.  Nothing stays open between calls, so there is nothing to
+ * close when a statement ends.
  */
 #include "postgres.h"
 
@@ -17,6 +18,7 @@
 #include "executor/executor.h"
 #include "storage/lmgr.h"
 #include "utils/snapmgr.h"
+#include "write/capture.h"
 #include "write/heap.h"
 
 List *
@@ -151,6 +153,7 @@ scd2_insert_row(Relation heap, const List *indexes, HeapTuple tuple,
 	row->tts_tid = tuple->t_self;
 	foreach(cell, indexes)
 		scd2_index_row(heap, lfirst(cell), row);
+	scd2_capture(heap, NULL, row);
 }
 
 CommandId
@@ -227,6 +230,7 @@ scd2_replace_row(Relation heap, const List *indexes, TupleTableSlot *stored,
 			add_entry(heap, rel, index, row, UNIQUE_CHECK_NO);
 		index_close(rel, NoLock);
 	}
+	scd2_capture(heap, &stored->tts_tid, row);
 	return command;
 }
 
@@ -244,4 +248,6 @@ scd2_delete_row(Relation heap, TupleTableSlot *stored)
 	if (result != TM_Ok && result != TM_Deleted && result != TM_Updated)
 		elog(ERROR, "could not delete a version from \"%s\": result %d",
 			 RelationGetRelationName(heap), result);
+	if (result == TM_Ok)
+		scd2_capture(heap, &stored->tts_tid, NULL);
 }
