@@ -141,7 +141,10 @@ scd2_run_query(Oid role, const char *query)
 	return values;
 }
 
-/* The commands that disable a table's triggers, or put them as they are now. */
+/*
+ * The commands that disable a table's guards, or put them as they are now.
+ * Plain AFTER triggers stay on, since they may be keeping a copy of the table.
+ */
 static List *
 trigger_commands(Oid relid, bool disable)
 {
@@ -150,9 +153,9 @@ trigger_commands(Oid relid, bool disable)
 		" CASE WHEN %s THEN 'DISABLE' WHEN tgenabled = '%c'"
 		" THEN 'ENABLE ALWAYS' ELSE 'ENABLE' END, tgname)"
 		" FROM pg_trigger WHERE tgrelid = %u AND NOT tgisinternal"
-		" AND tgenabled IN ('%c', '%c')",
+		" AND tgenabled IN ('%c', '%c') AND (tgtype & %d <> 0 OR tgconstraint <> 0)",
 		disable ? "true" : "false", TRIGGER_FIRES_ALWAYS, relid,
-		TRIGGER_FIRES_ALWAYS, TRIGGER_FIRES_ON_ORIGIN);
+		TRIGGER_FIRES_ALWAYS, TRIGGER_FIRES_ON_ORIGIN, TRIGGER_TYPE_BEFORE);
 }
 
 void
