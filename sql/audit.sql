@@ -76,6 +76,7 @@ SELECT (SELECT count(*) FROM scd2_audit) AS loads, (SELECT count(*) FROM scd2_au
 SELECT count(*) FROM scd2_private.audit_log;
 INSERT INTO scd2_private.audit_log DEFAULT VALUES;
 INSERT INTO scd2_audit_dump DEFAULT VALUES;
+SELECT count(*) FROM scd2_audit_dump;
 SELECT scd2_private.audit_forget('t'::regclass, '[]');
 
 -- Grants on all of the extension's schema neither fail on the log nor open it.

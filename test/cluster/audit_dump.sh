@@ -62,7 +62,7 @@ on new sql 'CREATE DATABASE in_parts'
 pg_dump --schema-only | on new sql '' -d in_parts >/dev/null
 pg_dump --data-only --disable-triggers | on new sql '' -d in_parts >/dev/null
 same_log in_parts
-assert_eq "$(on new sql 'SELECT count(*) FROM scd2_audit_dump' -d in_parts)" 0
+assert_eq "$(on new sql 'SELECT count(*) FROM scd2_private.scd2_audit_dump' -d in_parts)" 0
 
 # Restored entries still follow their table, and new ones come after them.
 on new sql "SET ROLE ann; ALTER TABLE renamed RENAME TO again;

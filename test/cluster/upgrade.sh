@@ -75,6 +75,8 @@ run_stored_calls() {
 	read_all >"$SCRATCH/released"
 	pg_dumpall --roles-only | grep -v 'ROLE postgres\b' >"$SCRATCH/dump"
 	pg_dump >>"$SCRATCH/dump"
+	pg_dump --data-only --disable-triggers -t scd2_audit_dump >"$SCRATCH/log"
+	sql 'SELECT count(*) FROM scd2_audit' >"$SCRATCH/loads"
 	cluster_stop updated
 )
 assert_eq "$(grep -c '^reports.typed_changes|' "$SCRATCH/released")" 2 "changes of plans"
@@ -97,6 +99,11 @@ cluster_use restored
 quietly sql '' -f "$SCRATCH/dump"
 assert_reads_same "from the release's dump"
 carry_on_as restored
+
+# Its load log also restores with triggers switched off, in both ways at once.
+sql 'CREATE DATABASE log_only'
+in_db log_only sql 'CREATE EXTENSION scd2; SET session_replication_role = replica' -f "$SCRATCH/log" >/dev/null
+in_db log_only assert_sql 'SELECT count(*) FROM scd2_audit' "$(<"$SCRATCH/loads")"
 
 cluster_create fresh
 fill

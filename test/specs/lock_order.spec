@@ -49,10 +49,16 @@ step add_part	{ ALTER TABLE lo_p ADD w int; }
 step finish		{ COMMIT; }
 
 session late
-setup			{ DO $$ BEGIN PERFORM scd2_loaded(); END $$; }
+setup
+{
+	DEALLOCATE ALL;
+	PREPARE ids (timestamptz) AS SELECT id FROM lo_as_of($1);
+	PREPARE next_v (timestamptz) AS SELECT v + 1 AS v FROM lo_as_of($1);
+}
 step arrive		{ SELECT id FROM lo_current; }
 step as_of		{ SELECT id FROM lo_as_of('infinity'); }
-step as_of_v	{ SELECT v + 1 AS v FROM lo_as_of('infinity'); }
+step ids		{ EXECUTE ids ('infinity'); }
+step next_v		{ EXECUTE next_v ('infinity'); }
 
 # A reader that arrives while the change waits queues behind it.
 permutation begin read_view add arrive commit
@@ -75,4 +81,6 @@ permutation begin read_part add_part write_part(*) commit
 permutation as_of start add as_of finish
 permutation as_of start drop as_of finish
 permutation as_of start retype as_of finish
-permutation as_of start retype as_of_v finish as_of
+permutation ids start add ids finish
+permutation ids start drop ids finish
+permutation next_v start retype next_v finish ids

@@ -19,3 +19,24 @@ ALTER TABLE scd2_audit_dump
     ADD time_zone text,
     ADD actor text,
     ADD reason text;
+
+-- Migration tools took this table for the application's.
+ALTER TABLE scd2_audit_dump SET SCHEMA scd2_private;
+GRANT USAGE ON SCHEMA scd2_private TO PUBLIC;
+
+-- It may have had its share of a grant on all tables of its old schema.
+DO $$
+DECLARE
+    grantee regrole;
+BEGIN
+    FOR grantee IN
+        SELECT DISTINCT a.grantee FROM pg_catalog.pg_class c, pg_catalog.aclexplode(c.relacl) a
+        WHERE c.oid = 'scd2_private.scd2_audit_dump'::regclass
+          AND a.grantee NOT IN (0, c.relowner)
+    LOOP
+        EXECUTE pg_catalog.format('REVOKE ALL ON scd2_private.scd2_audit_dump FROM %s CASCADE', grantee);
+    END LOOP;
+END
+$$;
+REVOKE ALL ON scd2_private.scd2_audit_dump FROM PUBLIC;
+GRANT SELECT ON scd2_private.scd2_audit_dump TO PUBLIC;

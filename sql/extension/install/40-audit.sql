@@ -2,6 +2,8 @@
 
 -- Out of reach of GRANT ... ON ALL TABLES IN SCHEMA, which would open the log
 -- when a superuser ran it, and fail on the log when anyone else did.
+-- A schema dump that lists every schema, as Rails' does, may have made it, empty.
+DROP SCHEMA IF EXISTS scd2_private;
 CREATE SCHEMA scd2_private;
 COMMENT ON SCHEMA scd2_private IS 'storage of the extension scd2';
 
@@ -45,7 +47,7 @@ COMMENT ON TABLE scd2_private.audit_log IS 'storage behind scd2_audit and scd2_a
 -- a table that only superusers may read would stop everyone else's pg_dump.
 -- So pg_dump is pointed at an empty table, with a condition that appends the
 -- entries its user may see, by name.  On restore a trigger files them again.
-CREATE TABLE scd2_audit_dump (
+CREATE TABLE scd2_private.scd2_audit_dump (
     id bigint,
     update_id uuid,
     table_exists boolean,
@@ -69,4 +71,4 @@ CREATE TABLE scd2_audit_dump (
     actor text,
     reason text
 );
-COMMENT ON TABLE scd2_audit_dump IS 'always empty; carries the load log through pg_dump';
+COMMENT ON TABLE scd2_private.scd2_audit_dump IS 'always empty; carries the load log through pg_dump';

@@ -83,7 +83,7 @@ COMMENT ON FUNCTION scd2_private.audit_forget(oid, jsonb) IS
 'internal: remove erased keys from a table''s load log';
 
 -- pg_dump may not read views, so this repeats the rule of scd2_audit.
-CREATE FUNCTION scd2_audit_dump_rows() RETURNS SETOF scd2_audit_dump
+CREATE FUNCTION scd2_audit_dump_rows() RETURNS SETOF scd2_private.scd2_audit_dump
 LANGUAGE sql STABLE SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp
 AS $$
@@ -131,3 +131,23 @@ END
 $$;
 COMMENT ON FUNCTION scd2_audit_restore_row() IS
 'internal: file an entry of a dumped load log';
+
+-- A restore with --disable-triggers leaves the entries where all could read
+-- them.  File them as soon as it enables the trigger again, which it does
+-- without ALWAYS.
+CREATE FUNCTION scd2_private.audit_file_stranded() RETURNS void
+LANGUAGE plpgsql
+SET search_path = pg_catalog, pg_temp
+AS $$
+BEGIN
+    IF EXISTS (SELECT FROM pg_extension e JOIN pg_trigger t ON t.tgrelid = ANY (e.extconfig)
+               WHERE e.extname = 'scd2' AND t.tgname = 'restore_row' AND t.tgenabled = 'O')
+    THEN
+        ALTER TABLE scd2_private.scd2_audit_dump ENABLE ALWAYS TRIGGER restore_row;
+        WITH stranded AS (DELETE FROM scd2_private.scd2_audit_dump RETURNING *)
+        INSERT INTO scd2_private.scd2_audit_dump SELECT * FROM stranded ORDER BY id;
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION scd2_private.audit_file_stranded() IS
+'internal: file the entries that were restored with triggers disabled';

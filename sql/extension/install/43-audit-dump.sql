@@ -1,31 +1,11 @@
 -- The load log: what sets off its dump and restore, and who may read it
 
-SELECT pg_catalog.pg_extension_config_dump('scd2_audit_dump',
+SELECT pg_catalog.pg_extension_config_dump('scd2_private.scd2_audit_dump',
     'UNION ALL SELECT * FROM @extschema@.scd2_audit_dump_rows()');
 
-CREATE TRIGGER restore_row BEFORE INSERT ON scd2_audit_dump
+CREATE TRIGGER restore_row BEFORE INSERT ON scd2_private.scd2_audit_dump
 FOR EACH ROW EXECUTE FUNCTION scd2_audit_restore_row();
-ALTER TABLE scd2_audit_dump ENABLE ALWAYS TRIGGER restore_row;
-
--- A restore with --disable-triggers leaves the entries where all could read
--- them.  File them as soon as it enables the trigger again, which it does
--- without ALWAYS.
-CREATE FUNCTION scd2_private.audit_file_stranded() RETURNS void
-LANGUAGE plpgsql
-SET search_path = pg_catalog, pg_temp
-AS $$
-BEGIN
-    IF EXISTS (SELECT FROM pg_extension e JOIN pg_trigger t ON t.tgrelid = ANY (e.extconfig)
-               WHERE e.extname = 'scd2' AND t.tgname = 'restore_row' AND t.tgenabled = 'O')
-    THEN
-        ALTER TABLE @extschema@.scd2_audit_dump ENABLE ALWAYS TRIGGER restore_row;
-        WITH stranded AS (DELETE FROM @extschema@.scd2_audit_dump RETURNING *)
-        INSERT INTO @extschema@.scd2_audit_dump SELECT * FROM stranded ORDER BY id;
-    END IF;
-END
-$$;
-COMMENT ON FUNCTION scd2_private.audit_file_stranded() IS
-'internal: file the entries that were restored with triggers disabled';
+ALTER TABLE scd2_private.scd2_audit_dump ENABLE ALWAYS TRIGGER restore_row;
 
 CREATE FUNCTION scd2_audit_restore_rest() RETURNS event_trigger
 AS 'MODULE_PATHNAME' LANGUAGE C;
@@ -45,8 +25,7 @@ BEGIN
                CASE a.grantee WHEN 0 THEN 'PUBLIC' ELSE a.grantee::regrole::text END AS grantee
         FROM pg_catalog.pg_class c, pg_catalog.aclexplode(c.relacl) a
         WHERE (c.relnamespace = 'scd2_private'::regnamespace OR
-               c.oid IN ('scd2_audit_dump'::regclass, 'scd2_audit'::regclass,
-                         'scd2_audit_warning'::regclass))
+               c.oid IN ('scd2_audit'::regclass, 'scd2_audit_warning'::regclass))
           AND a.grantee <> c.relowner
     LOOP
         EXECUTE pg_catalog.format('REVOKE ALL ON %s FROM %s', item.rel, item.grantee);
@@ -54,4 +33,8 @@ BEGIN
 END
 $$;
 
-GRANT SELECT ON scd2_audit, scd2_audit_warning, scd2_audit_dump TO PUBLIC;
+GRANT SELECT ON scd2_audit, scd2_audit_warning TO PUBLIC;
+
+-- Anyone's pg_dump reads this.
+GRANT USAGE ON SCHEMA scd2_private TO PUBLIC;
+GRANT SELECT ON scd2_private.scd2_audit_dump TO PUBLIC;

@@ -1,0 +1,1 @@
+\ir ../install/45-other-tools.sql
