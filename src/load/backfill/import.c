@@ -12,7 +12,7 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
-#include "load/backfill/import.h"
+#include "load/backfill/import_merge.h"
 #include "util/names.h"
 #include "write/write.h"
 

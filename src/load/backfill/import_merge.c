@@ -17,7 +17,7 @@
 #include "utils/lsyscache.h"
 #include "utils/rangetypes.h"
 
-#include "load/backfill/import.h"
+#include "load/backfill/import_merge.h"
 #include "table/row.h"
 
 typedef struct Merge
