@@ -5,9 +5,13 @@ CREATE FUNCTION scd2_apply(
     changes regclass,
     at_column name DEFAULT NULL,
     op_column name DEFAULT NULL,
-    order_column name DEFAULT NULL,
+    order_column "any" DEFAULT NULL::text,
     on_conflict text DEFAULT 'raise',
     on_error text DEFAULT 'raise',
+    unchanged text DEFAULT NULL,
+    partial boolean DEFAULT false,
+    trust text DEFAULT 'time',
+    time_zone text DEFAULT NULL,
     OUT status text,
     OUT inserted bigint,
     OUT updated bigint,
@@ -17,7 +21,7 @@ CREATE FUNCTION scd2_apply(
     OUT message text)
 AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL UNSAFE;
 
-COMMENT ON FUNCTION scd2_apply(regclass, regclass, name, name, name, text, text) IS
+COMMENT ON FUNCTION scd2_apply IS
 'splice dated changes, in any order, into a table''s history';
 
 CREATE FUNCTION scd2_import(
@@ -28,13 +32,15 @@ CREATE FUNCTION scd2_import(
     end_column name DEFAULT NULL,
     open_end timestamptz DEFAULT NULL,
     end_gap interval DEFAULT NULL,
+    deleted_column name DEFAULT NULL,
+    time_zone text DEFAULT NULL,
     OUT imported bigint,
     OUT joined bigint,
     OUT unchanged bigint,
     OUT skipped bigint)
 AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL UNSAFE;
 
-COMMENT ON FUNCTION scd2_import(regclass, regclass, text, name, name, timestamptz, interval) IS
+COMMENT ON FUNCTION scd2_import IS
 'bring in history from Fivetran, dbt, temporal_tables, periods or any start and end columns';
 
 CREATE FUNCTION scd2_compat_view(

@@ -3,26 +3,47 @@
  *		scd2_apply(): reading a change feed.
  *
  * The caller owns the table.  splice.c states the locks and snapshots, and
- * apply_fold.c decides what the events mean.
+ * fold.c decides what the changes mean for history.
  */
 #include "postgres.h"
 
-#include "catalog/pg_type.h"
 #include "miscadmin.h"
-#include "parser/parse_coerce.h"
 #include "utils/builtins.h"
 
-#include "load/backfill/apply.h"
+#include "load/backfill/fold.h"
+#include "load/backfill/kept.h"
+#include "load/backfill/operation.h"
+#include "load/backfill/position.h"
+#include "load/backfill/splice_source.h"
+#include "load/backfill/truncate.h"
 #include "load/call.h"
 #include "util/names.h"
 #include "write/write.h"
+
+/* What Debezium sends for a value that the log did not have. */
+#define DEBEZIUM_PLACEHOLDER "__debezium_unavailable_value"
+
+enum
+{
+	ARG_TABLE,
+	ARG_CHANGES,
+	ARG_AT_COLUMN,
+	ARG_OP_COLUMN,
+	ARG_ORDER_COLUMN,
+	ARG_ON_CONFLICT,
+	ARG_ON_ERROR,
+	ARG_UNCHANGED,
+	ARG_PARTIAL,
+	ARG_TRUST,
+	ARG_TIME_ZONE,
+};
 
 /* What the source's query returns ahead of the table's columns. */
 enum
 {
 	EXTRA_TIME = 1,
 	EXTRA_OPERATION,
-	EXTRA_ORDER,
+	EXTRA_ORDER, /* and one more for each further column */
 };
 
 typedef struct Apply
@@ -31,16 +52,21 @@ typedef struct Apply
 	Oid changes;
 	const char *at_column; /* these three may be NULL */
 	const char *op_column;
-	const char *order_column;
+	const char *unchanged;
+	List *order_columns;
 	bool skip_conflicts;
-} Apply;
+	bool partial;
+	bool trust_order;
 
-/* Inserts and updates are one thing here: the key then had these values. */
-static const char *const upsert_words[] = {
-	"insert",  "update",  "upsert", "create", "read", "snapshot", "inserted",
-	"updated", "created", "i",		"u",	  "c",	  "r",		  NULL,
-};
-static const char *const delete_words[] = {"delete", "deleted", "d", NULL};
+	/* While the feed is read. */
+	Scd2Splice *splice;
+	Scd2Reader *reader;
+	TupleTableSlot *change;
+	List *lacking;	   /* the columns that a partial feed does not have */
+	List *required;	   /* the names of those that a full one must have */
+	Scd2RowSort *held; /* with trust_order */
+	int64 before_images;
+} Apply;
 
 PG_FUNCTION_INFO_V1(scd2_apply);
 
@@ -55,189 +81,214 @@ time_sql(const Apply *apply, Scd2Source *source)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("changes to table \"%s\" need a time", table->name),
 				errhint("Name the column that holds it with at_column."));
-	return scd2_source_time(source, name, "at_column");
+	return scd2_time_extra(apply->load, source, name, "at_column");
 }
 
-/* Taking deletes for updates by oversight would falsify history. */
-static void
-require_no_operations(const Scd2Source *source)
-{
-	static const char *const usual_names[] = {"op", "operation",
-											  "_fivetran_deleted"};
-	List *own = scd2_user_columns(source->table);
-
-	for (size_t i = 0; i < lengthof(usual_names); i++)
-	{
-		if (scd2_source_find(source, usual_names[i]) != 0 &&
-			!scd2_has_name(own, usual_names[i]))
-			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-					errmsg("relation \"%s\" has a column \"%s\", but op_column "
-						   "is not given",
-						   source->name, usual_names[i]),
-					errhint("Pass op_column => '%s', or load from a view "
-							"without that column.",
-							usual_names[i]));
-	}
-}
-
+/* To take deletes for updates by oversight would falsify history. */
 static char *
 operation_sql(const Apply *apply, Scd2Source *source)
 {
-	Oid type;
-	char *column;
+	AttrNumber likely = scd2_likely_operation(source, true);
 
-	if (apply->op_column == NULL)
-	{
-		require_no_operations(source);
-		return "'u'::pg_catalog.text";
-	}
-	column = scd2_source_column(source, apply->op_column, "op_column", &type);
-	if (type == BOOLOID)
-		return psprintf("CASE WHEN %s THEN 'd' ELSE 'u' END", column);
-	return psprintf("%s::pg_catalog.text", column);
+	if (apply->op_column != NULL)
+		return scd2_operation_sql(source,
+								  scd2_source_named(source, apply->op_column,
+													"op_column"));
+	if (likely != 0)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("relation \"%s\" has a column \"%s\", but op_column is "
+					   "not given",
+					   source->name, scd2_source_column_name(source, likely)),
+				errhint("Pass op_column => %s, or load from a view without "
+						"that column.",
+						quote_literal_cstr(
+							scd2_source_column_name(source, likely))));
+	return "'u'::pg_catalog.text";
 }
 
-static char *
-order_sql(const Apply *apply, Scd2Source *source)
+/*
+ * Decide about the columns that the feed lacks.  A partial feed keeps them.  A
+ * full one must have those that make versions, if it has more than deletes.
+ */
+static void
+plan_missing(Apply *apply)
 {
-	Oid type;
-	char *column;
+	Scd2Splice *splice = apply->splice;
+	const Scd2Table *table = splice->table;
 
-	if (apply->order_column == NULL)
-		return "NULL::pg_catalog.numeric";
-	column = scd2_source_column(source, apply->order_column, "order_column",
-								&type);
-	if (type == LSNOID)
-		return psprintf("%s OPERATOR(pg_catalog.-) '0/0'::pg_catalog.pg_lsn",
-						column);
-	if (TypeCategory(type) != TYPCATEGORY_NUMERIC &&
-		TypeCategory(type) != TYPCATEGORY_STRING)
-		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
-				errmsg("column \"%s\" of relation \"%s\" cannot order changes",
-					   apply->order_column, source->name),
-				errdetail("Its type is %s, not a number or pg_lsn.",
-						  format_type_be(type)));
-	return psprintf("%s::pg_catalog.numeric", column);
+	if (apply->partial)
+	{
+		apply->lacking = splice->missing;
+		scd2_splice_give(splice, scd2_table_attnums(splice));
+	}
+	for (int i = 0; i < table->ncompared; i++)
+		if (list_member_int(splice->missing, table->compared[i]) &&
+			!list_member_int(splice->former, table->compared[i]))
+			apply->required =
+				lappend(apply->required,
+						scd2_column_name(table, table->compared[i]));
 }
 
 static Datum
 required_extra(const Scd2Reader *reader, AttrNumber extra, const char *option)
 {
-	if (!scd2_row_has(reader->cursor.row, extra))
+	if (!scd2_row_has(reader->row, extra))
 		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
 				errmsg("a change in relation \"%s\" has a null value in its %s",
 					   reader->source->name, option));
-	return reader->cursor.row->tts_values[extra - 1];
+	return reader->row->tts_values[extra - 1];
 }
 
-static bool
-is_among(const char *word, const char *const *words)
-{
-	while (*words != NULL && pg_strcasecmp(word, *words) != 0)
-		words++;
-	return *words != NULL;
-}
-
-static bool
-is_delete(const Scd2Reader *reader)
+/* Return the current row's operation, and set its time. */
+static Scd2Operation
+read_operation(const Scd2Reader *reader, TimestampTz *time)
 {
 	char *word = TextDatumGetCString(
 		required_extra(reader, EXTRA_OPERATION, "op_column"));
-	bool result = is_among(word, delete_words);
+	Scd2Operation operation =
+		scd2_parse_operation(word, !scd2_reader_lacks_key(reader));
 
-	if (!result && !is_among(word, upsert_words))
+	if (operation == SCD2_OP_UNKNOWN)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("unrecognized operation \"%s\" in relation \"%s\"", word,
 					   reader->source->name),
 				errhint("Valid operations are \"insert\", \"update\", "
-						"\"upsert\" and \"delete\", and their initials."));
-	pfree(word);
-	return result;
+						"\"upsert\", \"delete\" and \"truncate\", their "
+						"initials, a boolean, or the time of a delete."));
+	*time = DatumGetTimestampTz(
+		operation == SCD2_OP_DELETE_THEN ?
+			DirectFunctionCall3(timestamptz_in, CStringGetDatum(word),
+								ObjectIdGetDatum(InvalidOid),
+								Int32GetDatum(-1)) :
+			required_extra(reader, EXTRA_TIME, "at_column"));
+	scd2_check_time(*time);
+	return operation;
 }
 
-/* A value borrowed from a neighbour would depend on the order of arrival. */
+/* Read an insert or an update, and note which columns keep their values. */
 static void
-require_compared_columns(const Scd2Reader *reader)
+read_values(Apply *apply)
 {
-	const Scd2Table *table = reader->splice->table;
-	List *absent = NIL;
+	Scd2Splice *splice = apply->splice;
+	const char *source = apply->reader->source->name;
+	List *kept;
 
-	for (int i = 0; i < table->ncompared; i++)
-		if (list_member_int(reader->splice->missing, table->compared[i]))
-			absent = lappend(absent,
-							 scd2_column_name(table, table->compared[i]));
-	if (absent != NIL)
+	if (apply->required != NIL)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
 				errmsg("relation \"%s\" lacks columns of table \"%s\": %s",
-					   reader->source->name, table->name,
-					   scd2_quoted_names(absent)),
+					   source, splice->table->name,
+					   scd2_quoted_names(apply->required)),
 				errdetail("An insert or update must carry every column that "
 						  "makes versions."),
-				errhint("Load from a view that adds them, or name them in "
-						"scd2_enable()'s option ignore."));
+				errhint("Pass partial => true if they keep their values, or "
+						"load from a view that adds them."));
+
+	kept = scd2_reader_convert(apply->reader, apply->change, false);
+	if (kept != NIL && apply->unchanged == NULL)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("column \"%s\" of relation \"%s\" holds a placeholder",
+					   scd2_row_column_name(splice, linitial_int(kept)),
+					   source),
+				errdetail("Debezium sends it for a large value that did not "
+						  "change."),
+				errhint("Pass unchanged => '%s'.", DEBEZIUM_PLACEHOLDER));
+	scd2_set_kept(splice, apply->change, list_concat(kept, apply->lacking));
 }
 
+/* Hand the change that has been read to the splice. */
 static void
-add_event(Scd2Splice *splice, TupleTableSlot *event, TimestampTz time)
+add_change(Apply *apply, Scd2Operation operation, TimestampTz time)
 {
+	Scd2Splice *splice = apply->splice;
+	Scd2ChangeKind kind = operation == SCD2_OP_VALUES ? SCD2_CHANGE_VALUES :
+														SCD2_CHANGE_ABSENT;
+
 	if (time <= splice->table->settings.horizon)
 	{
 		splice->pruned++;
-		scd2_warn_of_row(splice, event,
+		scd2_warn_of_row(splice,
+						 operation == SCD2_OP_TRUNCATE ? NULL : apply->change,
 						 "the change lies in history that was pruned");
-		return;
 	}
-	scd2_splice_sort(splice, event, SCD2_ROW_INCOMING, time);
-	scd2_splice_note(splice, SCD2_WORK_TOUCHED, event, time);
+	else if (operation == SCD2_OP_TRUNCATE)
+		scd2_splice_note(splice, SCD2_WORK_TRUNCATE, apply->change, time);
+	else if (apply->trust_order)
+		scd2_hold_change(splice, apply->held, apply->change, kind, time);
+	else
+		scd2_add_change(splice, apply->change, kind, time, SCD2_OPEN_END);
 }
 
 static void
-read_events(const Apply *apply, Scd2Reader *reader)
+read_change(Apply *apply)
 {
-	Scd2Splice *splice = reader->splice;
-	AttrNumber opened_by = splice->table->sys[SCD2_OPENED_BY];
-	Datum actor = CStringGetTextDatum(scd2_current_actor());
-	TupleTableSlot *event = scd2_splice_row(splice);
-	bool columns_checked = false;
+	Scd2Reader *reader = apply->reader;
+	TimestampTz time;
+	Scd2Operation operation = read_operation(reader, &time);
 
-	while (scd2_reader_next(reader) != NULL)
+	if (operation == SCD2_OP_BEFORE_IMAGE)
 	{
-		TimestampTz time = DatumGetTimestampTz(
-			required_extra(reader, EXTRA_TIME, "at_column"));
-		bool deletes = is_delete(reader);
-
-		scd2_check_time(time);
-		if (!deletes && !columns_checked)
-			require_compared_columns(reader);
-		columns_checked |= !deletes;
-
-		scd2_reader_convert(reader, event, deletes);
-		scd2_row_set_time(splice, event, SCD2_END,
-						  deletes ? time : SCD2_OPEN_END);
-		if (!scd2_row_has(event, opened_by))
-			scd2_row_set(event, opened_by, actor);
-		if (apply->order_column != NULL)
-			scd2_row_set(event, scd2_field(splice, SCD2_FIELD_ORDER),
-						 required_extra(reader, EXTRA_ORDER, "order_column"));
-		add_event(splice, event, time);
+		apply->before_images++;
+		return;
 	}
+	if (operation == SCD2_OP_TRUNCATE)
+		ExecStoreAllNullTuple(apply->change);
+	else if (operation == SCD2_OP_VALUES)
+		read_values(apply);
+	else
+		(void) scd2_reader_convert(reader, apply->change, true);
+
+	if (apply->order_columns != NIL)
+		scd2_row_set(apply->change, scd2_field(apply->splice, SCD2_FIELD_ORDER),
+					 scd2_read_position(reader->source, reader->row,
+										EXTRA_ORDER,
+										list_length(apply->order_columns)));
+	add_change(apply, operation, time);
+}
+
+/* Read the whole feed into the splice. */
+static void
+read_feed(Apply *apply)
+{
+	Scd2Splice *splice = apply->splice;
+	Scd2Source *source = scd2_source_open(apply->changes, splice->table);
+	List *extras = list_make1(time_sql(apply, source));
+
+	extras = lappend(extras, operation_sql(apply, source));
+	extras = list_concat(extras,
+						 scd2_position_sql(source, apply->order_columns));
+	apply->reader = scd2_reader_start(splice, source, extras);
+	apply->reader->placeholder = apply->unchanged ? apply->unchanged :
+													DEBEZIUM_PLACEHOLDER;
+	apply->change = scd2_splice_row(splice);
+	apply->held = apply->trust_order ? scd2_sort_begin(splice, true) : NULL;
+	plan_missing(apply);
+
+	while (scd2_reader_next(apply->reader))
+	{
+		MemoryContext old =
+			MemoryContextSwitchTo(splice->econtext->ecxt_per_tuple_memory);
+
+		read_change(apply);
+		MemoryContextSwitchTo(old);
+	}
+	if (apply->trust_order)
+		scd2_add_held_changes(splice, apply->held);
+	scd2_add_truncates(splice);
 }
 
 static void
 run_apply(void *arg)
 {
 	Apply *apply = arg;
-	Scd2Splice *splice = scd2_splice_begin(apply->load, true);
-	Scd2Source *source = scd2_source_open(apply->changes, splice->table);
-	List *extras = list_make1(time_sql(apply, source));
+	Scd2Splice *splice = apply->splice = scd2_splice_begin(apply->load);
+	Scd2FoldRules rules = {.skip_conflicts = apply->skip_conflicts,
+						   .ordered = apply->order_columns != NIL &&
+									  !apply->trust_order,
+						   .warn_if_unknown = !apply->partial};
 	Scd2LoadCounts counts;
 
-	extras = lappend(extras, operation_sql(apply, source));
-	extras = lappend(extras, order_sql(apply, source));
-	read_events(apply, scd2_reader_start(splice, source, extras));
-
-	scd2_splice_add_history(splice, true, scd2_row_end);
-	counts = scd2_fold_feed(splice, apply->skip_conflicts);
+	read_feed(apply);
+	counts = scd2_fold_changes(splice, &rules);
 	scd2_splice_write(splice);
 
 	if (counts.skipped > 0)
@@ -250,8 +301,39 @@ run_apply(void *arg)
 							  splice->table->name),
 				errhint("The keys are listed in scd2_audit_warning."));
 	counts.skipped += splice->erased + splice->pruned;
+	counts.unchanged += apply->before_images;
 	apply->load->counts = counts;
 	scd2_splice_end(splice);
+}
+
+static Apply
+read_arguments(FunctionCallInfo fcinfo)
+{
+	static const char *const conflict_words[] = {"raise", "skip", NULL};
+	static const char *const trust_words[] = {"time", "order", NULL};
+	Apply apply = {0};
+
+	scd2_require_arg(fcinfo, ARG_TABLE, "tbl");
+	scd2_require_arg(fcinfo, ARG_CHANGES, "changes");
+	apply.changes = PG_GETARG_OID(ARG_CHANGES);
+	apply.at_column = scd2_name_arg(fcinfo, ARG_AT_COLUMN);
+	apply.op_column = scd2_name_arg(fcinfo, ARG_OP_COLUMN);
+	if (scd2_has_arg(fcinfo, ARG_ORDER_COLUMN))
+		apply.order_columns = scd2_written_names(fcinfo, ARG_ORDER_COLUMN,
+												 apply.changes, "order_column");
+	apply.skip_conflicts = scd2_word_arg(fcinfo, ARG_ON_CONFLICT, "on_conflict",
+										 conflict_words) != 0;
+	if (scd2_has_arg(fcinfo, ARG_UNCHANGED))
+		apply.unchanged = text_to_cstring(PG_GETARG_TEXT_PP(ARG_UNCHANGED));
+	apply.partial = scd2_has_arg(fcinfo, ARG_PARTIAL) &&
+					PG_GETARG_BOOL(ARG_PARTIAL);
+	apply.trust_order = scd2_word_arg(fcinfo, ARG_TRUST, "trust",
+									  trust_words) != 0;
+	if (apply.trust_order && apply.order_columns == NIL)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("trust => 'order' needs order_column"),
+				errhint("Name the column that holds the position in the log."));
+	return apply;
 }
 
 /*
@@ -261,21 +343,12 @@ run_apply(void *arg)
 Datum
 scd2_apply(PG_FUNCTION_ARGS)
 {
-	static const char *const conflict_words[] = {"raise", "skip", NULL};
-	Apply apply = {0};
-	bool log_errors = scd2_logs_errors(fcinfo, 6);
-
-	scd2_require_arg(fcinfo, 0, "tbl");
-	scd2_require_arg(fcinfo, 1, "changes");
-	apply.changes = PG_GETARG_OID(1);
-	apply.at_column = scd2_name_arg(fcinfo, 2);
-	apply.op_column = scd2_name_arg(fcinfo, 3);
-	apply.order_column = scd2_name_arg(fcinfo, 4);
-	apply.skip_conflicts = scd2_word_arg(fcinfo, 5, "on_conflict",
-										 conflict_words) != 0;
+	bool log_errors = scd2_logs_errors(fcinfo, ARG_ON_ERROR);
+	Apply apply = read_arguments(fcinfo);
 
 	PreventCommandIfReadOnly("scd2_apply()");
-	apply.load = scd2_load_begin("apply", PG_GETARG_OID(0));
+	apply.load = scd2_load_begin("apply", PG_GETARG_OID(ARG_TABLE));
+	apply.load->time_zone = scd2_time_zone_arg(fcinfo, ARG_TIME_ZONE);
 	(void) scd2_load_claim(apply.load, true);
 	scd2_load_run(apply.load, run_apply, &apply, log_errors);
 	scd2_load_finish(apply.load);

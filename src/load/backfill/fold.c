@@ -1,325 +1,70 @@
 /*
- * apply_fold.c
- *		Folding events into a history so that their order does not matter.
+ * fold.c
+ *		Folding dated changes into a history so that their order does not
+ *matter.
  *
- * Everything known of a key is a set of points: instants at which it had
- * certain values, or was absent.  Its versions are the runs of points that
- * agree, so they depend on the set alone, provided that no point is ever
- * forgotten.  A point where something changes is kept as a version's start or
- * end.  Every other point is kept as a mark, and what it says is read from the
- * history around it as that stood before this load.
+ * A key's versions are the runs of its points that agree.  So they depend on
+ * the set of points alone, provided that no point is ever forgotten.  A point
+ * where something changes is kept as a version's start or end.  Every other
+ * point of a feed is remembered as an event, and what it says is read from the
+ * history around it.
  *
- * The walk goes from the newest point to the oldest.  A version has the
- * ignored columns of its last point, so going this way each version is known
- * in full when it is first met, and only its start has to be found.  For the
- * same reason a mark keeps the ignored columns of the point before it.
- *
- * Memory: a fixed number of rows, however long a key's history is.
+ * A version is rewritten only if it comes out different from the stored one
+ * that has the same start.
  */
 #include "postgres.h"
 
 #include "utils/builtins.h"
 
-#include "load/backfill/apply.h"
+#include "load/backfill/fold.h"
+#include "load/backfill/points.h"
+#include "schema/feed_events.h"
 #include "table/row.h"
+#include "write/write.h"
 
-typedef struct Point
-{
-	TimestampTz time;
-	bool absent;
-	TupleTableSlot *row; /* key, actor, order and, unless absent, values */
-
-	/* What was stored about this instant; the slots may be empty. */
-	TupleTableSlot *began;
-	TupleTableSlot *ended;
-	bool marked;
-
-	bool from_event; /* row is that of an incoming event */
-	bool news;		 /* which says something that was not known */
-	bool reordered;	 /* the point was known, but not its order */
-} Point;
-
+/* Empty slots mean "none". */
 typedef struct Fold
 {
 	Scd2Splice *splice;
 	Scd2Table *table;
-	bool skip_conflicts;
+	const Scd2FoldRules *rules;
+	Scd2Walk *walk;
+	List *values;  /* the user columns, without generated ones */
 	List *content; /* the columns in which a rewritten version can differ */
-	List *telling; /* the given columns that history does not ignore */
-	Scd2LoadCounts counts;
+	bool has_events;
 
-	TupleTableSlot *next; /* the first sorted row not yet used, or NULL */
+	/* The version being built, which is complete once it has an end. */
+	TupleTableSlot *run;
+	TupleTableSlot *original; /* the stored version with the same start */
 
-	/* The rest is about the current key.  Empty slots mean "none". */
-	TupleTableSlot *key;
-	TupleTableSlot *active; /* the stored active version */
-	TupleTableSlot *stored; /* the stored version at the walk's position */
-	TupleTableSlot *state;	/* its values there */
-	TupleTableSlot *event;	/* the last event of the current instant */
-	TupleTableSlot *run;	/* the version whose start is being sought */
-	Point *point;			/* the instant being read */
-	Point *later;			/* the one read before it, if have_later */
-	bool have_later;
-
-	/* In soft-delete mode, once the last version is complete. */
-	bool spent;
-	bool fenced; /* the delete before it has been marked */
+	TupleTableSlot *draft;
+	Scd2LoadCounts news;	 /* the current key's, since its run began... */
+	bool earlier_remembered; /* ... and what became of its earlier point */
 } Fold;
 
-static Point *
-new_point(const Scd2Splice *splice)
+void
+scd2_add_change(Scd2Splice *splice, TupleTableSlot *row, Scd2ChangeKind kind,
+				TimestampTz from, TimestampTz until)
 {
-	Point *point = palloc0(sizeof(Point));
+	AttrNumber opened_by = splice->table->sys[SCD2_OPENED_BY];
+	MemoryContext old =
+		MemoryContextSwitchTo(splice->econtext->ecxt_per_tuple_memory);
 
-	point->row = scd2_splice_row(splice);
-	point->began = scd2_splice_row(splice);
-	point->ended = scd2_splice_row(splice);
-	return point;
-}
-
-static bool
-is_known(const Point *point)
-{
-	return point->marked || !TupIsNull(point->began) ||
-		   !TupIsNull(point->ended);
-}
-
-static bool
-has_order(const Fold *fold, TupleTableSlot *row)
-{
-	return scd2_row_has(row, scd2_field(fold->splice, SCD2_FIELD_ORDER));
-}
-
-/* 0 unless both rows have an order. */
-static int
-compare_orders(const Fold *fold, TupleTableSlot *a, TupleTableSlot *b)
-{
-	if (!has_order(fold, a) || !has_order(fold, b))
-		return 0;
-	return DatumGetInt32(
-		DirectFunctionCall2(numeric_cmp,
-							scd2_row_field(fold->splice, a, SCD2_FIELD_ORDER),
-							scd2_row_field(fold->splice, b, SCD2_FIELD_ORDER)));
-}
-
-static void
-take_order(Fold *fold, TupleTableSlot *row, TupleTableSlot *from)
-{
-	List *order = list_make1_int(scd2_field(fold->splice, SCD2_FIELD_ORDER));
-
-	scd2_take_columns(fold->splice, row, from, order);
-	list_free(order);
+	if (opened_by != 0 && !scd2_row_has(row, opened_by))
+		scd2_row_set(row, opened_by, CStringGetTextDatum(scd2_current_actor()));
+	scd2_row_set(row, scd2_field(splice, SCD2_FIELD_CHANGE),
+				 Int32GetDatum(kind));
+	scd2_row_set_time(splice, row, SCD2_END, until);
+	scd2_sort_add(splice, splice->rows, row, SCD2_ROW_CHANGE, from);
+	scd2_splice_note(splice, SCD2_WORK_TOUCHED, row, from);
+	MemoryContextSwitchTo(old);
 }
 
 /*
- * Reading one instant.
+ * Versions.
  */
 
-/* Start from what the stored history says of this time. */
-static void
-begin_point(Fold *fold, TimestampTz time)
-{
-	Point *point = fold->point;
-
-	*point = (Point){.time = time,
-					 .absent = TupIsNull(fold->stored),
-					 .row = point->row,
-					 .began = ExecClearTuple(point->began),
-					 .ended = ExecClearTuple(point->ended)};
-	ExecCopySlot(point->row, point->absent ? fold->key : fold->state);
-	ExecClearTuple(fold->event);
-
-	if (!point->absent && scd2_row_start(fold->splice, fold->stored) == time)
-	{
-		ExecCopySlot(point->began, fold->stored);
-		ExecClearTuple(fold->stored);
-	}
-}
-
-static void
-read_mark(Fold *fold, TupleTableSlot *mark)
-{
-	Point *point = fold->point;
-
-	point->marked = true;
-	take_order(fold, point->row, mark);
-	if (TupIsNull(point->began))
-		scd2_take_sys(fold->splice, point->row, SCD2_OPENED_BY, mark,
-					  SCD2_OPENED_BY);
-	if (!TupIsNull(fold->stored))
-		scd2_take_columns(fold->splice, fold->state, mark,
-						  fold->splice->marked);
-}
-
-static void
-enter_version(Fold *fold, TupleTableSlot *version)
-{
-	if (!TupIsNull(fold->stored))
-		ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
-				errmsg("history of table \"%s\" has overlapping versions",
-					   fold->table->name),
-				errdetail("%s is affected.",
-						  scd2_key_phrase(fold->splice, version)),
-				errhint("scd2_check() lists them."));
-	ExecCopySlot(fold->stored, version);
-	ExecCopySlot(fold->state, version);
-}
-
-static void
-read_version_end(Fold *fold, TupleTableSlot *version)
-{
-	Point *point = fold->point;
-
-	enter_version(fold, version);
-	ExecCopySlot(point->ended, version);
-	if (point->absent)
-		scd2_take_sys(fold->splice, point->row, SCD2_OPENED_BY, version,
-					  SCD2_CLOSED_BY);
-}
-
-static void
-report_conflict(Fold *fold, TupleTableSlot *event, bool with_history)
-{
-	Scd2Splice *splice = fold->splice;
-	char *key;
-	const char *time;
-
-	if (with_history && fold->skip_conflicts)
-	{
-		fold->counts.skipped++;
-		scd2_warn_of_row(splice, event,
-						 "history already has another change at this time");
-		return;
-	}
-
-	key = scd2_key_phrase(splice, event);
-	time = timestamptz_to_str(fold->point->time);
-	if (with_history)
-		ereport(ERROR, errcode(ERRCODE_UNIQUE_VIOLATION),
-				errmsg("a change contradicts the history of table \"%s\"",
-					   fold->table->name),
-				errdetail("%s already has a different change at %s.", key,
-						  time),
-				errhint("Pass order_column with every batch if a key can "
-						"change twice at one time, or on_conflict => 'skip' "
-						"to keep what history says."));
-	ereport(ERROR, errcode(ERRCODE_CARDINALITY_VIOLATION),
-			errmsg("changes to table \"%s\" have no order", fold->table->name),
-			errdetail("%s has different changes at %s.", key, time),
-			errhint("Name a column that tells them apart with order_column."));
-}
-
-static void
-adopt_event(Fold *fold, bool agrees)
-{
-	Scd2Splice *splice = fold->splice;
-	Point *point = fold->point;
-	TupleTableSlot *neighbour = point->absent ? point->ended : point->row;
-	bool absent = !scd2_row_is_open(splice, fold->event);
-
-	/* If it joins a stored version, that must not lose its retired values. */
-	if (!absent && !TupIsNull(neighbour) &&
-		scd2_same_version(fold->table, fold->event, neighbour))
-		scd2_take_columns(splice, fold->event, neighbour, splice->retired);
-
-	ExecCopySlot(point->row, fold->event);
-	point->absent = absent;
-	point->from_event = true;
-	point->news = !is_known(point) || !agrees;
-	if (!point->news)
-		fold->counts.unchanged++;
-}
-
-/* Soft-delete mode has forgotten what came before the last version. */
-static bool
-is_forgotten(const Fold *fold)
-{
-	return fold->table->settings.soft_delete &&
-		   (fold->spent || (fold->point->absent && !TupIsNull(fold->run)));
-}
-
-/* Of the events at one instant, this is the one that came last. */
-static void
-read_last_event(Fold *fold, TupleTableSlot *row)
-{
-	Point *point = fold->point;
-	TupleTableSlot *event = ExecCopySlot(fold->event, row);
-	bool absent = !scd2_row_is_open(fold->splice, event);
-	int order = compare_orders(fold, event, point->row);
-	bool agrees;
-
-	if (!absent)
-		scd2_complete_row(fold->splice, event,
-						  point->absent ? NULL : point->row);
-	agrees = absent == point->absent &&
-			 (absent || scd2_same_version(fold->table, event, point->row));
-
-	if (!is_known(point) || order > 0)
-		adopt_event(fold, agrees);
-	else if (order == 0 && !agrees && !is_forgotten(fold))
-		report_conflict(fold, event, true);
-	else
-	{
-		fold->counts.unchanged++;
-		point->reordered = has_order(fold, event) &&
-						   !has_order(fold, point->row);
-		if (point->reordered)
-			take_order(fold, point->row, event);
-	}
-}
-
-/* Would it matter which of two events came last? */
-static bool
-events_differ(Fold *fold, TupleTableSlot *row)
-{
-	Scd2Splice *splice = fold->splice;
-	TupleTableSlot *last = fold->event;
-
-	if (scd2_row_is_open(splice, row) != scd2_row_is_open(splice, last))
-		return true;
-	return scd2_row_is_open(splice, row) &&
-		   !scd2_same_columns(splice, row, last, fold->telling);
-}
-
-static void
-read_event(Fold *fold, TupleTableSlot *row)
-{
-	if (TupIsNull(fold->event))
-		read_last_event(fold, row);
-	else if (compare_orders(fold, row, fold->event) == 0 &&
-			 events_differ(fold, row))
-		report_conflict(fold, row, false);
-	else
-		fold->counts.unchanged++;
-}
-
-/*
- * Deciding what a point is, once the one before it has been read.
- */
-
-static void
-unmark(Fold *fold, Point *point)
-{
-	if (point->marked)
-		scd2_splice_note(fold->splice, SCD2_WORK_UNMARK, point->row,
-						 point->time);
-}
-
-static void
-mark(Fold *fold, Point *point, const Point *earlier)
-{
-	if (point->marked && !point->from_event && !point->reordered &&
-		(earlier == NULL || !earlier->from_event))
-		return;
-
-	unmark(fold, point);
-	if (earlier != NULL && !earlier->absent)
-		scd2_take_columns(fold->splice, point->row, earlier->row,
-						  fold->splice->marked);
-	scd2_splice_note(fold->splice, SCD2_WORK_MARK, point->row, point->time);
-}
-
-/* The active version is dealt with by scd2_splice_activate(). */
+/* Note that a stored version goes.  The active one is left to finish_key(). */
 static void
 remove_version(Fold *fold, TupleTableSlot *version)
 {
@@ -328,227 +73,257 @@ remove_version(Fold *fold, TupleTableSlot *version)
 						 scd2_row_start(fold->splice, version));
 }
 
-/* Begin a version that has the values of "last", and ends at "end" or never. */
+/* Give the run the values of its last point, and the end that follows it. */
 static void
-begin_run(Fold *fold, const Point *last, const Point *end)
+end_run(Fold *fold, const Scd2Point *last, TimestampTz end)
 {
 	Scd2Splice *splice = fold->splice;
-	AttrNumber deleted = fold->table->sys[SCD2_DELETED];
-	TupleTableSlot *run = ExecCopySlot(fold->run, last->row);
+	TupleTableSlot *draft = scd2_borrow_row(splice, last->row);
+	AttrNumber opened_by = fold->table->sys[SCD2_OPENED_BY];
 
-	scd2_row_set_time(splice, run, SCD2_END, end ? end->time : SCD2_OPEN_END);
-	if (end == NULL)
-		return;
+	if (opened_by != 0)
+		scd2_row_share(draft, fold->run, opened_by);
+	scd2_row_share(draft, fold->run, fold->table->sys[SCD2_START]);
+	scd2_row_set_time(splice, draft, SCD2_END, end);
+	scd2_give_back(draft, fold->run);
+}
 
-	if (!TupIsNull(end->ended) && !end->from_event)
+/* End the run at a point, which also says who ended it and how. */
+static void
+close_run(Fold *fold, const Scd2Point *last, const Scd2Point *end)
+{
+	Scd2Splice *splice = fold->splice;
+	TupleTableSlot *run = fold->run;
+
+	end_run(fold, last, end->time);
+	if (end->ended != NULL && !end->from_change)
 	{
 		scd2_take_sys(splice, run, SCD2_CLOSED_BY, end->ended, SCD2_CLOSED_BY);
 		scd2_take_sys(splice, run, SCD2_DELETED, end->ended, SCD2_DELETED);
 		return;
 	}
 	scd2_take_sys(splice, run, SCD2_CLOSED_BY, end->row, SCD2_OPENED_BY);
-	scd2_row_set(run, deleted, BoolGetDatum(end->absent));
+	scd2_row_set(run, fold->table->sys[SCD2_DELETED],
+				 BoolGetDatum(end->absent));
 }
 
+/* Note that the closed run is written, unless it is stored just so. */
 static void
-finish_run(Fold *fold, const Point *first)
+archive_run(Fold *fold)
 {
-	Scd2Splice *splice = fold->splice;
-	TupleTableSlot *run = fold->run;
+	if (!TupIsNull(fold->original) &&
+		scd2_same_columns(fold->splice, fold->run, fold->original,
+						  fold->content))
+		return;
+	remove_version(fold, fold->original);
+	scd2_splice_archive(fold->splice, fold->run);
+}
 
-	scd2_row_set_time(splice, run, SCD2_START, first->time);
-	scd2_take_sys(splice, run, SCD2_OPENED_BY, first->row, SCD2_OPENED_BY);
+/* Begin a run at a point, and be done with the one before it. */
+static void
+begin_run(Fold *fold, const Scd2Point *first)
+{
+	if (!TupIsNull(fold->run) && fold->table->settings.soft_delete)
+		remove_version(fold, fold->original);
+	else if (!TupIsNull(fold->run))
+		archive_run(fold);
 
-	if (scd2_row_is_open(splice, run))
-	{
-		remove_version(fold, first->began);
-		scd2_splice_activate(splice, fold->active, run);
-	}
-	else if (TupIsNull(first->began) ||
-			 !scd2_same_columns(splice, run, first->began, fold->content))
-	{
-		remove_version(fold, first->began);
-		scd2_splice_archive(splice, run);
-	}
-	ExecClearTuple(run);
-	fold->spent = fold->table->settings.soft_delete;
+	ExecCopySlot(fold->run, first->row);
+	scd2_row_set_time(fold->splice, fold->run, SCD2_START, first->time);
+	if (first->began != NULL)
+		ExecCopySlot(fold->original, first->began);
+	else
+		ExecClearTuple(fold->original);
 }
 
 /*
- * Stored versions can agree and yet be two, as after a column was dropped.
- * They stay two.
+ * Stored versions can agree and yet be two, as when they were imported so.
+ * They stay two unless a change falls on them, and even then if overruling
+ * would lose an ignored value by it.
  */
 static bool
-is_boundary(Fold *fold, const Point *point, const Point *earlier)
+were_kept_apart(const Fold *fold, const Scd2Point *point,
+				const Scd2Point *earlier)
 {
-	if (earlier == NULL || earlier->absent || point->absent)
-		return point->absent != (earlier == NULL || earlier->absent);
-	if (!scd2_same_version(fold->table, point->row, earlier->row))
-		return true;
-	return !point->news && !TupIsNull(point->began) &&
-		   !TupIsNull(point->ended) &&
-		   scd2_same_version(fold->table, point->began, point->ended);
+	if (point->began == NULL || point->ended == NULL ||
+		!scd2_same_version(fold->table, point->began, point->ended))
+		return false;
+	if (!fold->rules->overrule)
+		return !point->news;
+	return !(point->news || earlier->news) ||
+		   !scd2_same_columns(fold->splice, point->row, earlier->row,
+							  fold->values);
 }
 
-static void
-count_event(Fold *fold, const Point *point, const Point *earlier, bool boundary)
+/* Does a version start or end at this point? */
+static bool
+is_boundary(const Fold *fold, const Scd2Point *point, const Scd2Point *earlier)
 {
 	Scd2Splice *splice = fold->splice;
 
-	/* In soft-delete mode an update makes no version. */
-	if (!boundary && !point->absent &&
-		!scd2_same_columns(splice, point->row, earlier->row, fold->telling))
-		fold->counts.updated++;
-	else if (!boundary)
-		fold->counts.unchanged++;
-	else if (point->absent)
-		fold->counts.deleted++;
-	else if (earlier == NULL || earlier->absent)
-		fold->counts.inserted++;
-	else
-		fold->counts.updated++;
+	if (earlier->absent || point->absent)
+		return point->absent != earlier->absent;
+	if (!scd2_same_version(fold->table, point->row, earlier->row) ||
+		!scd2_same_columns(splice, point->row, earlier->row,
+						   fold->rules->also_compared))
+		return true;
+	if (!point->lacks_retired && !earlier->lacks_retired &&
+		!scd2_same_columns(splice, point->row, earlier->row, splice->retired))
+		return true;
+	return were_kept_apart(fold, point, earlier);
 }
 
 /*
- * Before the last version, soft-delete mode keeps only the delete that stops
- * an old event from joining it.
+ * Remembered events.
  */
-static void
-discard_point(Fold *fold, Point *point)
+
+/* Would something be lost if history alone told of this point? */
+static bool
+must_remember(const Fold *fold, const Scd2Point *point, bool boundary)
 {
-	if (point->news)
-		fold->counts.unchanged++;
-	remove_version(fold, point->began);
-	if (fold->fenced)
-		unmark(fold, point);
-	else
-		mark(fold, point, NULL);
-	fold->fenced = true;
+	if (point->retracted)
+		return false;
+
+	/* Overruling adds no events, but a boundary that it removes was one. */
+	if (fold->rules->overrule &&
+		!(fold->has_events && scd2_point_was_known(point)))
+		return false;
+	return !boundary ||
+		   scd2_row_has_field(fold->splice, point->row, SCD2_FIELD_ORDER) ||
+		   scd2_row_has_field(fold->splice, point->row, SCD2_FIELD_KEPT);
 }
 
-/* "earlier" is NULL if nothing is known before the point. */
-static void
-settle_point(Fold *fold, Point *point, const Point *earlier)
+/* Note how a point is remembered from now on.  Returns whether it is. */
+static bool
+update_event(Fold *fold, const Scd2Point *point, const Scd2Point *earlier,
+			 bool boundary)
 {
-	bool boundary;
+	Scd2Splice *splice = fold->splice;
+	bool wanted = must_remember(fold, point, boundary);
 
-	if (fold->spent)
-	{
-		discard_point(fold, point);
-		return;
-	}
+	if (wanted && point->remembered && !point->revised && !earlier->revised)
+		return true;
+	if (point->remembered)
+		scd2_splice_note(splice, SCD2_WORK_FORGET, point->row, point->time);
+	if (!wanted)
+		return false;
 
-	boundary = is_boundary(fold, point, earlier);
-	if (point->news)
-		count_event(fold, point, earlier, boundary);
+	ExecCopySlot(fold->draft, point->row);
+	if (!earlier->absent)
+		scd2_take_columns(splice, fold->draft, earlier->row,
+						  splice->remembered);
+	scd2_splice_note(splice, SCD2_WORK_REMEMBER, fold->draft, point->time);
+	return true;
+}
 
+/*
+ * In soft-delete mode a new version displaces all that came before it, so those
+ * changes did nothing.  Only the last delete is remembered, to stop an old
+ * event from joining the version.
+ */
+static void
+forget_earlier(Fold *fold, const Scd2Point *delete)
+{
+	Scd2LoadCounts *news = &fold->news;
+
+	*news = (Scd2LoadCounts){.unchanged = news->inserted + news->updated +
+										  news->deleted + news->unchanged};
+	if (!fold->earlier_remembered)
+		scd2_splice_note(fold->splice, SCD2_WORK_REMEMBER, delete->row,
+						 delete->time);
+	scd2_splice_note(fold->splice, SCD2_WORK_FORGET_BEFORE, delete->row,
+					 delete->time);
+}
+
+/*
+ * The fold.
+ */
+
+/* Count a change that is news by what it did where it was placed. */
+static void
+count_news(Fold *fold, const Scd2Point *point, const Scd2Point *earlier,
+		   bool boundary)
+{
+	Scd2Splice *splice = fold->splice;
+
+	if (boundary && point->absent)
+		fold->news.deleted++;
+	else if (boundary && earlier->absent)
+		fold->news.inserted++;
+	else if (boundary ||
+			 /* In soft-delete mode an update makes no version. */
+			 (!point->absent &&
+			  !scd2_same_columns(splice, point->row, earlier->row,
+								 fold->walk->telling)))
+		fold->news.updated++;
+	else if (scd2_change_kind(splice, point->row) != SCD2_CHANGE_TRUNCATED)
+		fold->news.unchanged++;
+}
+
+/* Let a point end the run, begin another, or go on with it. */
+static void
+fold_point(Fold *fold, Scd2Point *point, const Scd2Point *earlier)
+{
+	bool boundary = is_boundary(fold, point, earlier);
+
+	if (boundary && !earlier->absent)
+		close_run(fold, earlier, point);
 	if (boundary && !point->absent)
-		finish_run(fold, point);
+	{
+		if (fold->table->settings.soft_delete && earlier->exists &&
+			earlier->absent)
+			forget_earlier(fold, earlier);
+		begin_run(fold, point);
+	}
 	else
 		remove_version(fold, point->began);
-	if (boundary && earlier != NULL && !earlier->absent)
-		begin_run(fold, earlier, point);
 
-	/* A tie in a later batch will need the order. */
-	if (!boundary || has_order(fold, point->row))
-		mark(fold, point, earlier);
+	if (!boundary && !point->absent && point->lacks_retired)
+	{
+		scd2_take_columns(fold->splice, point->row, earlier->row,
+						  fold->splice->retired);
+		point->lacks_retired = earlier->lacks_retired;
+	}
+	if (point->counted)
+		count_news(fold, point, earlier, boundary);
+	fold->earlier_remembered = update_event(fold, point, earlier, boundary);
+}
+
+/* Write the key's last run, and make its active row match. */
+static void
+finish_key(Fold *fold, const Scd2Point *last)
+{
+	Scd2Splice *splice = fold->splice;
+	Scd2LoadCounts *counts = &fold->walk->counts;
+
+	if (!last->absent)
+	{
+		end_run(fold, last, SCD2_OPEN_END);
+		remove_version(fold, fold->original);
+		scd2_splice_activate(splice, fold->walk->active, fold->run);
+	}
 	else
-		unmark(fold, point);
-}
-
-static void
-finish_point(Fold *fold)
-{
-	Point *point = fold->point;
-
-	if (fold->have_later)
-		settle_point(fold, fold->later, point);
-	else if (!point->absent)
-		begin_run(fold, point, NULL);
-	else if (!TupIsNull(fold->active))
-		scd2_splice_activate(fold->splice, fold->active, NULL);
-
-	fold->point = fold->later;
-	fold->later = point;
-	fold->have_later = true;
-}
-
-/*
- * The walk.
- */
-
-static bool
-key_goes_on(Fold *fold)
-{
-	return fold->next != NULL &&
-		   scd2_same_key(fold->table, fold->key, fold->next);
-}
-
-static void
-read_instant(Fold *fold, TimestampTz time)
-{
-	Scd2Splice *splice = fold->splice;
-
-	begin_point(fold, time);
-	while (key_goes_on(fold) && scd2_row_time(splice, fold->next) == time)
 	{
-		Scd2RowKind kind = scd2_row_kind(splice, fold->next);
-
-		if (kind == SCD2_ROW_MARK)
-			read_mark(fold, fold->next);
-		else if (kind == SCD2_ROW_STORED)
-			read_version_end(fold, fold->next);
-		else
-			read_event(fold, fold->next);
-		fold->next = scd2_splice_next(splice);
+		if (!TupIsNull(fold->run))
+			archive_run(fold);
+		if (!TupIsNull(fold->walk->active))
+			scd2_splice_activate(splice, fold->walk->active, NULL);
 	}
-	finish_point(fold);
-}
+	ExecClearTuple(fold->run);
 
-static void
-begin_key(Fold *fold)
-{
-	Scd2Splice *splice = fold->splice;
-
-	scd2_blank_row(fold->key);
-	scd2_take_columns(splice, fold->key, fold->next, splice->keys);
-	ExecClearTuple(fold->active);
-	fold->have_later = fold->spent = fold->fenced = false;
-
-	/* The open end is not a point. */
-	if (scd2_row_time(splice, fold->next) == SCD2_OPEN_END)
-	{
-		enter_version(fold, fold->next);
-		ExecCopySlot(fold->active, fold->next);
-		fold->next = scd2_splice_next(splice);
-	}
-}
-
-static void
-fold_key(Fold *fold)
-{
-	begin_key(fold);
-
-	/* A version's start is a point too, but has no row of its own. */
-	while (key_goes_on(fold) || !TupIsNull(fold->stored))
-	{
-		TimestampTz time = DT_NOBEGIN;
-
-		if (key_goes_on(fold))
-			time = scd2_row_time(fold->splice, fold->next);
-		if (!TupIsNull(fold->stored))
-			time = Max(time, scd2_row_start(fold->splice, fold->stored));
-		read_instant(fold, time);
-	}
-	settle_point(fold, fold->later, NULL);
+	counts->inserted += fold->news.inserted;
+	counts->updated += fold->news.updated;
+	counts->deleted += fold->news.deleted;
+	counts->unchanged += fold->news.unchanged;
+	fold->news = (Scd2LoadCounts){0};
 }
 
 static List *
-content_columns(const Scd2Splice *splice)
+content_columns(const Scd2Splice *splice, const List *values)
 {
 	static const Scd2SysColumn system[] = {SCD2_END, SCD2_DELETED,
 										   SCD2_OPENED_BY, SCD2_CLOSED_BY};
-	List *columns = list_concat_copy(splice->given, splice->missing);
+	List *columns = list_concat_copy(values, splice->retired);
 
 	for (size_t i = 0; i < lengthof(system); i++)
 		if (splice->table->sys[system[i]] != 0)
@@ -556,44 +331,67 @@ content_columns(const Scd2Splice *splice)
 	return columns;
 }
 
-static List *
-telling_columns(const Scd2Splice *splice)
+static void
+warn_of_incidents(const Scd2Walk *walk)
 {
-	const Scd2Table *table = splice->table;
-	List *columns = NIL;
+	const char *name = walk->splice->table->name;
+	int64 count = walk->out_of_order.count;
 
-	if (table->settings.soft_delete)
-		return list_delete_int(list_copy(splice->given), table->updated_at);
-	for (int i = 0; i < table->ncompared; i++)
-		if (list_member_int(splice->given, table->compared[i]))
-			columns = lappend_int(columns, table->compared[i]);
-	return columns;
+	if (count > 0)
+		ereport(WARNING,
+				errmsg_plural("%lld change to table \"%s\" is dated against "
+							  "the order of its log",
+							  "%lld changes to table \"%s\" are dated against "
+							  "the order of their log",
+							  count, (long long) count, name),
+				errdetail("%s is affected.  The times have decided.",
+						  walk->out_of_order.first),
+				errhint("If the log's order is the true one, roll back and "
+						"pass trust => 'order'."));
+
+	count = walk->unknown_values.count;
+	if (count > 0 && walk->rules->warn_if_unknown)
+		ereport(WARNING,
+				errmsg_plural("%lld change to table \"%s\" has a placeholder "
+							  "but no earlier value",
+							  "%lld changes to table \"%s\" have a placeholder "
+							  "but no earlier value",
+							  count, (long long) count, name),
+				errdetail("%s is affected.  Such a column has its default "
+						  "until an earlier change arrives.",
+						  walk->unknown_values.first));
 }
 
 Scd2LoadCounts
-scd2_fold_feed(Scd2Splice *splice, bool skip_conflicts)
+scd2_fold_changes(Scd2Splice *splice, const Scd2FoldRules *rules)
 {
+	List *values = list_concat_copy(splice->given, splice->missing);
 	Fold fold = {
 		.splice = splice,
 		.table = splice->table,
-		.skip_conflicts = skip_conflicts,
-		.content = content_columns(splice),
-		.telling = telling_columns(splice),
-		.key = scd2_splice_row(splice),
-		.active = scd2_splice_row(splice),
-		.stored = scd2_splice_row(splice),
-		.state = scd2_splice_row(splice),
-		.event = scd2_splice_row(splice),
+		.rules = rules,
+		.walk = scd2_walk_begin(splice, rules),
+		.values = values,
+		.content = content_columns(splice, values),
+		.has_events = OidIsValid(scd2_feed_table(splice->table->link.live)),
 		.run = scd2_splice_row(splice),
-		.point = new_point(splice),
-		.later = new_point(splice),
+		.original = scd2_splice_row(splice),
+		.draft = scd2_splice_row(splice),
 	};
 	MemoryContext old =
 		MemoryContextSwitchTo(splice->econtext->ecxt_per_tuple_memory);
 
-	fold.next = scd2_splice_next(splice);
-	while (fold.next != NULL)
-		fold_key(&fold);
+	/* A change can reach any column of a later event that keeps it. */
+	if (splice->has_kept && !rules->overrule)
+		splice->updated = values;
+
+	while (scd2_next_key(fold.walk))
+	{
+		while (scd2_next_point(fold.walk))
+			fold_point(&fold, fold.walk->point, fold.walk->earlier);
+		finish_key(&fold, fold.walk->earlier);
+	}
 	MemoryContextSwitchTo(old);
-	return fold.counts;
+	warn_of_incidents(fold.walk);
+	return fold.walk->counts;
 }

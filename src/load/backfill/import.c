@@ -13,19 +13,37 @@
 #include "utils/lsyscache.h"
 
 #include "load/backfill/import_merge.h"
+#include "load/backfill/operation.h"
+#include "load/backfill/splice_row.h"
+#include "load/backfill/splice_source.h"
+#include "load/backfill/splice_write.h"
 #include "util/names.h"
 #include "write/write.h"
 
 /* 9999-01-01 00:00:00+00.  Every tool's open end is later, in any zone. */
 #define DEFAULT_OPEN_END (SCD2_OPEN_END - 364 * USECS_PER_DAY)
 
+enum
+{
+	ARG_TABLE,
+	ARG_SOURCE,
+	ARG_FORMAT,
+	ARG_START_COLUMN,
+	ARG_END_COLUMN,
+	ARG_OPEN_END,
+	ARG_END_GAP,
+	ARG_DELETED_COLUMN,
+	ARG_TIME_ZONE,
+};
+
 /* What the source's query returns ahead of the table's columns. */
 enum
 {
 	EXTRA_START = 1,
 	EXTRA_END,
-	EXTRA_IS_VERSION,
+	EXTRA_HAS_WINDOW,
 	EXTRA_IS_INACTIVE,
+	EXTRA_OPERATION,
 };
 
 typedef struct Format
@@ -66,6 +84,8 @@ typedef struct Request
 	const Format *format; /* these three are NULL until they are resolved */
 	const char *start_column;
 	const char *end_column;
+	const char *deleted_column; /* or NULL */
+	const char *likely_deleted; /* without that, a column named like one */
 	TimestampTz open_end;
 	bool open_end_given;
 
@@ -85,7 +105,7 @@ named_format(const char *word)
 	return &formats[scd2_option_word("format", word, names)];
 }
 
-/* A guess between two formats could misread every window, so there is none. */
+/* The one format whose start column the source has.  It is never a guess. */
 static const Format *
 recognize_format(const Request *request, const Scd2Source *source)
 {
@@ -114,6 +134,7 @@ recognize_format(const Request *request, const Scd2Source *source)
 	return &formats[FORMAT_COLUMNS];
 }
 
+/* Fill in the format and the names of columns that the caller left out. */
 static void
 resolve_format(Request *request, const Scd2Source *source)
 {
@@ -127,9 +148,13 @@ resolve_format(Request *request, const Scd2Source *source)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("format \"%s\" needs start_column",
 					   request->format->name));
+	if (request->deleted_column == NULL &&
+		request->format == &formats[FORMAT_DBT] &&
+		scd2_source_find(source, "dbt_is_deleted") != 0)
+		request->deleted_column = "dbt_is_deleted";
 }
 
-/* An empty range gives an empty window, which is passed over. */
+/* The first three extras, from a range.  An empty one is no window. */
 static List *
 range_sql(const Request *request, Scd2Source *source)
 {
@@ -143,6 +168,8 @@ range_sql(const Request *request, Scd2Source *source)
 			errmsg("column \"%s\" of relation \"%s\" is not a range of times",
 				   request->start_column, source->name),
 			errhint("If it is a version's start, pass end_column too."));
+	if (type != TSTZRANGEOID)
+		scd2_load_note_time_zone(request->load);
 	return list_make3(
 		psprintf("CASE WHEN pg_catalog.lower_inf(%s) THEN '-infinity'"
 				 " ELSE pg_catalog.lower(%s)::pg_catalog.timestamptz END",
@@ -151,20 +178,7 @@ range_sql(const Request *request, Scd2Source *source)
 		psprintf("pg_catalog.isempty(%s) IS NOT TRUE", range));
 }
 
-/* dbt's record of a delete is not a version: it stands where a gap is. */
-static char *
-is_version_sql(const Request *request, Scd2Source *source)
-{
-	const char *flag = "dbt_is_deleted";
-	Oid type;
-
-	if (request->format != &formats[FORMAT_DBT] ||
-		scd2_source_find(source, flag) == 0)
-		return "true";
-	return psprintf("%s::pg_catalog.bool IS NOT TRUE",
-					scd2_source_column(source, flag, "format", &type));
-}
-
+/* The extras that give a row's window. */
 static List *
 window_sql(const Request *request, Scd2Source *source)
 {
@@ -173,11 +187,14 @@ window_sql(const Request *request, Scd2Source *source)
 
 	if (request->end_column == NULL)
 		return range_sql(request, source);
-	start = scd2_source_time(source, request->start_column, "start_column");
-	end = scd2_source_time(source, request->end_column, "end_column");
-	return list_make3(start, end, is_version_sql(request, source));
+	start = scd2_time_extra(request->load, source, request->start_column,
+							"start_column");
+	end = scd2_time_extra(request->load, source, request->end_column,
+						  "end_column");
+	return list_make3(start, end, "true");
 }
 
+/* The extra that says whether Fivetran calls a version inactive. */
 static char *
 is_inactive_sql(const Request *request, Scd2Source *source)
 {
@@ -189,6 +206,67 @@ is_inactive_sql(const Request *request, Scd2Source *source)
 		return "false";
 	return psprintf("%s::pg_catalog.bool IS FALSE",
 					scd2_source_column(source, flag, "format", &type));
+}
+
+/* The extra that may say that a row is the record of a delete. */
+static char *
+operation_sql(Request *request, Scd2Source *source)
+{
+	Bitmapset *used = bms_copy(source->used);
+	AttrNumber likely = scd2_likely_operation(source, false);
+	char *sql;
+
+	if (request->deleted_column != NULL)
+		return scd2_operation_sql(source,
+								  scd2_source_named(source,
+													request->deleted_column,
+													"deleted_column"));
+	if (likely == 0 || bms_is_member(likely, used))
+		return "NULL::pg_catalog.text";
+
+	/* It is only looked at, so it is still reported as not loaded. */
+	request->likely_deleted = scd2_source_column_name(source, likely);
+	sql = scd2_operation_sql(source, likely);
+	source->used = used;
+	return sql;
+}
+
+/*
+ * Is the current row the record of a delete?  That is not a version: it stands
+ * where a gap is.  If only a column's name suggests so, the caller must decide.
+ */
+static bool
+records_delete(const Request *request, const Scd2Reader *reader)
+{
+	Scd2Operation operation;
+	char *word;
+
+	if (!scd2_row_has(reader->row, EXTRA_OPERATION))
+		return false;
+	word = TextDatumGetCString(reader->row->tts_values[EXTRA_OPERATION - 1]);
+	operation = scd2_parse_operation(word, true);
+
+	if (operation == SCD2_OP_DELETE || operation == SCD2_OP_DELETE_THEN)
+	{
+		if (request->likely_deleted == NULL)
+			return true;
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("column \"%s\" of relation \"%s\" seems to mark deleted "
+					   "rows",
+					   request->likely_deleted, reader->source->name),
+				errhint("Pass deleted_column => %s if the key was absent "
+						"during such a row, or import from a view without that "
+						"column.",
+						quote_literal_cstr(request->likely_deleted)));
+	}
+	if (operation != SCD2_OP_VALUES && request->likely_deleted == NULL)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("unrecognized value \"%s\" in column \"%s\" of relation "
+					   "\"%s\"",
+					   word, request->deleted_column, reader->source->name),
+				errhint("deleted_column must hold a boolean, an operation, or "
+						"the time of a delete."));
+	return false;
 }
 
 /*
@@ -205,11 +283,11 @@ latest_plausible_end(const Request *request)
 	return DT_NOEND;
 }
 
-/* To guess would either bring a deleted key back or delete a live one. */
+/* Refuse an open version that is called inactive: either could be the truth. */
 static void
 require_active(Scd2Reader *reader, TupleTableSlot *version)
 {
-	if (scd2_row_flag(reader->cursor.row, EXTRA_IS_INACTIVE))
+	if (scd2_row_flag(reader->row, EXTRA_IS_INACTIVE))
 		ereport(
 			ERROR, errcode(ERRCODE_DATA_EXCEPTION),
 			errmsg("a version in relation \"%s\" is inactive but has no end",
@@ -219,12 +297,12 @@ require_active(Scd2Reader *reader, TupleTableSlot *version)
 			errhint("Import from a view that gives it one."));
 }
 
-/* An unrecognized open end would close the key in some distant year. */
+/* The current row's end.  One past "latest" may be an unknown open end. */
 static TimestampTz
 version_end(const Request *request, Scd2Reader *reader, TupleTableSlot *version,
 			TimestampTz latest)
 {
-	TupleTableSlot *extras = reader->cursor.row;
+	TupleTableSlot *extras = reader->row;
 	TimestampTz end;
 
 	if (!scd2_row_has(extras, EXTRA_END))
@@ -247,7 +325,7 @@ version_end(const Request *request, Scd2Reader *reader, TupleTableSlot *version,
 static TimestampTz
 version_start(Scd2Reader *reader, TupleTableSlot *version)
 {
-	TupleTableSlot *extras = reader->cursor.row;
+	TupleTableSlot *extras = reader->row;
 	TimestampTz start;
 
 	if (!scd2_row_has(extras, EXTRA_START))
@@ -264,45 +342,55 @@ version_start(Scd2Reader *reader, TupleTableSlot *version)
 	return start;
 }
 
+/* Add the current row to the splice.  Returns false if it is no version. */
+static bool
+read_version(Request *request, Scd2Reader *reader, TupleTableSlot *version,
+			 TimestampTz latest)
+{
+	Scd2Splice *splice = reader->splice;
+	TimestampTz start;
+	TimestampTz end;
+
+	if (!scd2_row_flag(reader->row, EXTRA_HAS_WINDOW) ||
+		records_delete(request, reader))
+		return false;
+	(void) scd2_reader_convert(reader, version, false);
+	start = version_start(reader, version);
+	end = version_end(request, reader, version, latest);
+
+	/* An empty window, unlike an overlap, is no fault wherever it lies. */
+	if (end + request->import.gap == start)
+		return false;
+	if (end == SCD2_OPEN_END)
+	{
+		require_active(reader, version);
+		request->import.lacks_active = false;
+	}
+	scd2_row_set_time(splice, version, SCD2_START, start);
+	scd2_row_set_time(splice, version, SCD2_END, end);
+	scd2_sort_add(splice, splice->rows, version, SCD2_ROW_IMPORTED, start);
+	return true;
+}
+
 static void
 read_versions(Request *request, Scd2Reader *reader)
 {
 	Scd2Splice *splice = reader->splice;
-	Scd2Import *import = &request->import;
 	TupleTableSlot *version = scd2_splice_row(splice);
 	TimestampTz latest = latest_plausible_end(request);
 
-	while (scd2_reader_next(reader) != NULL)
+	while (scd2_reader_next(reader))
 	{
-		TimestampTz start;
-		TimestampTz end;
+		MemoryContext old =
+			MemoryContextSwitchTo(splice->econtext->ecxt_per_tuple_memory);
 
-		if (!scd2_row_flag(reader->cursor.row, EXTRA_IS_VERSION))
-		{
-			import->unchanged++;
-			continue;
-		}
-		scd2_reader_convert(reader, version, false);
-		start = version_start(reader, version);
-		end = version_end(request, reader, version, latest);
-
-		/* An empty window, unlike an overlap, is no fault wherever it lies. */
-		if (end + import->gap == start)
-		{
-			import->unchanged++;
-			continue;
-		}
-		if (end == SCD2_OPEN_END)
-		{
-			require_active(reader, version);
-			import->lacks_active = false;
-		}
-		scd2_row_set_time(splice, version, SCD2_START, start);
-		scd2_row_set_time(splice, version, SCD2_END, end);
-		scd2_splice_sort(splice, version, SCD2_ROW_INCOMING, start);
+		if (!read_version(request, reader, version, latest))
+			request->import.unchanged++;
+		MemoryContextSwitchTo(old);
 	}
 }
 
+/* Let the table's history begin no later than its earliest version. */
 static void
 move_beginning(const Scd2Table *table, TimestampTz earliest)
 {
@@ -333,7 +421,7 @@ run_import(void *arg)
 {
 	Request *request = arg;
 	Scd2Import *import = &request->import;
-	Scd2Splice *splice = scd2_splice_begin(request->load, false);
+	Scd2Splice *splice = scd2_splice_begin(request->load);
 	const Scd2Table *table = splice->table;
 	Scd2Source *source = scd2_source_open(request->source, table);
 	List *extras;
@@ -347,11 +435,11 @@ run_import(void *arg)
 	if (scd2_has_name(scd2_user_columns(table), request->start_column))
 		import->own_start = get_attnum(table->relid, request->start_column);
 
-	extras = lappend(window_sql(request, source),
-					 is_inactive_sql(request, source));
+	extras = window_sql(request, source);
+	extras = lappend(extras, is_inactive_sql(request, source));
+	extras = lappend(extras, operation_sql(request, source));
 	read_versions(request, scd2_reader_start(splice, source, extras));
 	scd2_source_report_missing(source, request->load);
-	scd2_splice_add_history(splice, false, scd2_import_position);
 	scd2_merge_import(splice, import);
 	scd2_splice_write(splice);
 	move_beginning(table, import->earliest);
@@ -390,21 +478,26 @@ scd2_import(PG_FUNCTION_ARGS)
 {
 	Request request = {.open_end = DEFAULT_OPEN_END, .import.gap = -1};
 
-	scd2_require_arg(fcinfo, 0, "tbl");
-	scd2_require_arg(fcinfo, 1, "source");
-	request.source = PG_GETARG_OID(1);
-	if (!PG_ARGISNULL(2))
-		request.format = named_format(text_to_cstring(PG_GETARG_TEXT_PP(2)));
-	request.start_column = scd2_name_arg(fcinfo, 3);
-	request.end_column = scd2_name_arg(fcinfo, 4);
-	request.open_end_given = !PG_ARGISNULL(5);
+	scd2_require_arg(fcinfo, ARG_TABLE, "tbl");
+	scd2_require_arg(fcinfo, ARG_SOURCE, "source");
+	request.source = PG_GETARG_OID(ARG_SOURCE);
+	if (!PG_ARGISNULL(ARG_FORMAT))
+		request.format =
+			named_format(text_to_cstring(PG_GETARG_TEXT_PP(ARG_FORMAT)));
+	request.start_column = scd2_name_arg(fcinfo, ARG_START_COLUMN);
+	request.end_column = scd2_name_arg(fcinfo, ARG_END_COLUMN);
+	request.deleted_column = scd2_name_arg(fcinfo, ARG_DELETED_COLUMN);
+	request.open_end_given = !PG_ARGISNULL(ARG_OPEN_END);
 	if (request.open_end_given)
-		request.open_end = Min(PG_GETARG_TIMESTAMPTZ(5), DEFAULT_OPEN_END);
-	if (!PG_ARGISNULL(6))
-		request.import.gap = gap_microseconds(PG_GETARG_INTERVAL_P(6));
+		request.open_end = Min(PG_GETARG_TIMESTAMPTZ(ARG_OPEN_END),
+							   DEFAULT_OPEN_END);
+	if (!PG_ARGISNULL(ARG_END_GAP))
+		request.import.gap =
+			gap_microseconds(PG_GETARG_INTERVAL_P(ARG_END_GAP));
 
 	PreventCommandIfReadOnly("scd2_import()");
-	request.load = scd2_load_begin("import", PG_GETARG_OID(0));
+	request.load = scd2_load_begin("import", PG_GETARG_OID(ARG_TABLE));
+	request.load->time_zone = scd2_time_zone_arg(fcinfo, ARG_TIME_ZONE);
 	(void) scd2_load_claim(request.load, true);
 	scd2_load_run(request.load, run_import, &request, false);
 	scd2_load_finish(request.load);

@@ -18,6 +18,9 @@
 #include "utils/rangetypes.h"
 
 #include "load/backfill/import_merge.h"
+#include "load/backfill/splice_history.h"
+#include "load/backfill/splice_row.h"
+#include "load/backfill/splice_write.h"
 #include "table/row.h"
 
 typedef struct Merge
@@ -44,8 +47,9 @@ has_no_start(const Scd2Splice *splice, TupleTableSlot *version)
 		   TIMESTAMP_IS_NOBEGIN(scd2_row_start(splice, version));
 }
 
-TimestampTz
-scd2_import_position(const Scd2Splice *splice, TupleTableSlot *version)
+/* Where a stored version sorts: one without a start, after all others. */
+static TimestampTz
+version_position(const Scd2Splice *splice, TupleTableSlot *version)
 {
 	return has_no_start(splice, version) ? SCD2_OPEN_END :
 										   scd2_row_start(splice, version);
@@ -89,7 +93,7 @@ report_stored_overlap(const Merge *merge, TupleTableSlot *incoming,
 					  window_text(merge->splice, incoming),
 					  window_text(merge->splice, stored)),
 			errhint("Import from a view that ends where the table's history "
-					"begins; scd2_apply() can change recorded history."));
+					"begins; scd2_correct() can change recorded history."));
 }
 
 /* Where the successor of an incoming version starts, if it has one. */
@@ -120,7 +124,8 @@ same_version(Merge *merge, TupleTableSlot *incoming, TupleTableSlot *stored)
 			return false;
 	}
 	ExecCopySlot(merge->compared, incoming);
-	scd2_complete_row(splice, merge->compared, stored);
+	scd2_fill_missing(splice, merge->compared, stored);
+	scd2_generate_columns(splice, merge->compared);
 	return scd2_same_version(merge->table, merge->compared, stored);
 }
 
@@ -132,6 +137,7 @@ is_pruned(const Merge *merge, TimestampTz time)
 	return !TIMESTAMP_IS_NOBEGIN(horizon) && time <= horizon;
 }
 
+/* Is the held version one from the source? */
 static bool
 holds_incoming(const Merge *merge)
 {
@@ -139,9 +145,9 @@ holds_incoming(const Merge *merge)
 }
 
 /*
- * The table's history begins with every row that it then had.  So an open
- * version of a key that it has never had was over by then, and must not bring
- * the key back.
+ * Close a held, open version where the table's history begins, if nothing is
+ * known of its key until later.  That history begins with every row that the
+ * table then had, so the version was over by then.
  */
 static void
 close_if_vanished(Merge *merge, TimestampTz next_known)
@@ -160,6 +166,7 @@ close_if_vanished(Merge *merge, TimestampTz next_known)
 	merge->import->vanished++;
 }
 
+/* Note that the held, incoming version is added, unless empty or pruned. */
 static void
 write_incoming(Merge *merge, TimestampTz next_start)
 {
@@ -192,7 +199,8 @@ write_incoming(Merge *merge, TimestampTz next_start)
 
 	merge->import->imported++;
 	merge->import->earliest = Min(merge->import->earliest, start);
-	scd2_complete_row(splice, row, NULL);
+	scd2_fill_missing(splice, row, NULL);
+	scd2_generate_columns(splice, row);
 	if (end == next_start || !scd2_row_has(row, deleted))
 		scd2_row_set(row, deleted, BoolGetDatum(end != next_start));
 	if (scd2_row_is_open(splice, row))
@@ -201,6 +209,7 @@ write_incoming(Merge *merge, TimestampTz next_start)
 		scd2_splice_archive(splice, row);
 }
 
+/* Note what has changed in the held, stored version, if anything has. */
 static void
 write_stored(Merge *merge, bool gains_successor)
 {
@@ -255,12 +264,13 @@ release(Merge *merge, TupleTableSlot *next)
 	else
 		write_stored(merge,
 					 next != NULL &&
-						 scd2_row_kind(splice, next) == SCD2_ROW_INCOMING &&
+						 scd2_row_kind(splice, next) == SCD2_ROW_IMPORTED &&
 						 scd2_row_end(splice, merge->held) == next_start);
 	ExecClearTuple(merge->held);
 	ExecClearTuple(merge->original);
 }
 
+/* Hold an incoming version, unless it repeats the stored one that is held. */
 static void
 place_incoming(Merge *merge, TupleTableSlot *row)
 {
@@ -370,7 +380,7 @@ join_held(Merge *merge, TupleTableSlot *row)
 	ExecClearTuple(merge->held);
 }
 
-/* An open version lasts until the table knows better.  Any other must fit. */
+/* End a held, open version where a stored one starts; refuse other overlaps. */
 static void
 end_held_before(Merge *merge, TupleTableSlot *stored)
 {
@@ -384,6 +394,7 @@ end_held_before(Merge *merge, TupleTableSlot *stored)
 		report_stored_overlap(merge, held, stored);
 }
 
+/* Hold a stored version, joined to the incoming one if they are the same. */
 static void
 place_stored(Merge *merge, TupleTableSlot *stored)
 {
@@ -405,12 +416,12 @@ place_stored(Merge *merge, TupleTableSlot *stored)
 	merge->seen_stored = true;
 }
 
-/* A mark outside every stored version is a delete that a feed delivered. */
+/* A remembered event outside every stored version is a delete. */
 static void
-place_mark(Merge *merge, TupleTableSlot *mark)
+place_event(Merge *merge, TupleTableSlot *event)
 {
 	Scd2Splice *splice = merge->splice;
-	TimestampTz time = scd2_row_time(splice, mark);
+	TimestampTz time = scd2_row_time(splice, event);
 
 	close_if_vanished(merge, time);
 	if (holds_incoming(merge) && scd2_row_is_open(splice, merge->held) &&
@@ -444,24 +455,30 @@ scd2_merge_import(Scd2Splice *splice, Scd2Import *import)
 		.original = scd2_splice_row(splice),
 		.last_source = scd2_splice_row(splice),
 	};
-	MemoryContext old =
-		MemoryContextSwitchTo(splice->econtext->ecxt_per_tuple_memory);
-	TupleTableSlot *row;
+	MemoryContext old;
 
-	while ((row = scd2_splice_next(splice)) != NULL)
+	scd2_read_versions(splice, SCD2_REACH_ALL, version_position);
+	scd2_read_events(splice, SCD2_REACH_ALL, splice->rows);
+	scd2_load_progress(splice->load, "sorting", -1);
+	scd2_sort_finish(splice, splice->rows);
+
+	old = MemoryContextSwitchTo(splice->econtext->ecxt_per_tuple_memory);
+	while (splice->rows->head != NULL)
 	{
+		TupleTableSlot *row = splice->rows->head;
 		Scd2RowKind kind = scd2_row_kind(splice, row);
 
 		if (!TupIsNull(merge.held) &&
 			!scd2_same_key(merge.table, merge.held, row))
 			finish_key(&merge);
 
-		if (kind == SCD2_ROW_INCOMING)
+		if (kind == SCD2_ROW_IMPORTED)
 			place_incoming(&merge, row);
 		else if (kind == SCD2_ROW_STORED)
 			place_stored(&merge, row);
 		else
-			place_mark(&merge, row);
+			place_event(&merge, row);
+		scd2_sort_advance(splice, splice->rows);
 	}
 	finish_key(&merge);
 	MemoryContextSwitchTo(old);

@@ -1,9 +1,9 @@
 /*
- * import.h
- *		What the two halves of scd2_import() share.
+ * import_merge.h
+ *		Fitting imported versions around the ones that a table has.
  */
-#ifndef SCD2_BACKFILL_IMPORT_H
-#define SCD2_BACKFILL_IMPORT_H
+#ifndef SCD2_LOAD_BACKFILL_IMPORT_MERGE_H
+#define SCD2_LOAD_BACKFILL_IMPORT_MERGE_H
 
 #include "load/backfill/splice.h"
 
@@ -23,11 +23,7 @@ typedef struct Scd2Import
 	TimestampTz earliest; /* of the starts that were added or moved */
 } Scd2Import;
 
-/* Where a stored version sorts. */
-extern TimestampTz scd2_import_position(const Scd2Splice *splice,
-										TupleTableSlot *version);
-
-/* Walk through the sorted rows, oldest first, and note what must change. */
+/* Read the table's history, and note how the splice's rows fit into it. */
 extern void scd2_merge_import(Scd2Splice *splice, Scd2Import *import);
 
-#endif /* SCD2_BACKFILL_IMPORT_H */
+#endif /* SCD2_LOAD_BACKFILL_IMPORT_MERGE_H */

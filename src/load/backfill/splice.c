@@ -1,10 +1,10 @@
 /*
  * splice.c
- *		Sorting incoming rows together with a table's history.
+ *		Beginning and ending a splice, and reading and sorting its rows.
  *
- * Locks: both heaps are held in ShareRowExclusiveLock, which stops writers,
- * pruning and erasure but no reader.  No lock stops a function in the source
- * from altering the table under us, so the table is also kept open.
+ * Locks: the table is held against writers, row lockers, pruning and erasure,
+ * but no reader.  No lock stops a function in the source from altering the
+ * table under us, so the table is also kept open.
  *
  * Snapshot: history is read with the latest snapshot at every isolation
  * level, since a version that we could not see would be overlapped.
@@ -12,72 +12,193 @@
  * Role: history is read as the table's owner, so that forced row security
  * hides none of it.
  *
- * Memory: the sort and the noted work spill to disk; nothing is kept by key.
+ * Memory: the sorts and the noted work spill to disk; nothing is kept by key.
  */
 #include "postgres.h"
 
 #include "access/table.h"
+#include "access/xact.h"
+#include "catalog/pg_type.h"
 #include "executor/executor.h"
+#include "funcapi.h"
 #include "miscadmin.h"
+#include "optimizer/optimizer.h"
+#include "rewrite/rewriteHandler.h"
 #include "storage/lmgr.h"
 #include "utils/builtins.h"
+#include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
+#include "utils/timestamp.h"
 #include "utils/typcache.h"
 
+#include "compat.h"
 #include "load/backfill/splice.h"
 #include "schema/feed_events.h"
-#include "util/names.h"
-#include "util/sql.h"
 #include "write/write.h"
 
-#define FETCH_ROWS 200
 #define STEPS_BETWEEN_REPORTS 4096
 
-#define FIRST_START "_scd2_feed_from"
+/* The key, and at most four more. */
+#define MAX_SORT_KEYS (INDEX_MAX_KEYS + 4)
 
-#define NUM_SORT_FIELDS 4
-#define MAX_SORT_KEYS (INDEX_MAX_KEYS + NUM_SORT_FIELDS)
+const char *const scd2_work_names[SCD2_NUM_WORK] = {
+	[SCD2_WORK_TOUCHED] = "scd2_touched",
+	[SCD2_WORK_TRUNCATE] = "scd2_truncate",
+	[SCD2_WORK_REPLACED] = "scd2_replaced",
+	[SCD2_WORK_UNARCHIVE] = "scd2_unarchive",
+	[SCD2_WORK_ARCHIVE] = "scd2_archive",
+	[SCD2_WORK_MOVE] = "scd2_move",
+	[SCD2_WORK_DELETE] = "scd2_delete",
+	[SCD2_WORK_UPDATE] = "scd2_update",
+	[SCD2_WORK_INSERT] = "scd2_insert",
+	[SCD2_WORK_FORGET] = "scd2_forget",
+	[SCD2_WORK_REMEMBER] = "scd2_remember",
+	[SCD2_WORK_FORGET_BEFORE] = "scd2_forget_before",
+};
 
-static Tuplesortstate *
-begin_sort(const Scd2Splice *splice, bool newest_first)
+static const struct
 {
-	const Scd2Table *table = splice->table;
-	AttrNumber columns[MAX_SORT_KEYS];
-	Oid operators[MAX_SORT_KEYS];
-	Oid collations[MAX_SORT_KEYS];
-	bool nulls_first[MAX_SORT_KEYS] = {0};
-	int n;
+	const char *name;
+	Oid type;
+} fields[SCD2_NUM_FIELDS] = {
+	[SCD2_FIELD_KIND] = {"_scd2_feed_kind", INT4OID},
+	[SCD2_FIELD_TIME] = {SCD2_FEED_TIME, TIMESTAMPTZOID},
+	[SCD2_FIELD_ORDER] = {SCD2_FEED_ORDER, NUMERICOID},
+	[SCD2_FIELD_KEPT] = {SCD2_FEED_KEPT, JSONBOID},
+	[SCD2_FIELD_CHANGE] = {"_scd2_feed_change", INT4OID},
+	[SCD2_FIELD_HEAP] = {"_scd2_feed_heap", OIDOID},
+	[SCD2_FIELD_TID] = {"_scd2_feed_tid", TIDOID},
+};
 
-	for (n = 0; n < table->nkeys; n++)
-		columns[n] = table->keys[n].attnum;
-	columns[n++] = scd2_field(splice, SCD2_FIELD_TIME);
-	columns[n++] = scd2_field(splice, SCD2_FIELD_KIND);
-	columns[n++] = scd2_field(splice, SCD2_FIELD_ORDER);
-	columns[n++] = table->sys[SCD2_END];
+/* What scd2_splice_read() needs for each row. */
+typedef struct Reading
+{
+	Scd2Splice *splice;
+	const List *columns;
+	TupleTableSlot *row;
+	Scd2RowCallback callback;
+	void *arg;
+} Reading;
 
-	for (int i = 0; i < n; i++)
+/* Give a column of desc the name and type of another, and no constraint. */
+static void
+describe_column(TupleDesc desc, AttrNumber attnum, Form_pg_attribute like)
+{
+	if (like->attisdropped)
 	{
-		Form_pg_attribute attr = TupleDescAttr(splice->desc, columns[i] - 1);
-		TypeCacheEntry *type = lookup_type_cache(attr->atttypid,
-												 TYPECACHE_LT_OPR |
-													 TYPECACHE_GT_OPR);
-
-		operators[i] = newest_first && i >= table->nkeys ? type->gt_opr :
-														   type->lt_opr;
-		collations[i] = attr->attcollation;
+		TupleDescInitEntry(desc, attnum, NameStr(like->attname), BOOLOID, -1,
+						   0);
+		return;
 	}
-	return tuplesort_begin_heap(splice->desc, n, columns, operators, collations,
-								nulls_first, work_mem, NULL, TUPLESORT_NONE);
+	TupleDescInitEntry(desc, attnum, NameStr(like->attname), like->atttypid,
+					   like->atttypmod, 0);
+	TupleDescInitEntryCollation(desc, attnum, like->attcollation);
 }
 
+/* The archive's columns that the table does not have. */
+static List *
+retired_attributes(const Scd2Table *table)
+{
+	List *retired = NIL;
+
+	for (int i = 0; i < table->archive_desc->natts; i++)
+	{
+		Form_pg_attribute attr = TupleDescAttr(table->archive_desc, i);
+
+		if (!attr->attisdropped &&
+			get_attnum(table->relid, NameStr(attr->attname)) <= 0)
+			retired = lappend(retired, attr);
+	}
+	return retired;
+}
+
+/* Fill in desc and the list of retired columns. */
+static void
+describe_rows(Scd2Splice *splice)
+{
+	const Scd2Table *table = splice->table;
+	List *retired = retired_attributes(table);
+	AttrNumber attnum = 0;
+	ListCell *cell;
+
+	splice->desc = CreateTemplateTupleDesc(
+		table->desc->natts + list_length(retired) + SCD2_NUM_FIELDS);
+	for (int i = 0; i < table->desc->natts; i++)
+		describe_column(splice->desc, ++attnum, TupleDescAttr(table->desc, i));
+	foreach(cell, retired)
+	{
+		describe_column(splice->desc, ++attnum, lfirst(cell));
+		splice->retired = lappend_int(splice->retired, attnum);
+	}
+	for (int i = 0; i < SCD2_NUM_FIELDS; i++)
+		TupleDescInitEntry(splice->desc, ++attnum, fields[i].name,
+						   fields[i].type, -1, 0);
+}
+
+/* Fill in keys and key_desc, and let rows sort and group as the key does. */
+static void
+describe_key(Scd2Splice *splice)
+{
+	const Scd2Table *table = splice->table;
+
+	splice->key_desc = CreateTemplateTupleDesc(table->nkeys);
+	for (int i = 0; i < table->nkeys; i++)
+	{
+		AttrNumber attnum = table->keys[i].attnum;
+
+		splice->keys = lappend_int(splice->keys, attnum);
+		describe_column(splice->key_desc, i + 1,
+						TupleDescAttr(table->desc, attnum - 1));
+		TupleDescInitEntryCollation(splice->desc, attnum,
+									table->keys[i].collation);
+	}
+	BlessTupleDesc(splice->key_desc);
+}
+
+/* Compile each column's default or generation expression. */
+static void
+prepare_defaults(Scd2Splice *splice)
+{
+	TupleDesc desc = splice->table->desc;
+
+	splice->defaults = palloc0(desc->natts * sizeof(ExprState *));
+	splice->constant = palloc0(desc->natts * sizeof(bool));
+	for (int i = 0; i < desc->natts; i++)
+	{
+		Node *expr;
+
+		if (TupleDescAttr(desc, i)->attisdropped ||
+			(expr = build_column_default(splice->in_use, i + 1)) == NULL)
+			continue;
+		expr = (Node *) expression_planner((Expr *) expr);
+		splice->constant[i] = !contain_mutable_functions(expr);
+		splice->defaults[i] = ExecInitExpr((Expr *) expr, NULL);
+	}
+}
+
+/* Make the empty sets of work, and the options by which SQL can read them. */
+static void
+prepare_work(Scd2Splice *splice)
+{
+	splice->sql.snapshot = SCD2_LATEST_SNAPSHOT;
+	for (int work = 0; work < SCD2_NUM_WORK; work++)
+	{
+		splice->work[work] = tuplestore_begin_heap(false, false,
+												   Max(work_mem / 4, 64));
+		scd2_add_table(&splice->sql, scd2_work_names[work], splice->work[work],
+					   splice->desc);
+	}
+}
+
+/* Lock the table, and return it with windows that can be built on. */
 static Scd2Table *
 lock_table(Oid relid)
 {
-	Scd2Table *table = scd2_table_open_owned(relid, ShareRowExclusiveLock);
+	Scd2Table *table = scd2_load_lock(relid);
 
 	LockRelationOid(table->link.archive, ShareRowExclusiveLock);
 
-	/* Until it is settled, what this transaction wrote may even overlap. */
+	/* Until it is restamped, what this transaction wrote may even overlap. */
 	scd2_restamp_early(table);
 
 	/* A prune that we waited for has moved the horizon. */
@@ -87,25 +208,55 @@ lock_table(Oid relid)
 }
 
 Scd2Splice *
-scd2_splice_begin(Scd2Load *load, bool newest_first)
+scd2_splice_begin(Scd2Load *load)
 {
+	MemoryContext context = AllocSetContextCreate(CurrentMemoryContext,
+												  "scd2 splice",
+												  ALLOCSET_DEFAULT_SIZES);
 	Scd2Splice *splice;
 
-	SPI_connect();
+	MemoryContextSwitchTo(context);
 	splice = palloc0(sizeof(Scd2Splice));
+	splice->context = context;
 	splice->load = load;
 	splice->table = lock_table(load->relid);
-	splice->in_use = table_open(load->relid, NoLock);
+	splice->in_use = table_open(splice->table->relid, NoLock);
 	splice->econtext = CreateStandaloneExprContext();
-	scd2_describe_rows(splice);
+
+	describe_rows(splice);
+	describe_key(splice);
+	prepare_defaults(splice);
+	prepare_work(splice);
+	splice->remembered = scd2_feed_value_columns(splice->table);
+	splice->has_kept = scd2_feed_has_kept(splice->table);
 	splice->scratch = scd2_splice_row(splice);
-	splice->sorted = MakeSingleTupleTableSlot(splice->desc,
-											  &TTSOpsMinimalTuple);
-	splice->sort = begin_sort(splice, newest_first);
-	for (int work = 0; work < SCD2_NUM_WORK; work++)
-		splice->work[work] = tuplestore_begin_heap(false, false,
-												   Max(work_mem / 4, 64));
+	splice->rows = scd2_sort_begin(splice, false);
 	return splice;
+}
+
+void
+scd2_splice_give(Scd2Splice *splice, const List *columns)
+{
+	const Scd2Table *table = splice->table;
+
+	splice->given = splice->missing = splice->generated = NIL;
+	for (AttrNumber attnum = 1; attnum <= table->desc->natts; attnum++)
+	{
+		Form_pg_attribute attr = TupleDescAttr(table->desc, attnum - 1);
+		List **set = &splice->missing;
+
+		if (list_member_int(splice->keys, attnum))
+			set = &splice->given;
+		else if (attr->attisdropped ||
+				 scd2_is_sys_name(&table->settings, NameStr(attr->attname)))
+			continue;
+		else if (attr->attgenerated)
+			set = &splice->generated;
+		else if (list_member_int(columns, attnum))
+			set = &splice->given;
+		*set = lappend_int(*set, attnum);
+	}
+	splice->updated = splice->given;
 }
 
 static void
@@ -134,77 +285,25 @@ warn_of_skipped(const Scd2Splice *splice)
 void
 scd2_splice_end(Scd2Splice *splice)
 {
-	warn_of_skipped(splice);
-	for (int work = 0; work < SCD2_NUM_WORK; work++)
-		tuplestore_end(splice->work[work]);
-	tuplesort_end(splice->sort);
-	FreeExprContext(splice->econtext, true);
-	SPI_finish();
-}
-
-Scd2Cursor
-scd2_cursor_open(const char *sql, bool latest)
-{
-	Scd2Cursor cursor = {0};
-
-	/* A read-only cursor takes the active snapshot as its own. */
-	if (latest)
-	{
-		CommandCounterIncrement();
-		PushActiveSnapshot(GetLatestSnapshot());
-	}
-	cursor.portal = SPI_cursor_open_with_args(NULL, sql, 0, NULL, NULL, NULL,
-											  latest, CURSOR_OPT_NO_SCROLL);
-	if (latest)
-		PopActiveSnapshot();
-
-	/* The source may call functions, and those could close it. */
-	PinPortal(cursor.portal);
-	cursor.row =
-		MakeSingleTupleTableSlot(CreateTupleDescCopy(cursor.portal->tupDesc),
-								 &TTSOpsHeapTuple);
-	return cursor;
-}
-
-/* Closes the cursor when it returns NULL. */
-TupleTableSlot *
-scd2_cursor_next(Scd2Cursor *cursor)
-{
-	if (cursor->batch == NULL || cursor->next == cursor->batch->numvals)
-	{
-		SPI_freetuptable(cursor->batch);
-		SPI_cursor_fetch(cursor->portal, true, FETCH_ROWS);
-		cursor->batch = SPI_tuptable;
-		cursor->next = 0;
-	}
-	if (cursor->batch->numvals == 0)
-	{
-		SPI_freetuptable(cursor->batch);
-		UnpinPortal(cursor->portal);
-		SPI_cursor_close(cursor->portal);
-		return NULL;
-	}
-	ExecStoreHeapTuple(cursor->batch->vals[cursor->next++], cursor->row, false);
-	slot_getallattrs(cursor->row);
-	return cursor->row;
-}
-
-bool
-scd2_cursor_read(Scd2Cursor *cursor, TupleTableSlot *row, const List *columns)
-{
-	TupleTableSlot *found = scd2_cursor_next(cursor);
+	MemoryContext context = splice->context;
 	ListCell *cell;
 
-	if (found == NULL)
-		return false;
-	scd2_blank_row(row);
-	foreach(cell, columns)
-	{
-		if (!found->tts_isnull[foreach_current_index(cell)])
-			scd2_row_set(row, lfirst_int(cell),
-						 found->tts_values[foreach_current_index(cell)]);
-	}
-	return true;
+	warn_of_skipped(splice);
+	if (splice->in_use != NULL)
+		table_close(splice->in_use, NoLock);
+	for (int work = 0; work < SCD2_NUM_WORK; work++)
+		tuplestore_end(splice->work[work]);
+	foreach(cell, splice->sorts)
+		tuplesort_end(lfirst(cell));
+	FreeExprContext(splice->econtext, true);
+	MemoryContextSwitchTo(MemoryContextGetParent(context));
+	MemoryContextDelete(context);
+}
+
+TupleTableSlot *
+scd2_splice_row(const Scd2Splice *splice)
+{
+	return MakeSingleTupleTableSlot(splice->desc, &TTSOpsVirtual);
 }
 
 void
@@ -220,174 +319,124 @@ scd2_splice_step(Scd2Splice *splice, const char *phase)
 	splice->steps++;
 }
 
+/* Put a query's row into the splice's shape, and hand it on. */
+static void
+receive_row(TupleTableSlot *found, void *arg)
+{
+	Reading *reading = arg;
+	ListCell *cell;
+
+	scd2_splice_step(reading->splice, "reading history");
+	ExecStoreAllNullTuple(reading->row);
+	foreach(cell, reading->columns)
+	{
+		if (!found->tts_isnull[foreach_current_index(cell)])
+			scd2_row_set(reading->row, lfirst_int(cell),
+						 found->tts_values[foreach_current_index(cell)]);
+	}
+	reading->callback(reading->row, reading->arg);
+}
+
 void
-scd2_splice_sort(Scd2Splice *splice, TupleTableSlot *row, Scd2RowKind kind,
-				 TimestampTz time)
+scd2_splice_read(Scd2Splice *splice, const char *sql, const List *columns,
+				 Scd2RowCallback callback, void *arg)
+{
+	Reading reading = {splice, columns, scd2_splice_row(splice), callback, arg};
+	Scd2SqlOptions options = splice->sql;
+
+	/* SCD2_LATEST_SNAPSHOT would hold the whole result in memory. */
+	options.snapshot = SCD2_CALLERS_SNAPSHOT;
+	options.role = splice->table->owner;
+	options.no_jit = true;
+	CommandCounterIncrement();
+	PushActiveSnapshot(GetLatestSnapshot());
+	scd2_execute_each(&options, sql, receive_row, &reading);
+	PopActiveSnapshot();
+}
+
+char *
+scd2_splice_select_list(const Scd2Splice *splice, const List *columns)
+{
+	List *names = NIL;
+	ListCell *cell;
+
+	foreach(cell, columns)
+	{
+		const char *name = scd2_row_column_name(splice, lfirst_int(cell));
+
+		if (lfirst_int(cell) == scd2_field(splice, SCD2_FIELD_HEAP))
+			name = "tableoid";
+		else if (lfirst_int(cell) == scd2_field(splice, SCD2_FIELD_TID))
+			name = "ctid";
+		names = lappend(names, pstrdup(name));
+	}
+	return scd2_columns_sql("v", names);
+}
+
+Scd2RowSort *
+scd2_sort_begin(Scd2Splice *splice, bool by_order)
+{
+	Scd2RowSort *sort = palloc0(sizeof(Scd2RowSort));
+	AttrNumber order = scd2_field(splice, SCD2_FIELD_ORDER);
+	AttrNumber columns[MAX_SORT_KEYS];
+	Oid operators[MAX_SORT_KEYS];
+	Oid collations[MAX_SORT_KEYS];
+	bool nulls_first[MAX_SORT_KEYS] = {0};
+	int n;
+
+	for (n = 0; n < splice->table->nkeys; n++)
+		columns[n] = splice->table->keys[n].attnum;
+	if (by_order)
+		columns[n++] = order;
+	columns[n++] = scd2_field(splice, SCD2_FIELD_TIME);
+	columns[n++] = scd2_field(splice, SCD2_FIELD_KIND);
+	if (!by_order)
+		columns[n++] = order;
+	columns[n++] = splice->table->sys[SCD2_END];
+
+	for (int i = 0; i < n; i++)
+	{
+		Form_pg_attribute attr = TupleDescAttr(splice->desc, columns[i] - 1);
+		TypeCacheEntry *type = lookup_type_cache(attr->atttypid,
+												 TYPECACHE_LT_OPR |
+													 TYPECACHE_GT_OPR);
+
+		operators[i] = columns[i] == order && !by_order ? type->gt_opr :
+														  type->lt_opr;
+		collations[i] = attr->attcollation;
+	}
+	sort->state = tuplesort_begin_heap(splice->desc, n, columns, operators,
+									   collations, nulls_first, work_mem, NULL,
+									   TUPLESORT_NONE);
+	sort->slot = MakeSingleTupleTableSlot(splice->desc, &TTSOpsMinimalTuple);
+	splice->sorts = lappend(splice->sorts, sort->state);
+	return sort;
+}
+
+void
+scd2_sort_add(Scd2Splice *splice, Scd2RowSort *sort, TupleTableSlot *row,
+			  Scd2RowKind kind, TimestampTz time)
 {
 	scd2_row_set(row, scd2_field(splice, SCD2_FIELD_KIND), Int32GetDatum(kind));
 	scd2_row_set(row, scd2_field(splice, SCD2_FIELD_TIME),
 				 TimestampTzGetDatum(time));
-	tuplesort_puttupleslot(splice->sort, row);
-}
-
-/* One of the three places where history is kept. */
-typedef struct Store
-{
-	Scd2RowKind kind;
-	const char *relation;
-	List *columns;
-	const char *wanted; /* which rows "v" a touched key "t" can affect */
-} Store;
-
-static const char *
-stored_name(const Scd2Splice *splice, AttrNumber attnum)
-{
-	if (attnum == scd2_field(splice, SCD2_FIELD_HEAP))
-		return "tableoid";
-	if (attnum == scd2_field(splice, SCD2_FIELD_TID))
-		return "ctid";
-	return quote_identifier(scd2_row_column_name(splice, attnum));
-}
-
-static char *
-store_query(const Scd2Splice *splice, const Store *store, const char *touched)
-{
-	StringInfo sql = makeStringInfo();
-	ListCell *cell;
-
-	foreach(cell, store->columns)
-		appendStringInfo(sql, "%s v.%s", sql->len == 0 ? "SELECT" : ",",
-						 stored_name(splice, lfirst_int(cell)));
-	appendStringInfo(sql, " FROM %s v", store->relation);
-	if (touched != NULL)
-		appendStringInfo(sql, " JOIN (%s) t ON %s AND %s", touched,
-						 scd2_same_key_sql(splice->table, "v", "t"),
-						 store->wanted);
-	return sql->data;
-}
-
-static void
-read_store(Scd2Splice *splice, const Store *store, const char *touched,
-		   TimestampTz (*position)(const Scd2Splice *, TupleTableSlot *))
-{
-	Scd2Cursor cursor = scd2_cursor_open(store_query(splice, store, touched),
-										 true);
-	TupleTableSlot *row = scd2_splice_row(splice);
-
-	while (scd2_cursor_read(&cursor, row, store->columns))
-	{
-		scd2_splice_step(splice, "reading history");
-		scd2_splice_sort(splice, row, store->kind, position(splice, row));
-	}
-}
-
-static List *
-table_columns(const Scd2Table *table)
-{
-	List *columns = NIL;
-
-	for (int i = 0; i < table->desc->natts; i++)
-		if (!TupleDescAttr(table->desc, i)->attisdropped)
-			columns = lappend_int(columns, i + 1);
-	return columns;
-}
-
-static Store
-live_store(const Scd2Splice *splice)
-{
-	List *place = list_make2_int(scd2_field(splice, SCD2_FIELD_HEAP),
-								 scd2_field(splice, SCD2_FIELD_TID));
-
-	return (Store){SCD2_ROW_STORED, scd2_live_sql(splice->table),
-				   list_concat(table_columns(splice->table), place), "true"};
-}
-
-/*
- * A change leaves alone the versions that ended before it, so its cost need
- * not grow with their number.  The exception is soft-delete mode, where it
- * may displace the one version there is.
- */
-static Store
-archive_store(const Scd2Splice *splice)
-{
-	const Scd2Table *table = splice->table;
-	char *wanted = psprintf("v.%s >= t." SCD2_FEED_TIME
-							" AND v.%s >= t." FIRST_START,
-							scd2_sys_sql(table, SCD2_END),
-							scd2_sys_sql(table, SCD2_START));
-
-	return (
-		Store){SCD2_ROW_STORED,
-			   psprintf("ONLY %s", scd2_qualified_name(table->link.archive)),
-			   list_concat(table_columns(table), splice->retired),
-			   table->settings.soft_delete ? "true" : wanted};
-}
-
-/* The end of a displaced version becomes a mark, and may have one already. */
-static Store
-mark_store(const Scd2Splice *splice, Oid marks)
-{
-	return (Store){SCD2_ROW_MARK, scd2_qualified_name(marks),
-				   scd2_mark_columns(splice),
-				   splice->table->settings.soft_delete ?
-					   "v." SCD2_FEED_TIME " >= t." FIRST_START :
-					   "v." SCD2_FEED_TIME " >= t." SCD2_FEED_TIME};
-}
-
-/*
- * Each touched key once, with its earliest time and the start of the last
- * closed version before that, from which the archive's index can be read.
- */
-static char *
-touched_query(Scd2Splice *splice)
-{
-	const Scd2Table *table = splice->table;
-	const char *start = scd2_sys_sql(table, SCD2_START);
-	char *keys = scd2_quoted_names(scd2_key_columns(table));
-
-	return psprintf("SELECT %s, min(" SCD2_FEED_TIME ") AS " SCD2_FEED_TIME ","
-					" coalesce((SELECT max(v.%s) FROM ONLY %s v WHERE %s"
-					" AND v.%s < min(n." SCD2_FEED_TIME
-					")), min(" SCD2_FEED_TIME "))"
-					" AS " FIRST_START " FROM %s n GROUP BY %s",
-					keys, start, scd2_qualified_name(table->link.archive),
-					scd2_same_key_sql(table, "v", "n"), start,
-					scd2_splice_expose(splice, SCD2_WORK_TOUCHED), keys);
+	tuplesort_puttupleslot(sort->state, row);
 }
 
 void
-scd2_splice_add_history(Scd2Splice *splice, bool touched_only,
-						TimestampTz (*position)(const Scd2Splice *,
-												TupleTableSlot *))
+scd2_sort_finish(Scd2Splice *splice, Scd2RowSort *sort)
 {
-	char *touched = touched_only ? touched_query(splice) : NULL;
-	Oid marks = scd2_feed_table(splice->table->link.live);
-	Scd2SavedRole saved;
-	Store store;
-
-	scd2_enter_role(splice->table->owner, &saved);
-	store = live_store(splice);
-	read_store(splice, &store, touched, position);
-	store = archive_store(splice);
-	read_store(splice, &store, touched, position);
-	if (OidIsValid(marks))
-	{
-		store = mark_store(splice, marks);
-		read_store(splice, &store, touched, scd2_row_time);
-	}
-	scd2_leave_role(&saved);
-
-	scd2_load_progress(splice->load, "sorting", -1);
-	tuplesort_performsort(splice->sort);
+	tuplesort_performsort(sort->state);
+	scd2_sort_advance(splice, sort);
 }
 
-TupleTableSlot *
-scd2_splice_next(Scd2Splice *splice)
+void
+scd2_sort_advance(Scd2Splice *splice, Scd2RowSort *sort)
 {
-	if (!tuplesort_gettupleslot(splice->sort, true, false, splice->sorted,
-								NULL))
-		return NULL;
+	sort->head = NULL;
+	if (!tuplesort_gettupleslot(sort->state, true, false, sort->slot, NULL))
+		return;
 	scd2_splice_step(splice, "placing rows");
-	slot_getallattrs(splice->sorted);
-	return splice->sorted;
+	slot_getallattrs(sort->slot);
+	sort->head = sort->slot;
 }

@@ -1,155 +1,42 @@
 /*
  * splice_row.c
- *		The shape of the rows that a splice works on, and operations on them.
+ *		Reading, comparing and changing the rows of a splice.
  *
  * Memory: a row that was copied owns its values.  One that was set in place
  * borrows them, and must be copied or written before the next row is read.
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
-#include "access/table.h"
-#include "catalog/pg_type.h"
 #include "executor/executor.h"
-#include "optimizer/optimizer.h"
-#include "rewrite/rewriteHandler.h"
 #include "utils/builtins.h"
-#include "utils/lsyscache.h"
 
 #include "compat.h"
-#include "load/backfill/splice.h"
-#include "schema/feed_events.h"
+#include "load/backfill/splice_row.h"
 #include "table/row.h"
-#include "util/names.h"
 
-static const struct
+List *
+scd2_table_attnums(const Scd2Splice *splice)
 {
-	const char *name;
-	Oid type;
-} fields[SCD2_NUM_FIELDS] = {
-	[SCD2_FIELD_KIND] = {"_scd2_feed_kind", INT4OID},
-	[SCD2_FIELD_TIME] = {SCD2_FEED_TIME, TIMESTAMPTZOID},
-	[SCD2_FIELD_ORDER] = {SCD2_FEED_ORDER, NUMERICOID},
-	[SCD2_FIELD_HEAP] = {"_scd2_feed_heap", OIDOID},
-	[SCD2_FIELD_TID] = {"_scd2_feed_tid", TIDOID},
-};
+	TupleDesc desc = splice->table->desc;
+	List *columns = NIL;
 
-static void
-describe_column(TupleDesc desc, AttrNumber attnum, Form_pg_attribute like)
-{
-	if (like->attisdropped)
-	{
-		TupleDescInitEntry(desc, attnum, NameStr(like->attname), BOOLOID, -1,
-						   0);
-		return;
-	}
-	TupleDescInitEntry(desc, attnum, NameStr(like->attname), like->atttypid,
-					   like->atttypmod, 0);
-	TupleDescInitEntryCollation(desc, attnum, like->attcollation);
-}
-
-static List *
-retired_attributes(const Scd2Table *table)
-{
-	List *retired = NIL;
-
-	for (int i = 0; i < table->archive_desc->natts; i++)
-	{
-		Form_pg_attribute attr = TupleDescAttr(table->archive_desc, i);
-
-		if (!attr->attisdropped &&
-			get_attnum(table->relid, NameStr(attr->attname)) <= 0)
-			retired = lappend(retired, attr);
-	}
-	return retired;
-}
-
-static void
-prepare_defaults(Scd2Splice *splice)
-{
-	const Scd2Table *table = splice->table;
-	Relation rel = table_open(table->relid, NoLock);
-
-	splice->defaults = palloc0(table->desc->natts * sizeof(ExprState *));
-	splice->constant = palloc0(table->desc->natts * sizeof(bool));
-	for (int i = 0; i < table->desc->natts; i++)
-	{
-		Node *expr;
-
-		if (TupleDescAttr(table->desc, i)->attisdropped ||
-			(expr = build_column_default(rel, i + 1)) == NULL)
-			continue;
-		expr = (Node *) expression_planner((Expr *) expr);
-		splice->constant[i] = !contain_mutable_functions(expr);
-		splice->defaults[i] = ExecInitExpr((Expr *) expr, NULL);
-	}
-	table_close(rel, NoLock);
-}
-
-static void
-describe_key(Scd2Splice *splice)
-{
-	const Scd2Table *table = splice->table;
-
-	splice->key_desc = CreateTemplateTupleDesc(table->nkeys);
-	for (int i = 0; i < table->nkeys; i++)
-	{
-		AttrNumber attnum = table->keys[i].attnum;
-
-		splice->keys = lappend_int(splice->keys, attnum);
-		describe_column(splice->key_desc, i + 1,
-						TupleDescAttr(table->desc, attnum - 1));
-	}
-	BlessTupleDesc(splice->key_desc);
-}
-
-void
-scd2_describe_rows(Scd2Splice *splice)
-{
-	const Scd2Table *table = splice->table;
-	List *retired = retired_attributes(table);
-	AttrNumber attnum = 0;
-	ListCell *cell;
-
-	splice->desc = CreateTemplateTupleDesc(
-		table->desc->natts + list_length(retired) + SCD2_NUM_FIELDS);
-	for (int i = 0; i < table->desc->natts; i++)
-		describe_column(splice->desc, ++attnum, TupleDescAttr(table->desc, i));
-	foreach(cell, retired)
-	{
-		describe_column(splice->desc, ++attnum, lfirst(cell));
-		splice->retired = lappend_int(splice->retired, attnum);
-	}
-	for (int i = 0; i < SCD2_NUM_FIELDS; i++)
-		TupleDescInitEntry(splice->desc, ++attnum, fields[i].name,
-						   fields[i].type, -1, 0);
-
-	describe_key(splice);
-	splice->marked = scd2_feed_value_columns(table);
-	prepare_defaults(splice);
+	for (int i = 0; i < desc->natts; i++)
+		if (!TupleDescAttr(desc, i)->attisdropped)
+			columns = lappend_int(columns, i + 1);
+	return columns;
 }
 
 List *
-scd2_mark_columns(const Scd2Splice *splice)
+scd2_event_attnums(const Scd2Splice *splice)
 {
-	List *columns = list_concat_copy(splice->keys, splice->marked);
+	List *columns = list_concat_copy(splice->keys, splice->remembered);
 
 	if (splice->table->sys[SCD2_OPENED_BY] != 0)
 		columns = lappend_int(columns, splice->table->sys[SCD2_OPENED_BY]);
+	if (splice->has_kept)
+		columns = lappend_int(columns, scd2_field(splice, SCD2_FIELD_KEPT));
 	columns = lappend_int(columns, scd2_field(splice, SCD2_FIELD_TIME));
 	return lappend_int(columns, scd2_field(splice, SCD2_FIELD_ORDER));
-}
-
-TupleTableSlot *
-scd2_splice_row(const Scd2Splice *splice)
-{
-	return MakeSingleTupleTableSlot(splice->desc, &TTSOpsVirtual);
-}
-
-void
-scd2_blank_row(TupleTableSlot *row)
-{
-	ExecStoreAllNullTuple(row);
 }
 
 TupleTableSlot *
@@ -164,19 +51,11 @@ scd2_borrow_row(Scd2Splice *splice, TupleTableSlot *row)
 }
 
 /* The copy frees the row's old values, so the draft needs its own first. */
-static void
-give_back(TupleTableSlot *draft, TupleTableSlot *row)
+void
+scd2_give_back(TupleTableSlot *draft, TupleTableSlot *row)
 {
 	ExecMaterializeSlot(draft);
 	ExecCopySlot(row, draft);
-}
-
-static void
-copy_value(TupleTableSlot *to, AttrNumber attnum, TupleTableSlot *from,
-		   AttrNumber from_attnum)
-{
-	to->tts_values[attnum - 1] = from->tts_values[from_attnum - 1];
-	to->tts_isnull[attnum - 1] = from->tts_isnull[from_attnum - 1];
 }
 
 void
@@ -190,8 +69,31 @@ scd2_take_columns(Scd2Splice *splice, TupleTableSlot *row, TupleTableSlot *from,
 		return;
 	draft = scd2_borrow_row(splice, row);
 	foreach(cell, columns)
-		copy_value(draft, lfirst_int(cell), from, lfirst_int(cell));
-	give_back(draft, row);
+		scd2_row_share(draft, from, lfirst_int(cell));
+	scd2_give_back(draft, row);
+}
+
+/* Copy one value, unless it is NULL on both sides. */
+static void
+take_value(Scd2Splice *splice, TupleTableSlot *row, AttrNumber attnum,
+		   TupleTableSlot *from, AttrNumber from_attnum)
+{
+	TupleTableSlot *draft;
+
+	if (!scd2_row_has(row, attnum) && !scd2_row_has(from, from_attnum))
+		return;
+	draft = scd2_borrow_row(splice, row);
+	draft->tts_values[attnum - 1] = from->tts_values[from_attnum - 1];
+	draft->tts_isnull[attnum - 1] = from->tts_isnull[from_attnum - 1];
+	scd2_give_back(draft, row);
+}
+
+void
+scd2_take_field(Scd2Splice *splice, TupleTableSlot *row, TupleTableSlot *from,
+				Scd2RowField field)
+{
+	take_value(splice, row, scd2_field(splice, field), from,
+			   scd2_field(splice, field));
 }
 
 void
@@ -199,16 +101,10 @@ scd2_take_sys(Scd2Splice *splice, TupleTableSlot *row, Scd2SysColumn column,
 			  TupleTableSlot *from, Scd2SysColumn from_column)
 {
 	const AttrNumber *sys = splice->table->sys;
-	TupleTableSlot *draft;
 
-	if (sys[column] == 0)
-		return;
-	draft = scd2_borrow_row(splice, row);
-	copy_value(draft, sys[column], from, sys[from_column]);
-	give_back(draft, row);
+	take_value(splice, row, sys[column], from, sys[from_column]);
 }
 
-/* True of an absent system column. */
 bool
 scd2_same_column(const Scd2Splice *splice, TupleTableSlot *a, TupleTableSlot *b,
 				 AttrNumber attnum)
@@ -232,37 +128,35 @@ scd2_same_columns(const Scd2Splice *splice, TupleTableSlot *a,
 	return true;
 }
 
-/* The value is borrowed. */
+int
+scd2_compare_orders(const Scd2Splice *splice, TupleTableSlot *a,
+					TupleTableSlot *b)
+{
+	if (!scd2_row_has_field(splice, a, SCD2_FIELD_ORDER) ||
+		!scd2_row_has_field(splice, b, SCD2_FIELD_ORDER))
+		return 0;
+	return DatumGetInt32(
+		DirectFunctionCall2(numeric_cmp,
+							scd2_row_field(splice, a, SCD2_FIELD_ORDER),
+							scd2_row_field(splice, b, SCD2_FIELD_ORDER)));
+}
+
 void
-scd2_set_default(Scd2Splice *splice, TupleTableSlot *row, AttrNumber attnum)
+scd2_set_default(Scd2Splice *splice, TupleTableSlot *draft, AttrNumber attnum)
 {
 	int i = attnum - 1;
 
+	draft->tts_isnull[i] = true;
 	if (splice->defaults[i] == NULL)
 		return;
-	splice->econtext->ecxt_scantuple = row;
-	row->tts_values[i] = ExecEvalExprSwitchContext(splice->defaults[i],
-												   splice->econtext,
-												   &row->tts_isnull[i]);
-}
-
-static void
-generate_columns(Scd2Splice *splice, TupleTableSlot *row)
-{
-	TupleTableSlot *draft;
-	ListCell *cell;
-
-	if (splice->generated == NIL)
-		return;
-	draft = scd2_borrow_row(splice, row);
-	draft->tts_tableOid = splice->table->relid;
-	foreach(cell, splice->generated)
-		scd2_set_default(splice, draft, lfirst_int(cell));
-	give_back(draft, row);
+	splice->econtext->ecxt_scantuple = draft;
+	draft->tts_values[i] = ExecEvalExprSwitchContext(splice->defaults[i],
+													 splice->econtext,
+													 &draft->tts_isnull[i]);
 }
 
 void
-scd2_complete_row(Scd2Splice *splice, TupleTableSlot *row,
+scd2_fill_missing(Scd2Splice *splice, TupleTableSlot *row,
 				  TupleTableSlot *donor)
 {
 	if (!TupIsNull(donor))
@@ -275,9 +169,23 @@ scd2_complete_row(Scd2Splice *splice, TupleTableSlot *row,
 		foreach(cell, splice->missing)
 			if (splice->constant[lfirst_int(cell) - 1])
 				scd2_set_default(splice, draft, lfirst_int(cell));
-		give_back(draft, row);
+		scd2_give_back(draft, row);
 	}
-	generate_columns(splice, row);
+}
+
+void
+scd2_generate_columns(Scd2Splice *splice, TupleTableSlot *row)
+{
+	TupleTableSlot *draft;
+	ListCell *cell;
+
+	if (splice->generated == NIL)
+		return;
+	draft = scd2_borrow_row(splice, row);
+	draft->tts_tableOid = splice->table->relid;
+	foreach(cell, splice->generated)
+		scd2_set_default(splice, draft, lfirst_int(cell));
+	scd2_give_back(draft, row);
 }
 
 char *
@@ -293,11 +201,12 @@ scd2_warn_of_row(Scd2Splice *splice, TupleTableSlot *row, const char *message)
 {
 	MemoryContext old =
 		MemoryContextSwitchTo(splice->econtext->ecxt_per_tuple_memory);
+	bool visible = row != NULL && scd2_may_see_keys(splice->table);
 	Datum key[INDEX_MAX_KEYS];
 
-	for (int i = 0; i < splice->table->nkeys; i++)
+	for (int i = 0; visible && i < splice->table->nkeys; i++)
 		key[i] = row->tts_values[splice->table->keys[i].attnum - 1];
-	scd2_load_skip(splice->load, splice->key_desc,
-				   scd2_may_see_keys(splice->table) ? key : NULL, message);
+	scd2_load_skip(splice->load, splice->key_desc, visible ? key : NULL,
+				   message);
 	MemoryContextSwitchTo(old);
 }

@@ -1,10 +1,10 @@
 /*
  * splice_write.c
- *		Writing what a splice has decided.
+ *		Noting what a splice has decided, and then writing it.
  *
- * Role: the archive and the marks are written as the table's owner.  The live
- * table is written as the caller, with the caller's search_path, since users'
- * triggers fire there; so that SQL qualifies everything.
+ * Role: the archive and remembered events are written as the table's owner.
+ * The live table is written as the caller, with the caller's search_path, since
+ * users' triggers fire there; so that SQL qualifies everything.
  *
  * An active row whose values stay as they are is changed beneath the executor.
  * A trigger that took it for an update could alter the row without a version.
@@ -14,36 +14,25 @@
 
 #include "access/table.h"
 #include "utils/builtins.h"
-#include "utils/snapmgr.h"
 
-#include "load/backfill/splice.h"
+#include "load/backfill/splice_row.h"
+#include "load/backfill/splice_write.h"
 #include "schema/feed_events.h"
+#include "schema/replaced.h"
 #include "util/names.h"
-#include "util/sql.h"
 #include "write/write.h"
-
-static const char *const work_names[SCD2_NUM_WORK] = {
-	[SCD2_WORK_TOUCHED] = "scd2_touched",
-	[SCD2_WORK_UNARCHIVE] = "scd2_unarchive",
-	[SCD2_WORK_ARCHIVE] = "scd2_archive",
-	[SCD2_WORK_MOVE] = "scd2_move",
-	[SCD2_WORK_DELETE] = "scd2_delete",
-	[SCD2_WORK_UPDATE] = "scd2_update",
-	[SCD2_WORK_INSERT] = "scd2_insert",
-	[SCD2_WORK_UNMARK] = "scd2_unmark",
-	[SCD2_WORK_MARK] = "scd2_mark",
-};
 
 /*
  * Noting work.
  */
 
+/* Is this work done with whole rows, or with their keys and windows? */
 static bool
 needs_values(Scd2Work work)
 {
-	return work == SCD2_WORK_ARCHIVE || work == SCD2_WORK_UPDATE ||
-		   work == SCD2_WORK_INSERT || work == SCD2_WORK_MARK ||
-		   work == SCD2_WORK_MOVE;
+	return work != SCD2_WORK_TOUCHED && work != SCD2_WORK_UNARCHIVE &&
+		   work != SCD2_WORK_DELETE && work != SCD2_WORK_FORGET &&
+		   work != SCD2_WORK_FORGET_BEFORE;
 }
 
 static void
@@ -55,7 +44,6 @@ put_row(Scd2Splice *splice, Scd2Work work, TupleTableSlot *draft,
 	tuplestore_puttupleslot(splice->work[work], draft);
 }
 
-/* The time, with the key, identifies what is to be changed. */
 void
 scd2_splice_note(Scd2Splice *splice, Scd2Work work, TupleTableSlot *row,
 				 TimestampTz time)
@@ -67,7 +55,8 @@ scd2_splice_note(Scd2Splice *splice, Scd2Work work, TupleTableSlot *row,
 	{
 		memset(draft->tts_isnull, true, splice->desc->natts * sizeof(bool));
 		foreach(cell, splice->keys)
-			draft->tts_isnull[lfirst_int(cell) - 1] = false;
+			scd2_row_share(draft, row, lfirst_int(cell));
+		scd2_row_share(draft, row, splice->table->sys[SCD2_END]);
 	}
 	put_row(splice, work, draft, time);
 }
@@ -79,7 +68,10 @@ archive_attribute(const Scd2Table *table, AttrNumber attnum)
 						 table->archive_attnum[attnum - 1] - 1);
 }
 
-/* The index and the synced time get their real values as the row is written. */
+/*
+ * Set the system columns that say whether a version is active.  The index and
+ * the synced time get their real values as the row is written.
+ */
 static void
 set_state(const Scd2Splice *splice, TupleTableSlot *draft, bool active)
 {
@@ -124,7 +116,10 @@ is_always_identity(const Scd2Table *table, AttrNumber attnum)
 		   ATTRIBUTE_IDENTITY_ALWAYS;
 }
 
-/* No UPDATE can do this, and a DELETE could cascade. */
+/*
+ * Refuse a new value for a column that is GENERATED ALWAYS AS IDENTITY.  No
+ * UPDATE can set it, and a DELETE could cascade.
+ */
 static void
 require_same_identity(Scd2Splice *splice, TupleTableSlot *old,
 					  TupleTableSlot *row)
@@ -148,7 +143,6 @@ require_same_identity(Scd2Splice *splice, TupleTableSlot *old,
 	}
 }
 
-/* Either row may be NULL or empty. */
 void
 scd2_splice_activate(Scd2Splice *splice, TupleTableSlot *old,
 					 TupleTableSlot *row)
@@ -167,7 +161,7 @@ scd2_splice_activate(Scd2Splice *splice, TupleTableSlot *old,
 	set_state(splice, draft, true);
 	if (TupIsNull(old))
 		put_row(splice, SCD2_WORK_INSERT, draft, scd2_row_start(splice, row));
-	else if (!scd2_same_columns(splice, old, row, splice->given))
+	else if (!scd2_same_columns(splice, old, row, splice->updated))
 	{
 		require_same_identity(splice, old, row);
 		put_row(splice, SCD2_WORK_UPDATE, draft, scd2_row_start(splice, old));
@@ -192,35 +186,13 @@ work_size(const Scd2Splice *splice, Scd2Work work)
 	return tuplestore_tuple_count(splice->work[work]);
 }
 
-const char *
-scd2_splice_expose(Scd2Splice *splice, Scd2Work work)
-{
-	EphemeralNamedRelation relation =
-		palloc0(sizeof(EphemeralNamedRelationData));
-
-	relation->md.name = pstrdup(work_names[work]);
-	relation->md.tupdesc = splice->desc;
-	relation->md.enrtype = ENR_NAMED_TUPLESTORE;
-	relation->md.enrtuples = (double) work_size(splice, work);
-	relation->reldata = splice->work[work];
-
-	/* To be told that it is already there is no failure. */
-	(void) SPI_register_relation(relation);
-	return work_names[work];
-}
-
-/* scd2_sql() would connect anew, and not see the rows that were exposed. */
 static void
-execute(const char *sql)
+execute(Scd2Splice *splice, const char *sql)
 {
-	SPIPlanPtr plan = SPI_prepare(sql, 0, NULL);
-
-	if (plan == NULL ||
-		SPI_execute_snapshot(plan, NULL, NULL, GetLatestSnapshot(),
-							 InvalidSnapshot, false, true, 0) < 0)
-		elog(ERROR, "could not execute \"%s\"", sql);
+	scd2_execute(&splice->sql, sql);
 }
 
+/* The names of these columns, each after a prefix, with commas between. */
 static char *
 column_list(const Scd2Splice *splice, const List *columns, const char *prefix)
 {
@@ -247,8 +219,7 @@ delete_sql(Scd2Splice *splice, Scd2Work work, const char *target,
 		   const char *time_column)
 {
 	return psprintf("DELETE FROM %s v USING %s n WHERE %s", target,
-					scd2_splice_expose(splice, work),
-					match_sql(splice, time_column));
+					scd2_work_names[work], match_sql(splice, time_column));
 }
 
 static char *
@@ -258,10 +229,10 @@ insert_sql(Scd2Splice *splice, Scd2Work work, Oid target, const List *columns)
 					" SELECT %s FROM %s n",
 					scd2_qualified_name(target),
 					column_list(splice, columns, ""),
-					column_list(splice, columns, "n."),
-					scd2_splice_expose(splice, work));
+					column_list(splice, columns, "n."), scd2_work_names[work]);
 }
 
+/* The columns that an INSERT into the archive gives. */
 static List *
 archive_columns(const Scd2Splice *splice)
 {
@@ -275,41 +246,48 @@ archive_columns(const Scd2Splice *splice)
 	return columns;
 }
 
-static char *
-archive_sql(const Scd2Table *table)
-{
-	return psprintf("ONLY %s", scd2_qualified_name(table->link.archive));
-}
-
-/* In order of their ends, which is what the archive's BRIN index relies on. */
+/* Add versions in order of their ends, which the BRIN index relies on. */
 static void
 write_archive(Scd2Splice *splice)
 {
 	const Scd2Table *table = splice->table;
 
 	if (work_size(splice, SCD2_WORK_UNARCHIVE) > 0)
-		execute(delete_sql(splice, SCD2_WORK_UNARCHIVE, archive_sql(table),
+		execute(splice,
+				delete_sql(splice, SCD2_WORK_UNARCHIVE, scd2_archive_sql(table),
 						   scd2_sys_sql(table, SCD2_START)));
 	if (work_size(splice, SCD2_WORK_ARCHIVE) > 0)
-		execute(
-			psprintf("%s ORDER BY n.%s",
-					 insert_sql(splice, SCD2_WORK_ARCHIVE, table->link.archive,
-								archive_columns(splice)),
-					 scd2_sys_sql(table, SCD2_END)));
+		execute(splice, psprintf("%s ORDER BY n.%s",
+								 insert_sql(splice, SCD2_WORK_ARCHIVE,
+											table->link.archive,
+											archive_columns(splice)),
+								 scd2_sys_sql(table, SCD2_END)));
 }
 
+/* Bring the table of remembered events up to date, making it if need be. */
 static void
-write_marks(Scd2Splice *splice)
+write_events(Scd2Splice *splice)
 {
-	if (work_size(splice, SCD2_WORK_UNMARK) > 0)
-		execute(
-			delete_sql(splice, SCD2_WORK_UNMARK,
-					   scd2_qualified_name(scd2_make_feed_table(splice->table)),
-					   SCD2_FEED_TIME));
-	if (work_size(splice, SCD2_WORK_MARK) > 0)
-		execute(insert_sql(splice, SCD2_WORK_MARK,
-						   scd2_make_feed_table(splice->table),
-						   scd2_mark_columns(splice)));
+	const Scd2Table *table = splice->table;
+	Oid events = scd2_feed_table(table->link.live);
+
+	if (work_size(splice, SCD2_WORK_FORGET) > 0)
+		execute(splice,
+				delete_sql(splice, SCD2_WORK_FORGET,
+						   scd2_qualified_name(events), SCD2_FEED_TIME));
+	if (work_size(splice, SCD2_WORK_REMEMBER) > 0)
+	{
+		events = scd2_make_feed_table(table, splice->has_kept);
+		execute(splice, insert_sql(splice, SCD2_WORK_REMEMBER, events,
+								   scd2_event_attnums(splice)));
+	}
+	if (work_size(splice, SCD2_WORK_FORGET_BEFORE) > 0)
+		execute(splice,
+				psprintf("DELETE FROM %s v USING %s n WHERE %s"
+						 " AND v." SCD2_FEED_TIME " < n." SCD2_FEED_TIME,
+						 scd2_qualified_name(events),
+						 scd2_work_names[SCD2_WORK_FORGET_BEFORE],
+						 scd2_same_key_sql(table, "v", "n")));
 }
 
 static void
@@ -335,8 +313,9 @@ move_row(Scd2Splice *splice, TupleTableSlot *row)
 	MemoryContextSwitchTo(old);
 }
 
+/* Do the noted moves beneath the executor, so that no trigger fires. */
 static void
-move_unheard(Scd2Splice *splice)
+move_without_triggers(Scd2Splice *splice)
 {
 	TupleTableSlot *row = MakeSingleTupleTableSlot(splice->desc,
 												   &TTSOpsMinimalTuple);
@@ -350,14 +329,14 @@ move_unheard(Scd2Splice *splice)
 	}
 }
 
-/* The columns that the source gave, and the system's. */
+/* What a statement sets in an active row: these, and the system columns. */
 static List *
-live_columns(const Scd2Splice *splice)
+live_columns(const Scd2Splice *splice, const List *values)
 {
 	List *columns = NIL;
 	ListCell *cell;
 
-	foreach(cell, splice->given)
+	foreach(cell, values)
 		if (!TupleDescAttr(splice->table->desc, lfirst_int(cell) - 1)
 				 ->attgenerated)
 			columns = lappend_int(columns, lfirst_int(cell));
@@ -393,11 +372,11 @@ update_sql(Scd2Splice *splice, Scd2Work work, const List *wanted)
 			columns = lappend_int(columns, lfirst_int(cell));
 	return psprintf("UPDATE %s v SET (%s) = ROW(%s) FROM %s n WHERE %s",
 					scd2_live_sql(table), column_list(splice, columns, ""),
-					column_list(splice, columns, "n."),
-					scd2_splice_expose(splice, work),
+					column_list(splice, columns, "n."), scd2_work_names[work],
 					match_sql(splice, scd2_sys_sql(table, SCD2_START)));
 }
 
+/* The statement that does one kind of work on the active rows. */
 static char *
 live_statement(Scd2Splice *splice, Scd2Work work)
 {
@@ -407,10 +386,11 @@ live_statement(Scd2Splice *splice, Scd2Work work)
 		return delete_sql(splice, work, scd2_live_sql(table),
 						  scd2_sys_sql(table, SCD2_START));
 	if (work == SCD2_WORK_UPDATE)
-		return update_sql(splice, work, live_columns(splice));
+		return update_sql(splice, work, live_columns(splice, splice->updated));
 	if (work == SCD2_WORK_MOVE)
 		return update_sql(splice, work, moved_columns(splice));
-	return insert_sql(splice, work, table->link.live, live_columns(splice));
+	return insert_sql(splice, work, table->link.live,
+					  live_columns(splice, splice->given));
 }
 
 /* Does a statement's result "v" have every row that was noted, as noted? */
@@ -419,7 +399,7 @@ outcome_sql(const Scd2Splice *splice, Scd2Work work)
 {
 	const Scd2Table *table = splice->table;
 	const char *start = scd2_sys_sql(table, SCD2_START);
-	const char *name = work_names[work];
+	const char *name = scd2_work_names[work];
 
 	return psprintf("(SELECT pg_catalog.count(*) OPERATOR(pg_catalog.=) %lld"
 					" FROM %s_done v JOIN %s n ON %s"
@@ -430,35 +410,37 @@ outcome_sql(const Scd2Splice *splice, Scd2Work work)
 }
 
 /*
- * One statement, so that foreign keys and AFTER triggers see the finished
- * table.  Its parts run in the order in which their outcomes are asked for,
- * which frees a unique value before another row takes it.
+ * Do a range of kinds of work on the active rows.  It is one statement, so that
+ * foreign keys and AFTER triggers see the finished table.  Its WITH queries run
+ * in the order in which their outcomes are asked for, which frees a unique
+ * value before another row takes it.
  */
 static void
 write_live(Scd2Splice *splice, Scd2Work first, Scd2Work last)
 {
 	const Scd2Table *table = splice->table;
-	StringInfo parts = makeStringInfo();
+	StringInfo with = makeStringInfo();
 	StringInfo outcome = makeStringInfo();
-	bool isnull;
+	char **result;
 
 	for (Scd2Work work = first; work <= last; work++)
 	{
 		if (work_size(splice, work) == 0)
 			continue;
-		appendStringInfo(parts, "%s %s_done AS (%s RETURNING %s, v.%s)",
-						 parts->len > 0 ? "," : "WITH", work_names[work],
+		appendStringInfo(with, "%s %s_done AS (%s RETURNING %s, v.%s)",
+						 with->len > 0 ? "," : "WITH", scd2_work_names[work],
 						 live_statement(splice, work),
 						 column_list(splice, splice->keys, "v."),
 						 scd2_sys_sql(table, SCD2_START));
 		appendStringInfo(outcome, " AND %s", outcome_sql(splice, work));
 	}
-	if (parts->len == 0)
+	if (with->len == 0)
 		return;
 
-	execute(psprintf("%s SELECT true%s", parts->data, outcome->data));
-	if (!DatumGetBool(SPI_getbinval(SPI_tuptable->vals[0],
-									SPI_tuptable->tupdesc, 1, &isnull)))
+	result = linitial(
+		scd2_execute_rows(&splice->sql, psprintf("%s SELECT true%s", with->data,
+												 outcome->data)));
+	if (strcmp(result[0], "t") != 0)
 		ereport(ERROR, errcode(ERRCODE_TRIGGERED_DATA_CHANGE_VIOLATION),
 				errmsg("some rows of table \"%s\" were not written as given",
 					   table->name),
@@ -469,13 +451,14 @@ write_live(Scd2Splice *splice, Scd2Work first, Scd2Work last)
 						"trigger during the load."));
 }
 
+/* Change the system columns of the active rows whose values stay. */
 static void
 write_moves(Scd2Splice *splice)
 {
 	if (scd2_has_queued_triggers(splice->table))
 		write_live(splice, SCD2_WORK_MOVE, SCD2_WORK_MOVE);
 	else
-		as_owner(splice, move_unheard);
+		as_owner(splice, move_without_triggers);
 }
 
 /* The versions "v" of rewritten keys, each with its place among them. */
@@ -490,13 +473,19 @@ places_sql(Scd2Splice *splice)
 
 	for (size_t i = 0; i < lengthof(rewrites); i++)
 		appendStringInfo(ids, "%sSELECT %s FROM %s", i > 0 ? " UNION ALL " : "",
-						 id, scd2_splice_expose(splice, rewrites[i]));
+						 id, scd2_work_names[rewrites[i]]);
 	return psprintf("SELECT %s, %s AS " SCD2_FEED_TIME ", row_number()"
 					" OVER (PARTITION BY %s ORDER BY %s) AS place"
 					" FROM (%s) v WHERE %s IN (%s)",
 					id, scd2_sys_sql(table, SCD2_START), id,
 					scd2_sys_sql(table, SCD2_START), scd2_history_sql(table),
 					id, ids->data);
+}
+
+static void
+note_move(TupleTableSlot *row, void *splice)
+{
+	put_row(splice, SCD2_WORK_MOVE, row, scd2_row_start(splice, row));
 }
 
 /*
@@ -512,27 +501,22 @@ renumber_versions(Scd2Splice *splice)
 	char *wrong = psprintf("%s AND v.%s <> n.place",
 						   match_sql(splice, scd2_sys_sql(table, SCD2_START)),
 						   index);
-	List *kept = list_concat_copy(splice->keys,
-								  list_delete_last(moved_columns(splice)));
-	List *columns =
-		list_concat(list_make3_int(table->sys[SCD2_INDEX],
-								   scd2_field(splice, SCD2_FIELD_HEAP),
+	List *others =
+		list_concat(list_make2_int(scd2_field(splice, SCD2_FIELD_HEAP),
 								   scd2_field(splice, SCD2_FIELD_TID)),
-					kept);
-	TupleTableSlot *row = scd2_splice_row(splice);
-	Scd2Cursor cursor;
+					list_concat_copy(splice->keys,
+									 list_delete_int(moved_columns(splice),
+													 table->sys[SCD2_INDEX])));
+	char *active = psprintf("SELECT %s, n.place FROM %s v, (%s) n WHERE %s",
+							scd2_splice_select_list(splice, others),
+							scd2_live_sql(table), places, wrong);
 
-	execute(psprintf("UPDATE %s v SET %s = n.place FROM (%s) n WHERE %s",
-					 archive_sql(table), index, places, wrong));
-
-	cursor = scd2_cursor_open(
-		psprintf(
-			"SELECT n.place, v.tableoid, v.ctid, %s FROM %s v, (%s) n WHERE %s",
-			column_list(splice, kept, "v."), scd2_live_sql(table), places,
-			wrong),
-		true);
-	while (scd2_cursor_read(&cursor, row, columns))
-		put_row(splice, SCD2_WORK_MOVE, row, scd2_row_start(splice, row));
+	execute(splice,
+			psprintf("UPDATE %s v SET %s = n.place FROM (%s) n WHERE %s",
+					 scd2_archive_sql(table), index, places, wrong));
+	scd2_splice_read(splice, active,
+					 lappend_int(others, table->sys[SCD2_INDEX]), note_move,
+					 splice);
 }
 
 /* Moves go first, while the places of the rows are still as they were read. */
@@ -540,13 +524,16 @@ void
 scd2_splice_write(Scd2Splice *splice)
 {
 	table_close(splice->in_use, NoLock);
+	splice->in_use = NULL;
 	scd2_begin_edit(splice->table, true);
 	write_moves(splice);
 	tuplestore_clear(splice->work[SCD2_WORK_MOVE]);
 
 	scd2_load_progress(splice->load, "writing closed versions", -1);
 	as_owner(splice, write_archive);
-	as_owner(splice, write_marks);
+	as_owner(splice, write_events);
+	scd2_keep_replaced(splice->table, splice->load->start,
+					   splice->work[SCD2_WORK_REPLACED], splice->desc);
 
 	scd2_load_progress(splice->load, "writing active rows", -1);
 	write_live(splice, SCD2_WORK_DELETE, SCD2_WORK_INSERT);
