@@ -132,7 +132,10 @@ register_tables(const Scd2SqlOptions *options)
 	{
 		EphemeralNamedRelation table = lfirst(cell);
 
-		table->md.enrtuples = (double) tuplestore_tuple_count(table->reldata);
+		table->md.enrtuples =
+			options->table_rows > 0 ?
+				options->table_rows :
+				(double) tuplestore_tuple_count(table->reldata);
 		if (SPI_register_relation(table) != SPI_OK_REL_REGISTER)
 			elog(ERROR, "could not register relation \"%s\"", table->md.name);
 	}

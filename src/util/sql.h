@@ -49,9 +49,10 @@ typedef struct Scd2SqlOptions
 	Scd2Snapshot snapshot;
 	Oid role; /* if valid, run inside scd2_enter_role() */
 	bool no_jit;
-	bool travels; /* read as a user's query would under scd2_travel() */
-	List *params; /* see scd2_add_param() */
-	List *tables; /* see scd2_add_table() */
+	bool travels;	/* read as a user's query would under scd2_travel() */
+	List *params;	/* see scd2_add_param() */
+	List *tables;	/* see scd2_add_table() */
+	int table_rows; /* if set, the size that the planner is told each has */
 } Scd2SqlOptions;
 
 /* Add the next parameter, and return its name: "$1", then "$2". */
