@@ -29,6 +29,7 @@ typedef enum Argument
 	ARG_ON_REPLICA,
 	ARG_DROP_HISTORY,
 	ARG_DESTINATION,
+	ARG_TIME_ZONE,
 } Argument;
 
 static void
@@ -154,6 +155,8 @@ scd2_read_options(FunctionCallInfo fcinfo, Oid relid, Scd2Settings settings)
 	read_bool(fcinfo, ARG_PROTECT, &settings.protect);
 	read_bool(fcinfo, ARG_ON_REPLICA, &settings.on_replica);
 	read_bool(fcinfo, ARG_DROP_HISTORY, &options.drop_history);
+	if (scd2_has_arg(fcinfo, ARG_TIME_ZONE))
+		settings.time_zone = scd2_time_zone_arg(fcinfo, ARG_TIME_ZONE);
 
 	options.settings = settings;
 	return options;

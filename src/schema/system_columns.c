@@ -17,6 +17,7 @@
 #include "util/names.h"
 #include "util/sql.h"
 #include "utils/builtins.h"
+#include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/timestamp.h"
@@ -77,7 +78,10 @@ static void
 set_start(Oid relid, const Scd2Settings *settings, Scd2Start start)
 {
 	const char *name = scd2_quoted_sys_name(settings, SCD2_START);
+	int guc_level = NewGUCNestLevel();
 
+	if (settings->time_zone != NULL)
+		scd2_set_for_now("TimeZone", settings->time_zone);
 	scd2_alter(relid, "ALTER %s SET DEFAULT %s", name,
 			   scd2_sys_columns[SCD2_START].default_sql);
 	if (start.column != NULL)
@@ -86,6 +90,7 @@ set_start(Oid relid, const Scd2Settings *settings, Scd2Start start)
 			"ALTER %s TYPE timestamptz USING coalesce(%s::timestamptz, %s)",
 			name, quote_identifier(start.column),
 			scd2_time_literal(start.time));
+	AtEOXact_GUC(true, guc_level);
 }
 
 /* Rewrites the table only for a start column, or to number keyless rows. */

@@ -20,8 +20,9 @@
 #include "tcop/pquery.h"
 #include "util/names.h"
 #include "utils/acl.h"
+#include "utils/builtins.h"
 #include "utils/date.h"
-#include "utils/fmgrprotos.h"
+#include "utils/datetime.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
@@ -264,27 +265,56 @@ scd2_require_time_column(Oid relid, const char *column)
 					"Use a column of type timestamptz, timestamp or date."));
 }
 
+/*
+ * The instant that a local time stands for in the table's time zone, or else in
+ * the session's.  A load has made its own zone the session's.
+ */
+static TimestampTz
+local_time(const Scd2Table *table, Datum timestamp)
+{
+	const char *name = table->settings.time_zone;
+	TimestampTz time = DatumGetTimestamp(timestamp);
+	pg_tz *zone;
+	struct pg_tm tm;
+	fsec_t fsec;
+
+	if (name == NULL || override_for(table->link.live) != NULL ||
+		!IS_VALID_TIMESTAMP(time) ||
+		timestamp2tm(time, NULL, &tm, &fsec, NULL, NULL) != 0)
+		return DatumGetTimestampTz(
+			DirectFunctionCall1(timestamp_timestamptz, timestamp));
+
+	zone = pg_tzset(name);
+	if (zone == NULL)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("time zone \"%s\" of table \"%s\" is not recognized",
+					   name, table->name),
+				errhint("Give it another with scd2_enable()."));
+	return time + DetermineTimeZoneOffset(&tm, zone) * USECS_PER_SEC;
+}
+
+/* The time that a column's value stands for.  Only a load can name a text. */
 static TimestampTz
 column_time(const Scd2Table *table, AttrNumber attnum, Datum value)
 {
 	Oid type = TupleDescAttr(table->desc, attnum - 1)->atttypid;
+	TimestampTz time = 0;
 
-	switch (type == TIMESTAMPTZOID ? type : getBaseType(type))
-	{
-		case TIMESTAMPTZOID:
-			break;
-		case TIMESTAMPOID:
-			value = DirectFunctionCall1(timestamp_timestamptz, value);
-			break;
-		case DATEOID:
-			value = DirectFunctionCall1(date_timestamptz, value);
-			break;
-		default:
-			scd2_require_time_column(table->relid,
-									 scd2_column_name(table, attnum));
-	}
-	scd2_check_time(DatumGetTimestampTz(value));
-	return DatumGetTimestampTz(value);
+	type = type == TIMESTAMPTZOID ? type : getBaseType(type);
+	if (type == TIMESTAMPTZOID)
+		time = DatumGetTimestampTz(value);
+	else if (type == TIMESTAMPOID)
+		time = local_time(table, value);
+	else if (type == DATEOID)
+		time = local_time(table, DirectFunctionCall1(date_timestamp, value));
+	else if (type == TEXTOID || type == VARCHAROID || type == BPCHAROID)
+		time = DatumGetTimestampTz(DirectFunctionCall3(
+			timestamptz_in, CStringGetDatum(TextDatumGetCString(value)),
+			ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1)));
+	else
+		scd2_require_time_column(table->relid, scd2_column_name(table, attnum));
+	scd2_check_time(time);
+	return time;
 }
 
 Scd2Boundary

@@ -18,7 +18,8 @@ CREATE FUNCTION scd2_enable(
 	protect boolean DEFAULT NULL,
 	on_replica boolean DEFAULT NULL,
 	drop_history boolean DEFAULT NULL,
-	destination name DEFAULT NULL)
+	destination name DEFAULT NULL,
+	time_zone text DEFAULT NULL)
 	RETURNS regclass
 	AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL UNSAFE;
 COMMENT ON FUNCTION scd2_enable IS
@@ -76,7 +77,8 @@ SELECT
 		AND f.tgrelid = c.oid AND f.tgfoid = 'scd2_forward'::regproc
 		AND f.tgargs = convert_to(dn.nspname, getdatabaseencoding()) || decode('00', 'hex')
 			|| convert_to(d.relname, getdatabaseencoding()) || decode('00', 'hex')
-	 LIMIT 1) AS source
+	 LIMIT 1) AS source,
+	s.value -> 'time_zone' ->> 0 AS time_zone
 FROM pg_trigger t,
 	-- The settings are the trigger's arguments: name=value, each ended by a
 	-- zero byte, with a list's name repeated.
