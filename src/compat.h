@@ -22,7 +22,7 @@
 #include "commands/explain.h"
 #include "funcapi.h"
 #include "nodes/nodeFuncs.h"
-#include "parser/parse_relation.h"
+#include "optimizer/planner.h"
 #include "rewrite/rewriteManip.h"
 #include "storage/proc.h"
 #include "utils/acl.h"
@@ -88,6 +88,11 @@
 #define ATTRIBUTE_GENERATED_VIRTUAL 'v'
 #define index_beginscan(heap, index, snapshot, instrument, nkeys, norderbys)   \
 	index_beginscan(heap, index, snapshot, nkeys, norderbys)
+#endif
+
+#if PG_VERSION_NUM < 170000
+#define subquery_planner(glob, query, parent, recursive, fraction, setops)     \
+	subquery_planner(glob, query, parent, recursive, fraction)
 #endif
 
 static inline Oid

@@ -10,6 +10,7 @@
 #include "fmgr.h"
 #include "load/audit.h"
 #include "plan/hook.h"
+#include "plan/stream.h"
 #include "table/table.h"
 #include "utils/guc.h"
 #include "write/write.h"
@@ -24,6 +25,7 @@ _PG_init(void)
 	scd2_table_init();
 	scd2_write_init();
 	scd2_plan_init();
+	scd2_stream_init();
 	scd2_audit_init();
 	MarkGUCPrefixReserved("scd2");
 }

@@ -28,6 +28,7 @@
 #include "catalog/pg_type.h"
 #include "compat.h"
 #include "miscadmin.h"
+#include "nodes/makefuncs.h"
 #include "nodes/pathnodes.h"
 #include "nodes/supportnodes.h"
 #include "optimizer/clauses.h"
@@ -35,6 +36,7 @@
 #include "optimizer/planmain.h"
 #include "parser/parsetree.h"
 #include "plan/support.h"
+#include "read/as_of.h"
 #include "rewrite/rewriteManip.h"
 #include "tcop/tcopprot.h"
 #include "util/names.h"
@@ -42,6 +44,10 @@
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
+
+PG_FUNCTION_INFO_V1(scd2_as_of_support);
+PG_FUNCTION_INFO_V1(scd2_current_view_support);
+PG_FUNCTION_INFO_V1(scd2_between_support);
 
 /* A search of a statement for its references to one call's columns. */
 typedef struct Search
@@ -54,7 +60,7 @@ typedef struct Search
 
 typedef struct Binding
 {
-	List *times;
+	List *args;
 	int depth;
 	Query *query; /* the innermost one */
 } Binding;
@@ -119,7 +125,7 @@ references_to(Query *statement, int rtindex)
  * it.  A function scan would notice; a flattened subquery would not.
  */
 static void
-check_columns(const List *references, const Scd2Table *table)
+check_columns(const List *references, const Scd2RowType *type)
 {
 	ListCell *cell;
 
@@ -127,37 +133,41 @@ check_columns(const List *references, const Scd2Table *table)
 	{
 		Var *var = lfirst(cell);
 
-		if (var->varattno > table->desc->natts ||
+		if (var->varattno > type->desc->natts ||
 			(var->varattno > 0 &&
-			 TupleDescAttr(table->desc, var->varattno - 1)->atttypid !=
+			 TupleDescAttr(type->desc, var->varattno - 1)->atttypid !=
 				 var->vartype))
 			ereport(
 				ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
 				errmsg("columns of table \"%s\" changed after the statement "
 					   "was parsed",
-					   table->name),
+					   type->table->name),
 				errhint("Run the statement again."));
 	}
 }
 
-/* As with the table itself, a role needs rights only to the columns it uses. */
+/*
+ * Return the columns that the subquery has to read.  As with the table itself,
+ * a role needs rights only to those that it uses.
+ */
 static Bitmapset *
-unread_columns(const List *references, const Scd2Table *table)
+used_columns(const List *references, const Scd2RowType *type)
 {
-	Bitmapset *unread = bms_add_range(NULL, 1, table->desc->natts);
+	Bitmapset *used = NULL;
 	ListCell *cell;
 
-	if (pg_class_aclcheck(table->relid, GetUserId(), ACL_SELECT) == ACLCHECK_OK)
-		return NULL;
+	if (pg_class_aclcheck(type->table->relid, GetUserId(), ACL_SELECT) ==
+		ACLCHECK_OK)
+		return type->columns;
 	foreach(cell, references)
 	{
-		AttrNumber attnum = ((Var *) lfirst(cell))->varattno;
+		AttrNumber field = ((Var *) lfirst(cell))->varattno;
 
-		if (attnum <= 0)
-			return NULL;
-		unread = bms_del_member(unread, attnum);
+		if (field <= 0)
+			return type->columns;
+		used = bms_add_member(used, type->attnums[field - 1]);
 	}
-	return unread;
+	return bms_int_members(used, type->columns);
 }
 
 /* The call's arguments after the first, in the order of its declaration. */
@@ -180,11 +190,11 @@ time_arguments(const FuncExpr *call)
  * than once, so one that is volatile or costly is computed beforehand.
  */
 static char *
-reader_sql(const Scd2Table *table, Scd2ReaderQuery query, List *times,
-		   Bitmapset *unread)
+reader_sql(Scd2RowType *type, Scd2ReaderQuery query, List *times,
+		   Bitmapset *columns)
 {
-	Scd2Times uses = {.lateral = contain_vars_of_level((Node *) times, 0),
-					  .unread = unread};
+	Scd2ReaderCall call = {type, columns,
+						   .lateral = contain_vars_of_level((Node *) times, 0)};
 	StringInfoData sql;
 	ListCell *cell;
 
@@ -193,16 +203,16 @@ reader_sql(const Scd2Table *table, Scd2ReaderQuery query, List *times,
 	{
 		int n = foreach_current_index(cell) + 1;
 
-		uses.sql[n - 1] = psprintf("$%d", n);
+		call.times[n - 1] = psprintf("$%d", n);
 		if (contain_volatile_functions(lfirst(cell)) ||
 			contain_subplans(lfirst(cell)))
 		{
 			appendStringInfo(&sql, "%s time_%d AS MATERIALIZED (SELECT $%d) ",
 							 sql.len == 0 ? "WITH" : ",", n, n);
-			uses.sql[n - 1] = psprintf("(TABLE time_%d)", n);
+			call.times[n - 1] = psprintf("(TABLE time_%d)", n);
 		}
 	}
-	appendStringInfoString(&sql, query(table, &uses));
+	appendStringInfoString(&sql, query(&call));
 	return sql.data;
 }
 
@@ -213,47 +223,78 @@ hide_error_position(void *arg)
 	errposition(0);
 }
 
-static Query *
-parse_reader(const char *sql)
-{
-	static const Oid types[SCD2_MAX_TIMES] = {TIMESTAMPTZOID, TIMESTAMPTZOID};
-	ErrorContextCallback callback = {.previous = error_context_stack,
-									 .callback = hide_error_position};
-	List *queries;
-
-	error_context_stack = &callback;
-	queries =
-		pg_analyze_and_rewrite_fixedparams(linitial_node(RawStmt,
-														 pg_parse_query(sql)),
-										   sql, types, SCD2_MAX_TIMES, NULL);
-	error_context_stack = callback.previous;
-	return linitial_node(Query, queries);
-}
-
-/* Replace $1 and $2 by expressions that belong to the enclosing statement. */
+/* Replace parameters by expressions that belong to the enclosing statement. */
 static Node *
-bind_times(Node *node, Binding *binding)
+bind_args(Node *node, Binding *binding)
 {
 	if (node == NULL)
 		return NULL;
 	if (IsA(node, Query))
 	{
-		Binding inner = {binding->times, binding->depth + 1, (Query *) node};
+		Binding inner = {binding->args, binding->depth + 1, (Query *) node};
 
-		return (Node *) query_tree_mutator(inner.query, bind_times, &inner,
+		return (Node *) query_tree_mutator(inner.query, bind_args, &inner,
 										   QTW_DONT_COPY_QUERY);
 	}
 	if (IsA(node, Param) && ((Param *) node)->paramkind == PARAM_EXTERN)
 	{
-		Node *time = copyObjectImpl(
-			list_nth(binding->times, ((Param *) node)->paramid - 1));
+		Node *arg = copyObjectImpl(
+			list_nth(binding->args, ((Param *) node)->paramid - 1));
 
-		IncrementVarSublevelsUp(time, binding->depth, 0);
-		if (contain_subplans(time))
+		IncrementVarSublevelsUp(arg, binding->depth, 0);
+		if (contain_subplans(arg))
 			binding->query->hasSubLinks = true;
-		return time;
+		return arg;
 	}
-	return expression_tree_mutator(node, bind_times, binding);
+	return expression_tree_mutator(node, bind_args, binding);
+}
+
+Query *
+scd2_parse_subquery(const char *sql, List *args)
+{
+	Oid *types = palloc(list_length(args) * sizeof(Oid));
+	ErrorContextCallback callback = {.previous = error_context_stack,
+									 .callback = hide_error_position};
+	Binding binding = {args};
+	List *queries;
+
+	for (int i = 0; i < list_length(args); i++)
+		types[i] = exprType(list_nth(args, i));
+	error_context_stack = &callback;
+	queries =
+		pg_analyze_and_rewrite_fixedparams(linitial_node(RawStmt,
+														 pg_parse_query(sql)),
+										   sql, types, list_length(args), NULL);
+	error_context_stack = callback.previous;
+	return (Query *) bind_args(linitial(queries), &binding);
+}
+
+/*
+ * Give the subquery's columns the types of the row type's fields.  A cast in
+ * its SQL would test a domain's present constraints on the values of the past.
+ */
+static void
+relabel_columns(Query *subquery, TupleDesc desc)
+{
+	ListCell *cell;
+
+	foreach(cell, subquery->targetList)
+	{
+		TargetEntry *column = lfirst(cell);
+		Form_pg_attribute field = TupleDescAttr(desc, column->resno - 1);
+
+		if (field->attisdropped)
+			continue;
+		if (!IsA(column->expr, Var))
+			column->expr = (Expr *) makeNullConst(field->atttypid,
+												  field->atttypmod,
+												  field->attcollation);
+		else if (exprType((Node *) column->expr) != field->atttypid)
+			column->expr =
+				(Expr *) makeRelabelType(column->expr, field->atttypid,
+										 field->atttypmod, field->attcollation,
+										 COERCE_IMPLICIT_CAST);
+	}
 }
 
 /*
@@ -304,13 +345,13 @@ plain_call(const RangeTblEntry *entry, Oid funcid)
  * row would get NULL for any that the entry does not name.
  */
 static void
-name_added_columns(RangeTblEntry *entry, const Scd2Table *table)
+name_added_columns(RangeTblEntry *entry, TupleDesc desc)
 {
 	Alias *eref = entry->eref;
 
-	for (int i = list_length(eref->colnames); i < table->desc->natts; i++)
+	for (int i = list_length(eref->colnames); i < desc->natts; i++)
 	{
-		char *name = scd2_column_name(table, (AttrNumber) (i + 1));
+		char *name = NameStr(TupleDescAttr(desc, i)->attname);
 
 		eref->colnames = lappend(eref->colnames, makeString(pstrdup(name)));
 	}
@@ -320,29 +361,31 @@ static RangeTblEntry *
 subquery_entry(PlannerInfo *root, int rtindex, const FuncExpr *call,
 			   Scd2ReaderQuery query)
 {
-	Scd2Table *table = scd2_table_open(get_typ_typrelid(call->funcresulttype),
-									   AccessShareLock);
-	Binding binding = {.times = time_arguments(call)};
+	Scd2RowType *type = scd2_open_row_type(call->funcresulttype);
+	List *times = time_arguments(call);
 	RangeTblEntry *entry = copyObject(
 		list_nth_node(RangeTblEntry, root->parse->rtable, rtindex - 1));
 	List *references = references_to(root->parse, rtindex);
 	char *sql;
 
-	check_columns(references, table);
-	sql = reader_sql(table, query, binding.times,
-					 unread_columns(references, table));
+	check_columns(references, type);
+	sql = reader_sql(type, query, times, used_columns(references, type));
 
 	/* Like the planner, keep "functions": whole-row references consult it. */
 	entry->rtekind = RTE_SUBQUERY;
-	entry->subquery = (Query *) bind_times((Node *) parse_reader(sql),
-										   &binding);
-	name_added_columns(entry, table);
+	entry->subquery = scd2_parse_subquery(sql, times);
+	relabel_columns(entry->subquery, type->desc);
+	name_added_columns(entry, type->desc);
+	root->glob->relationOids =
+		lappend_oid(root->glob->relationOids,
+					get_typ_typrelid(call->funcresulttype));
 	record_dependencies(root, call->funcid, entry->subquery);
 	return entry;
 }
 
-void
-scd2_inline_reader(Node *request, Scd2ReaderQuery query)
+/* Answer a support request by exchanging each plain call of that reader. */
+static void
+inline_reader(Node *request, Scd2ReaderQuery query)
 {
 	PlannerInfo *root;
 	Oid funcid;
@@ -369,6 +412,27 @@ scd2_inline_reader(Node *request, Scd2ReaderQuery query)
 			lfirst(cell) = subquery_entry(root, foreach_current_index(cell) + 1,
 										  call, query);
 	}
+}
+
+Datum
+scd2_as_of_support(PG_FUNCTION_ARGS)
+{
+	inline_reader((Node *) PG_GETARG_POINTER(0), scd2_as_of_query);
+	PG_RETURN_POINTER(NULL);
+}
+
+Datum
+scd2_current_view_support(PG_FUNCTION_ARGS)
+{
+	inline_reader((Node *) PG_GETARG_POINTER(0), scd2_current_view_query);
+	PG_RETURN_POINTER(NULL);
+}
+
+Datum
+scd2_between_support(PG_FUNCTION_ARGS)
+{
+	inline_reader((Node *) PG_GETARG_POINTER(0), scd2_between_query);
+	PG_RETURN_POINTER(NULL);
 }
 
 void

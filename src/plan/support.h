@@ -5,33 +5,17 @@
 #ifndef SCD2_PLAN_SUPPORT_H
 #define SCD2_PLAN_SUPPORT_H
 
-#include "nodes/bitmapset.h"
-#include "nodes/nodes.h"
-#include "table/table.h"
+#include "nodes/parsenodes.h"
 
 /* The names of the functions that read history, ending with NULL. */
 extern const char *const scd2_reader_names[];
 
-/* A reader takes NULL::t and at most this many times. */
-#define SCD2_MAX_TIMES 2
-
-/* A call: SQL expressions for its times, and what is wanted of it. */
-typedef struct Scd2Times
-{
-	const char *sql[SCD2_MAX_TIMES];
-	bool lateral;	   /* one of them comes from another table's rows */
-	Bitmapset *unread; /* columns that may be left NULL */
-} Scd2Times;
-
 /*
- * The SELECT that a reader stands for.  It has a column for every attribute
- * number of the table, dropped or not.
+ * Parse and rewrite a SELECT as the current role, to be a subquery of the
+ * statement being planned.  That statement's expressions "args" take the place
+ * of $1, $2 and so on.
  */
-typedef char *(*Scd2ReaderQuery)(const Scd2Table *table,
-								 const Scd2Times *times);
-
-/* The whole of such a reader's support function, which then returns NULL. */
-extern void scd2_inline_reader(Node *request, Scd2ReaderQuery query);
+extern Query *scd2_parse_subquery(const char *sql, List *args);
 
 /*
  * Have every session parse its prepared calls of typed readers again.  The

@@ -8,22 +8,18 @@
  */
 #include "postgres.h"
 
-#include "funcapi.h"
+#include "catalog/pg_type.h"
+#include "read/as_of.h"
 #include "read/json.h"
-#include "read/scan.h"
+#include "table/match.h"
 #include "util/names.h"
-#include "util/sql.h"
-#include "utils/timestamp.h"
-#include "utils/tuplestore.h"
+#include "utils/lsyscache.h"
 
 PG_FUNCTION_INFO_V1(scd2_as_of);
-PG_FUNCTION_INFO_V1(scd2_as_of_support);
 PG_FUNCTION_INFO_V1(scd2_as_of_by_name);
 PG_FUNCTION_INFO_V1(scd2_current_view);
-PG_FUNCTION_INFO_V1(scd2_current_view_support);
 PG_FUNCTION_INFO_V1(scd2_current_view_by_name);
 PG_FUNCTION_INFO_V1(scd2_between);
-PG_FUNCTION_INFO_V1(scd2_between_support);
 
 typedef struct JsonReader
 {
@@ -33,105 +29,109 @@ typedef struct JsonReader
 	ReturnSetInfo *result;
 } JsonReader;
 
-static const Scd2Times parameters = {{"$1", "$2"}};
-
 /*
- * The test that a version starts by some time, and the warning if the first of
- * the call's times is too early.
+ * A condition: "v" starts by a bound.  It also gives the warning if the first
+ * of the call's times is too early.
  *
  * Under an outer join the planner applies a condition on the other table only
  * to rows that match, and a time that is too early matches none.  So a lateral
  * call also makes the check part of the bound that it gives to the index.
  */
 static char *
-starts_by(const Scd2Table *table, const Scd2Times *times, const char *op,
-		  const char *bound)
+starts_by(const Scd2ReaderCall *call, const char *op, const char *bound)
 {
+	const Scd2Table *table = call->type->table;
 	char *check = psprintf("%s('%u'::pg_catalog.regclass, %s)",
 						   scd2_extension_object("scd2_note_instant"),
-						   table->relid, times->sql[0]);
+						   table->relid, call->times[0]);
 
-	if (times->lateral)
+	if (call->lateral)
 		bound = psprintf("CASE WHEN %s THEN %s END", check, bound);
 	return psprintf("%s AND %s", check,
 					scd2_time_test(table, SCD2_START, op, bound));
 }
 
-/* Active versions outlast any time, in a form that the BRIN index can use. */
+/*
+ * A condition: "v" ends after a time.  An active version does so even for
+ * 'infinity', which is said in a form that the BRIN index can use.
+ */
 static char *
-ends_after(const Scd2Table *table, const char *time)
+ends_after(const Scd2ReaderCall *call, const char *time)
 {
-	return scd2_time_test(table, SCD2_END, ">",
+	return scd2_time_test(call->type->table, SCD2_END, ">",
 						  psprintf("LEAST(%s, %s)", time,
 								   scd2_time_literal(SCD2_LAST_INSTANT)));
 }
 
+/* Check the role's rights, and return the call's SELECT of all versions. */
 static char *
-select_true_at(const Scd2Table *table, const Bitmapset *columns,
-			   const Scd2Times *times)
+select_versions(const Scd2ReaderCall *call)
 {
-	return psprintf("%s WHERE %s AND %s", scd2_select_versions(table, columns),
-					starts_by(table, times, "<=", times->sql[0]),
-					ends_after(table, times->sql[0]));
-}
+	const Scd2Table *table = call->type->table;
+	Bitmapset *columns = bms_copy(call->columns);
 
-/* The columns to read for a typed call.  The role must have them all. */
-static Bitmapset *
-columns_read(const Scd2Table *table, const Scd2Times *times, bool tests_window)
-{
-	Bitmapset *columns = bms_del_members(scd2_every_column(table),
-										 times->unread);
-
-	if (tests_window)
-	{
-		columns = bms_add_member(columns, table->sys[SCD2_START]);
-		columns = bms_add_member(columns, table->sys[SCD2_END]);
-	}
+	columns = bms_add_member(columns, table->sys[SCD2_START]);
+	columns = bms_add_member(columns, table->sys[SCD2_END]);
 	scd2_require_columns(table, columns);
-	return columns;
+	return scd2_select_versions(call->type, columns);
 }
 
-static char *
-as_of_query(const Scd2Table *table, const Scd2Times *times)
+char *
+scd2_as_of_query(const Scd2ReaderCall *call)
 {
-	return select_true_at(table, columns_read(table, times, true), times);
+	return psprintf("%s WHERE %s AND %s", select_versions(call),
+					starts_by(call, "<=", call->times[0]),
+					ends_after(call, call->times[0]));
 }
 
-static char *
-current_view_query(const Scd2Table *table, const Scd2Times *times)
+char *
+scd2_current_view_query(const Scd2ReaderCall *call)
 {
-	return scd2_select_active(table, columns_read(table, times, false));
+	scd2_require_columns(call->type->table, call->columns);
+	return scd2_select_active(call->type, call->columns);
 }
 
-static char *
-between_query(const Scd2Table *table, const Scd2Times *times)
+char *
+scd2_between_query(const Scd2ReaderCall *call)
 {
-	char *since = psprintf("COALESCE(%s, '-infinity')", times->sql[0]);
-	char *until = psprintf("COALESCE(%s, 'infinity')", times->sql[1]);
+	char *since = psprintf("COALESCE(%s, '-infinity')", call->times[0]);
+	char *until = psprintf("COALESCE(%s, 'infinity')", call->times[1]);
 
-	return psprintf("%s WHERE %s AND %s AND %s OPERATOR(pg_catalog.<) %s",
-					scd2_select_versions(table,
-										 columns_read(table, times, true)),
-					starts_by(table, times, "<", until),
-					ends_after(table, since), since, until);
+	return psprintf("%s WHERE %s AND %s AND %s" SQL_LT "%s",
+					select_versions(call), starts_by(call, "<", until),
+					ends_after(call, since), since, until);
+}
+
+/* Pass the function's second argument, and those after it, as the call's times.
+ */
+static Scd2SqlOptions
+bind_times(FunctionCallInfo fcinfo, int ntimes, Scd2ReaderCall *call)
+{
+	Scd2SqlOptions options = {0};
+
+	for (int i = 0; i < ntimes; i++)
+		call->times[i] = scd2_add_param(&options, TIMESTAMPTZOID,
+										PG_GETARG_DATUM(i + 1),
+										PG_ARGISNULL(i + 1));
+	return options;
 }
 
 static void
-return_row(TupleTableSlot *row, void *arg)
+return_row(TupleTableSlot *row, void *result)
 {
-	ReturnSetInfo *result = arg;
-
-	tuplestore_putvalues(result->setResult, result->setDesc, row->tts_values,
-						 row->tts_isnull);
+	scd2_put_row(result, row->tts_values, row->tts_isnull);
 }
 
+/* Compute the result of a typed call that the planner has left in place. */
 static Datum
-read_typed(FunctionCallInfo fcinfo, Scd2ReaderQuery query)
+read_typed(FunctionCallInfo fcinfo, int ntimes, Scd2ReaderQuery query)
 {
-	Scd2Table *table = scd2_typed_table_arg(fcinfo);
+	Scd2RowType *type = scd2_typed_table_arg(fcinfo, 0);
+	Scd2ReaderCall call = {type, type->columns};
+	Scd2SqlOptions options = bind_times(fcinfo, ntimes, &call);
 
-	scd2_scan(query(table, &parameters), &fcinfo->args[1], PG_NARGS() - 1,
-			  return_row, scd2_begin_result(fcinfo));
+	scd2_execute_each(&options, query(&call), return_row,
+					  scd2_begin_result(fcinfo));
 	return (Datum) 0;
 }
 
@@ -142,30 +142,38 @@ return_json(TupleTableSlot *row, void *arg)
 	Datum values[] = {
 		scd2_json_object(reader->key, row),
 		scd2_json_object(reader->data, row),
-		TimestampTzGetDatum(scd2_row_time(reader->table, row, SCD2_START)),
-		TimestampTzGetDatum(scd2_row_time(reader->table, row, SCD2_END)),
+		row->tts_values[reader->table->sys[SCD2_START] - 1],
+		row->tts_values[reader->table->sys[SCD2_END] - 1],
 	};
 	bool nulls[lengthof(values)] = {0};
 
-	tuplestore_putvalues(reader->result->setResult, reader->result->setDesc,
-						 values, nulls);
+	scd2_put_row(reader->result, values, nulls);
 }
 
+/* Compute the result of a call by name.  Only as_of has a "match". */
 static Datum
-read_by_name(FunctionCallInfo fcinfo, bool active)
+read_by_name(FunctionCallInfo fcinfo, int ntimes, Scd2ReaderQuery query,
+			 Jsonb *match)
 {
 	Scd2Table *table = scd2_named_table_arg(fcinfo);
 	List *names = scd2_user_columns(table);
-	Bitmapset *columns = bms_join(scd2_window_columns(table),
-								  scd2_column_set(table, names));
+	List *needed = list_concat(scd2_match_columns(table, match), names);
+	Scd2ReaderCall call = {scd2_row_type(table, get_rel_type_id(table->relid)),
+						   scd2_with_window(table,
+											scd2_column_set(table, needed))};
+	Scd2SqlOptions options = bind_times(fcinfo, ntimes, &call);
 	JsonReader reader = {table, scd2_json_shape(table, scd2_key_columns(table)),
 						 scd2_json_shape(table, names),
 						 scd2_begin_result(fcinfo)};
+	char *sql = query(&call);
 
-	scd2_require_columns(table, columns);
-	scd2_scan(active ? scd2_select_active(table, columns) :
-					   select_true_at(table, columns, &parameters),
-			  &fcinfo->args[1], PG_NARGS() - 1, return_json, &reader);
+	if (match != NULL)
+	{
+		scd2_add_param(&options, JSONBOID, JsonbPGetDatum(match), false);
+		sql = psprintf("%s AND %s", sql,
+					   scd2_match_sql(table, match, ntimes + 1, "v", false));
+	}
+	scd2_execute_each(&options, sql, return_json, &reader);
 	return (Datum) 0;
 }
 
@@ -173,54 +181,34 @@ read_by_name(FunctionCallInfo fcinfo, bool active)
 Datum
 scd2_as_of(PG_FUNCTION_ARGS)
 {
-	return read_typed(fcinfo, as_of_query);
+	return read_typed(fcinfo, 1, scd2_as_of_query);
 }
 
-Datum
-scd2_as_of_support(PG_FUNCTION_ARGS)
-{
-	scd2_inline_reader((Node *) PG_GETARG_POINTER(0), as_of_query);
-	PG_RETURN_POINTER(NULL);
-}
-
-/* as_of('t', at) -> (key, data, valid_from, valid_to) */
+/* as_of('t', at, match) -> (key, data, valid_from, valid_to) */
 Datum
 scd2_as_of_by_name(PG_FUNCTION_ARGS)
 {
-	return read_by_name(fcinfo, false);
+	return read_by_name(fcinfo, 1, scd2_as_of_query,
+						scd2_has_arg(fcinfo, 2) ? PG_GETARG_JSONB_P(2) : NULL);
 }
 
 /* current_view(NULL::t) -> SETOF t */
 Datum
 scd2_current_view(PG_FUNCTION_ARGS)
 {
-	return read_typed(fcinfo, current_view_query);
-}
-
-Datum
-scd2_current_view_support(PG_FUNCTION_ARGS)
-{
-	scd2_inline_reader((Node *) PG_GETARG_POINTER(0), current_view_query);
-	PG_RETURN_POINTER(NULL);
+	return read_typed(fcinfo, 0, scd2_current_view_query);
 }
 
 /* current_view('t') -> (key, data, valid_from, valid_to) */
 Datum
 scd2_current_view_by_name(PG_FUNCTION_ARGS)
 {
-	return read_by_name(fcinfo, true);
+	return read_by_name(fcinfo, 0, scd2_current_view_query, NULL);
 }
 
 /* scd2_between(NULL::t, since, until) -> SETOF t */
 Datum
 scd2_between(PG_FUNCTION_ARGS)
 {
-	return read_typed(fcinfo, between_query);
-}
-
-Datum
-scd2_between_support(PG_FUNCTION_ARGS)
-{
-	scd2_inline_reader((Node *) PG_GETARG_POINTER(0), between_query);
-	PG_RETURN_POINTER(NULL);
+	return read_typed(fcinfo, 2, scd2_between_query);
 }

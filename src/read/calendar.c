@@ -15,6 +15,7 @@
 
 PG_FUNCTION_INFO_V1(scd2_end_of_day);
 
+/* The local time in a zone at an instant. */
 static Timestamp
 wall_clock(TimestampTz instant, text *zone)
 {
@@ -26,6 +27,7 @@ wall_clock(TimestampTz instant, text *zone)
 										   PointerGetDatum(zone), value));
 }
 
+/* The instant at which a zone has this local time. */
 static TimestampTz
 instant_of(Timestamp local, text *zone)
 {
@@ -38,8 +40,9 @@ instant_of(Timestamp local, text *zone)
 }
 
 /*
- * Where clocks go back from 01:00 to 00:00, midnight comes twice and the
- * server picks the second.  The day begins at the first.
+ * The first instant at which a zone has this local time. Where clocks go back
+ * from 01:00 to 00:00, midnight comes twice and the server picks the second,
+ * but the day begins at the first.
  */
 static TimestampTz
 first_instant_of(Timestamp local, text *zone)
@@ -73,7 +76,7 @@ scd2_warn_of_other_midnight(TimestampTz since, text *zone)
 				quote_literal_cstr(text_to_cstring(zone))));
 }
 
-/* Add an interval as if in a zone without clock changes. */
+/* Add an interval so many times, as if in a zone without clock changes. */
 static Timestamp
 add_times(Timestamp from, Interval step, int count)
 {

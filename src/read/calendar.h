@@ -15,6 +15,8 @@ extern TimestampTz scd2_add_steps(TimestampTz from, const Interval *step,
 
 /* Raises an error if the zone is unknown. */
 extern void scd2_check_zone(text *zone);
+
+/* Warn if "since" is midnight in the session's zone, but not in this one. */
 extern void scd2_warn_of_other_midnight(TimestampTz since, text *zone);
 
 #endif /* SCD2_READ_CALENDAR_H */

@@ -1,8 +1,6 @@
 /*
  * change.c
- *		Walking each key's versions in pairs, and saying how two differ.
- *
- * Two versions are in memory at a time.
+ *		Which changes two neighboring versions imply, and how the two differ.
  *
  * Only a column whose changes make versions is ever reported.  An omitted one
  * is NULL in closed versions.  An ignored one holds whatever it was last set
@@ -11,108 +9,65 @@
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
-#include "lib/stringinfo.h"
 #include "read/change.h"
+#include "read/instant.h"
 #include "util/names.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
-#include "utils/memutils.h"
+#include "utils/datum.h"
+#include "utils/lsyscache.h"
+#include "utils/timestamp.h"
 
-typedef struct PairScan
+Scd2Period
+scd2_period(NullableDatum since, NullableDatum until)
 {
-	Scd2Table *table;
-	TupleDesc type;
-	Scd2PairCallback callback;
-	void *arg;
+	Scd2Period period = {DT_NOBEGIN, SCD2_OPEN_END};
 
-	/* The two places are used in turn. */
-	Scd2Version versions[2];
-	MemoryContext contexts[2];
-	int turn;
-	const Scd2Version *previous;
-} PairScan;
-
-static const Scd2Version *
-keep_version(PairScan *scan, TupleTableSlot *row)
-{
-	Scd2Version *version = &scan->versions[scan->turn];
-	MemoryContext context = scan->contexts[scan->turn];
-	MemoryContext old;
-
-	MemoryContextReset(context);
-	old = MemoryContextSwitchTo(context);
-	version->value = scd2_row_value(scan->type, row);
-	ExecStoreHeapTupleDatum(version->value, version->row);
-	MemoryContextSwitchTo(old);
-
-	version->start = scd2_row_time(scan->table, row, SCD2_START);
-	version->end = scd2_row_time(scan->table, row, SCD2_END);
-	scan->turn = !scan->turn;
-	return version;
+	if (!since.isnull)
+		period.since = DatumGetTimestampTz(since.value);
+	if (!until.isnull)
+		period.until = Min(DatumGetTimestampTz(until.value), SCD2_OPEN_END);
+	return period;
 }
 
-static void
-next_version(TupleTableSlot *row, void *arg)
+/*
+ * Telling an update from an insert takes the version that ended then.  At or
+ * before the pruning horizon it may be gone.
+ */
+Scd2Period
+scd2_period_of_changes(const Scd2Table *table, NullableDatum since,
+					   NullableDatum until)
 {
-	PairScan *scan = arg;
-	const Scd2Version *previous = scan->previous;
-	const Scd2Version *version = keep_version(scan, row);
+	Scd2Period period = scd2_period(since, until);
+	TimestampTz horizon = table->settings.horizon;
 
-	if (previous != NULL &&
-		!scd2_same_key(scan->table, previous->row, version->row))
+	scd2_warn_of_since(table, since);
+	if (horizon != DT_NOBEGIN && period.since <= horizon)
 	{
-		scan->callback(previous, NULL, scan->arg);
-		previous = NULL;
+		/* The state at the horizon is known, but not the change to it. */
+		if (!since.isnull)
+			scd2_warn_if_unknown(table, horizon - 1);
+		period.since = horizon + 1;
 	}
-	scan->callback(previous, version, scan->arg);
-	scan->previous = version;
+	return period;
 }
 
-/* The order of the archive's primary key. */
-static char *
-ordered_query(const Scd2Table *table, const Bitmapset *columns,
-			  const char *condition)
+/* The first two tests stand apart so that the BRIN index can use them. */
+char *
+scd2_has_boundary_sql(const Scd2Table *table, const char *since,
+					  const char *until)
 {
-	StringInfoData sql;
-
-	initStringInfo(&sql);
-	appendStringInfo(&sql, "%s WHERE %s ORDER BY ",
-					 scd2_select_versions(table, columns), condition);
-	for (int i = 0; i < table->nkeys; i++)
-		appendStringInfo(&sql, "%d, ", table->keys[i].attnum);
-	appendStringInfo(&sql, "%d", table->sys[SCD2_START]);
-	return sql.data;
+	return psprintf("%s AND %s AND (%s OR %s)",
+					scd2_time_test(table, SCD2_END, ">=", since),
+					scd2_time_test(table, SCD2_START, "<", until),
+					scd2_time_test(table, SCD2_START, ">=", since),
+					scd2_time_test(table, SCD2_END, "<", until));
 }
 
-void
-scd2_scan_pairs(Scd2Table *table, const Bitmapset *columns,
-				const char *condition, TimestampTz first, TimestampTz second,
-				Scd2PairCallback callback, void *arg)
-{
-	PairScan scan = {table, scd2_row_type(table), callback, arg};
-
-	for (int i = 0; i < 2; i++)
-	{
-		scan.versions[i].row = MakeSingleTupleTableSlot(scan.type,
-														&TTSOpsVirtual);
-		scan.contexts[i] = AllocSetContextCreate(CurrentMemoryContext,
-												 "scd2 version",
-												 ALLOCSET_DEFAULT_SIZES);
-	}
-
-	scd2_scan_period(ordered_query(table, columns, condition), first, second,
-					 next_version, &scan);
-	if (scan.previous != NULL)
-		callback(scan.previous, NULL, arg);
-
-	for (int i = 0; i < 2; i++)
-	{
-		ExecDropSingleTupleTableSlot(scan.versions[i].row);
-		MemoryContextDelete(scan.contexts[i]);
-	}
-}
-
-/* A generated column is not compared, but it changes with those that are. */
+/*
+ * Is this a generated column that counts as tracked?  It is not compared when
+ * rows are written, but it changes with the columns that are.
+ */
 static bool
 follows_tracked(const Scd2Table *table, Form_pg_attribute attr)
 {
@@ -137,6 +92,28 @@ scd2_tracked_columns(const Scd2Table *table)
 	}
 	return bms_int_members(columns,
 						   scd2_column_set(table, scd2_user_columns(table)));
+}
+
+Bitmapset *
+scd2_tracked_named(const Scd2Table *table, const List *names)
+{
+	Bitmapset *tracked = scd2_tracked_columns(table);
+	ListCell *cell;
+
+	foreach(cell, names)
+	{
+		AttrNumber attnum = get_attnum(table->relid, lfirst(cell));
+
+		if (attnum <= 0 || !bms_is_member(attnum, tracked))
+			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+					errmsg("changes to column \"%s\" of table \"%s\" are not "
+						   "recorded",
+						   (char *) lfirst(cell), table->name),
+					errdetail("A change to that column makes no version."),
+					errhint("The view scd2_tables shows which columns are "
+							"ignored, tracked and omitted."));
+	}
+	return scd2_column_set(table, names);
 }
 
 Scd2Watch
@@ -171,6 +148,19 @@ scd2_operation(const Scd2Watch *watch, const Scd2Version *old,
 	return new == NULL ? watch->delete : watch->update;
 }
 
+bool
+scd2_any_changed(const Scd2Watch *watch, const Scd2Version *old,
+				 const Scd2Version *new)
+{
+	for (int i = 0; i < watch->ncolumns; i++)
+	{
+		if (scd2_column_changed(watch->attrs[i], old, new))
+			return true;
+	}
+	return false;
+}
+
+/* Rebuild watch->changed_names from watch->changed. */
 static void
 list_changed_names(Scd2Watch *watch)
 {
@@ -191,12 +181,11 @@ list_changed_names(Scd2Watch *watch)
 	MemoryContextSwitchTo(old);
 }
 
-int
-scd2_describe_change(Scd2Watch *watch, const Scd2Version *old,
-					 const Scd2Version *new, Datum *values, bool *nulls)
+Datum
+scd2_changed_columns(Scd2Watch *watch, const Scd2Version *old,
+					 const Scd2Version *new)
 {
 	bool as_before = true;
-	int count = 0;
 
 	for (int i = 0; i < watch->ncolumns; i++)
 	{
@@ -204,17 +193,8 @@ scd2_describe_change(Scd2Watch *watch, const Scd2Version *old,
 
 		as_before &= changed == watch->changed[i];
 		watch->changed[i] = changed;
-		count += changed;
 	}
 	if (!as_before)
 		list_changed_names(watch);
-
-	values[0] = scd2_operation(watch, old, new);
-	values[1] = PointerGetDatum(watch->changed_names);
-	values[2] = old == NULL ? (Datum) 0 : old->value;
-	values[3] = new == NULL ? (Datum) 0 : new->value;
-	nulls[0] = nulls[1] = false;
-	nulls[2] = old == NULL;
-	nulls[3] = new == NULL;
-	return count;
+	return datumCopy(PointerGetDatum(watch->changed_names), false, -1);
 }

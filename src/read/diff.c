@@ -7,12 +7,10 @@
  */
 #include "postgres.h"
 
-#include "funcapi.h"
 #include "read/change.h"
 #include "read/instant.h"
 #include "util/names.h"
 #include "utils/timestamp.h"
-#include "utils/tuplestore.h"
 
 PG_FUNCTION_INFO_V1(scd2_diff);
 
@@ -20,33 +18,38 @@ typedef struct Diff
 {
 	TimestampTz early; /* the earlier instant */
 	bool backward;	   /* it is "until" */
+	Scd2RowType *type;
 	Scd2Watch watch;
 	ReturnSetInfo *result;
 } Diff;
 
+/* Return a row for a key, if it differs between the two instants. */
 static void
-compare_pair(const Scd2Version *earlier, const Scd2Version *later, void *arg)
+compare_neighbors(Scd2Version *earlier, Scd2Version *later, void *arg)
 {
 	Diff *diff = arg;
-	Datum values[4];
-	bool nulls[4];
-	int changed;
+	Scd2Version *old = diff->backward ? later : earlier;
+	Scd2Version *new = diff->backward ? earlier : later;
+	Datum values[4] = {scd2_operation(&diff->watch, old, new)};
+	bool nulls[4] = {false, false, old == NULL, new == NULL};
 
-	/* A version lacks a partner only on the side of the other instant. */
+	/* No version comes before the earlier instant's, or after the later's. */
 	if (earlier == NULL && later->start <= diff->early)
 		return;
 	if (later == NULL && earlier->start > diff->early)
 		return;
+	if (old != NULL && new != NULL && !scd2_any_changed(&diff->watch, old, new))
+		return;
 
-	changed =
-		scd2_describe_change(&diff->watch, diff->backward ? later : earlier,
-							 diff->backward ? earlier : later, values, nulls);
-	if (changed > 0 || earlier == NULL || later == NULL)
-		tuplestore_putvalues(diff->result->setResult, diff->result->setDesc,
-							 values, nulls);
+	values[1] = scd2_changed_columns(&diff->watch, old, new);
+	if (old != NULL)
+		values[2] = scd2_version_value(diff->type, old);
+	if (new != NULL)
+		values[3] = scd2_version_value(diff->type, new);
+	scd2_put_row(diff->result, values, nulls);
 }
 
-/* Of the versions that meet the period, those that cover just one end. */
+/* A condition: "v" is true at $1 or at the later $2, but not at both. */
 static char *
 true_at_one(const Scd2Table *table)
 {
@@ -63,11 +66,14 @@ true_at_one(const Scd2Table *table)
 Datum
 scd2_diff(PG_FUNCTION_ARGS)
 {
-	Scd2Table *table = scd2_typed_table_arg(fcinfo);
-	Bitmapset *columns = scd2_every_column(table);
+	Scd2RowType *type = scd2_typed_table_arg(fcinfo, 0);
+	Scd2Table *table = type->table;
+	Bitmapset *tracked = scd2_tracked_columns(table);
+	Bitmapset *columns = scd2_with_window(table,
+										  bms_union(type->columns, tracked));
 	TimestampTz since;
 	TimestampTz until = SCD2_LAST_INSTANT;
-	Diff diff;
+	Diff diff = {.type = type};
 
 	scd2_require_columns(table, columns);
 	scd2_require_arg(fcinfo, 1, "since");
@@ -77,11 +83,11 @@ scd2_diff(PG_FUNCTION_ARGS)
 
 	diff.early = Min(since, until);
 	diff.backward = until < since;
-	diff.watch = scd2_watch(table, scd2_tracked_columns(table));
+	diff.watch = scd2_watch(table, tracked);
 	diff.result = scd2_begin_result(fcinfo);
 
 	scd2_warn_if_unknown(table, diff.early);
-	scd2_scan_pairs(table, columns, true_at_one(table), diff.early,
-					Max(since, until), compare_pair, &diff);
+	scd2_scan_versions(table, columns, true_at_one(table), diff.early,
+					   Max(since, until), compare_neighbors, &diff);
 	return (Datum) 0;
 }

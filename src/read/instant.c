@@ -38,6 +38,7 @@ typedef struct CallSite
 static TimestampTz warned_statement;
 static List *warned_tables; /* OIDs, in TopMemoryContext */
 
+/* The earliest time at which the table's state is known. */
 static TimestampTz
 known_from(const Scd2Settings *settings)
 {
@@ -48,7 +49,7 @@ known_from(const Scd2Settings *settings)
 	return from;
 }
 
-/* Is this the statement's first warning for the table? */
+/* Note that the table warns. Return false if it has in this statement. */
 static bool
 claim_warning(Oid relid)
 {
@@ -96,6 +97,15 @@ scd2_warn_if_unknown(const Scd2Table *table, TimestampTz at)
 						  scd2_time_text(settings->beginning)));
 }
 
+void
+scd2_warn_of_since(const Scd2Table *table, NullableDatum since)
+{
+	if (!since.isnull)
+		scd2_warn_if_unknown(table, DatumGetTimestampTz(since.value));
+	else if (table->settings.soft_delete)
+		scd2_warn_if_unknown(table, DT_NOBEGIN);
+}
+
 /* NULL unless the OID is that of a history-mode table. */
 static Scd2Table *
 find_table(Oid relid)
@@ -111,7 +121,7 @@ find_table(Oid relid)
 	if (relkind == RELKIND_RELATION || relkind == RELKIND_PARTITIONED_TABLE)
 		table = scd2_table_lookup(relid);
 
-	/* A reader has a lock of its own, and nobody else has earned one. */
+	/* Anyone can call this.  A reader that needs the lock has its own. */
 	UnlockRelationOid(relid, AccessShareLock);
 	return table;
 }
@@ -153,8 +163,9 @@ scd2_note_instant(PG_FUNCTION_ARGS)
 /*
  * scd2_noted_instant(tbl regclass, at timestamptz) -> at
  *
- * An outer join tests a condition only for rows that match, and an instant
- * that is too early matches none.  This goes into the index's bound instead.
+ * Warn in the same way, and return the instant.  An outer join tests a
+ * condition only for rows that match, and an instant that is too early matches
+ * none.  So this is called in the bound of the index scan instead.
  */
 Datum
 scd2_noted_instant(PG_FUNCTION_ARGS)
@@ -163,6 +174,7 @@ scd2_noted_instant(PG_FUNCTION_ARGS)
 	return PG_GETARG_DATUM(1);
 }
 
+/* Is this a constant other than NULL? */
 static bool
 is_value(const Node *node)
 {
@@ -175,7 +187,11 @@ time_value(const Node *node)
 	return DatumGetTimestampTz(((const Const *) node)->constvalue);
 }
 
-/* Take out a call that cannot warn for as long as the plan lasts. */
+/*
+ * Return what to put in the place of a call that cannot warn for as long as the
+ * plan lasts, or NULL to keep the call. If it is going to warn, plan without
+ * parallel workers.
+ */
 static Node *
 simplify_call(PlannerInfo *root, const FuncExpr *call)
 {
@@ -188,7 +204,7 @@ simplify_call(PlannerInfo *root, const FuncExpr *call)
 	if (root == NULL || !is_value(tbl))
 		return NULL;
 
-	/* Unless the instant is from a join, the condition beside it will do. */
+	/* Only an instant from a join needs more than scd2_note_instant's test. */
 	if (is_bound && !contain_var_clause(at))
 		return at;
 
@@ -213,6 +229,7 @@ simplify_call(PlannerInfo *root, const FuncExpr *call)
 	return NULL;
 }
 
+/* The planner support function of scd2_note_instant and scd2_noted_instant. */
 Datum
 scd2_note_instant_support(PG_FUNCTION_ARGS)
 {

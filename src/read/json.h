@@ -10,10 +10,11 @@
 
 typedef struct Scd2JsonShape Scd2JsonShape;
 
+/* Prepare to make objects that have these columns as their fields. */
 extern Scd2JsonShape *scd2_json_shape(const Scd2Table *table,
 									  const List *names);
 
-/* The row is deformed, and in the table's shape. */
+/* Make the object of a row, which is deformed and in the table's shape. */
 extern Datum scd2_json_object(Scd2JsonShape *shape, const TupleTableSlot *row);
 
 #endif /* SCD2_READ_JSON_H */

@@ -18,18 +18,66 @@
 #include "funcapi.h"
 #include "miscadmin.h"
 #include "read/scan.h"
+#include "storage/lmgr.h"
+#include "table/destination.h"
 #include "util/names.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
-#include "utils/memutils.h"
 #include "utils/timestamp.h"
 #include "utils/typcache.h"
 
-Scd2Table *
-scd2_typed_table_arg(FunctionCallInfo fcinfo)
+/* Return the table's column for a field of its source's row type, or 0. */
+static AttrNumber
+column_for_field(const Scd2Table *table, Form_pg_attribute field)
 {
-	Oid type = get_fn_expr_argtype(fcinfo->flinfo, 0);
+	AttrNumber attnum;
+
+	if (!scd2_is_carried(&table->settings, field))
+		return InvalidAttrNumber;
+	attnum = get_attnum(table->relid, NameStr(field->attname));
+	if (attnum <= 0 || attnum > table->desc->natts ||
+		!scd2_carries_type(TupleDescAttr(table->desc, attnum - 1), field))
+		ereport(
+			ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+			errmsg("history of table \"%s\" has no column that matches \"%s\"",
+				   table->name, NameStr(field->attname)),
+			errhint(
+				"Read it as NULL::%s, or ask its owner to run scd2_repair().",
+				scd2_qualified_name(table->relid)));
+	return attnum;
+}
+
+Scd2RowType *
+scd2_row_type(Scd2Table *table, Oid type)
+{
+	Scd2RowType *result = palloc0(sizeof(Scd2RowType));
+	TupleDesc desc = lookup_rowtype_tupdesc_copy(type, -1);
+	bool is_own = get_typ_typrelid(type) == table->relid;
+
+	result->table = table;
+	result->desc = desc;
+	result->attnums = palloc0(desc->natts * sizeof(AttrNumber));
+	result->values = palloc(desc->natts * sizeof(Datum));
+	result->nulls = palloc(desc->natts * sizeof(bool));
+	for (int i = 0; i < desc->natts; i++)
+	{
+		Form_pg_attribute field = TupleDescAttr(desc, i);
+
+		if (field->attisdropped)
+			continue;
+		result->attnums[i] = is_own ? field->attnum :
+									  column_for_field(table, field);
+		if (result->attnums[i] != InvalidAttrNumber)
+			result->columns = bms_add_member(result->columns,
+											 result->attnums[i]);
+	}
+	return result;
+}
+
+Scd2RowType *
+scd2_open_row_type(Oid type)
+{
 	Oid relid = get_typ_typrelid(type);
 
 	if (!OidIsValid(relid))
@@ -37,7 +85,13 @@ scd2_typed_table_arg(FunctionCallInfo fcinfo)
 				errmsg("type %s is not the row type of a table",
 					   format_type_be(type)),
 				errhint("Write the first argument as NULL::table_name."));
-	return scd2_table_open(relid, AccessShareLock);
+	return scd2_row_type(scd2_table_open(relid, AccessShareLock), type);
+}
+
+Scd2RowType *
+scd2_typed_table_arg(FunctionCallInfo fcinfo, int argno)
+{
+	return scd2_open_row_type(get_fn_expr_argtype(fcinfo->flinfo, argno));
 }
 
 Scd2Table *
@@ -51,11 +105,52 @@ scd2_named_table_arg(FunctionCallInfo fcinfo)
 	return scd2_table_open(DatumGetObjectId(tbl), AccessShareLock);
 }
 
+Scd2Table *
+scd2_try_table(Oid relid)
+{
+	Scd2Table *table;
+	char relkind;
+
+	if (!OidIsValid(relid))
+		return NULL;
+	LockRelationOid(relid, AccessShareLock);
+	relkind = get_rel_relkind(relid);
+	if (relkind != RELKIND_RELATION && relkind != RELKIND_PARTITIONED_TABLE)
+		return NULL;
+
+	table = scd2_table_lookup(relid);
+	if (table == NULL && OidIsValid(scd2_destination_of(relid)))
+		return scd2_try_table(scd2_destination_of(relid));
+	if (table == NULL || table->link.live != relid || table->damage != NULL)
+		return NULL;
+	return table;
+}
+
+Datum
+scd2_row_value(Scd2RowType *type, const TupleTableSlot *row)
+{
+	for (int i = 0; i < type->desc->natts; i++)
+	{
+		int column = type->attnums[i] - 1;
+
+		type->nulls[i] = column < 0 || row->tts_isnull[column];
+		type->values[i] = type->nulls[i] ? (Datum) 0 : row->tts_values[column];
+	}
+	return HeapTupleGetDatum(
+		heap_form_tuple(type->desc, type->values, type->nulls));
+}
+
 ReturnSetInfo *
 scd2_begin_result(FunctionCallInfo fcinfo)
 {
 	InitMaterializedSRF(fcinfo, 0);
 	return (ReturnSetInfo *) fcinfo->resultinfo;
+}
+
+void
+scd2_put_row(ReturnSetInfo *result, Datum *values, bool *nulls)
+{
+	tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
 }
 
 Bitmapset *
@@ -71,22 +166,17 @@ scd2_column_set(const Scd2Table *table, const List *names)
 }
 
 Bitmapset *
-scd2_every_column(const Scd2Table *table)
+scd2_with_window(const Scd2Table *table, const Bitmapset *columns)
 {
-	return scd2_column_set(table, scd2_all_columns(table));
+	Bitmapset *result = scd2_column_set(table, scd2_key_columns(table));
+
+	result = bms_add_member(result, table->sys[SCD2_START]);
+	result = bms_add_member(result, table->sys[SCD2_END]);
+	return bms_add_members(result, columns);
 }
 
-Bitmapset *
-scd2_window_columns(const Scd2Table *table)
-{
-	Bitmapset *columns = scd2_column_set(table, scd2_key_columns(table));
-
-	columns = bms_add_member(columns, table->sys[SCD2_START]);
-	return bms_add_member(columns, table->sys[SCD2_END]);
-}
-
-static List *
-column_names(const Scd2Table *table, const Bitmapset *columns)
+List *
+scd2_column_names(const Scd2Table *table, const Bitmapset *columns)
 {
 	List *names = NIL;
 	int attnum = -1;
@@ -96,15 +186,15 @@ column_names(const Scd2Table *table, const Bitmapset *columns)
 	return names;
 }
 
-/* The executor checks too, but does not say which columns a reader needs. */
-void
-scd2_require_columns(const Scd2Table *table, const Bitmapset *columns)
+/* Return those of the columns that the current role may not read. */
+static Bitmapset *
+denied_columns(const Scd2Table *table, const Bitmapset *columns)
 {
 	Bitmapset *denied = NULL;
 	int attnum = -1;
 
 	if (pg_class_aclcheck(table->relid, GetUserId(), ACL_SELECT) == ACLCHECK_OK)
-		return;
+		return NULL;
 
 	while ((attnum = bms_next_member(columns, attnum)) >= 0)
 	{
@@ -112,42 +202,52 @@ scd2_require_columns(const Scd2Table *table, const Bitmapset *columns)
 								  ACL_SELECT) != ACLCHECK_OK)
 			denied = bms_add_member(denied, attnum);
 	}
-	if (!bms_is_empty(denied))
+	return denied;
+}
+
+bool
+scd2_may_read_columns(const Scd2Table *table, const Bitmapset *columns)
+{
+	return denied_columns(table, columns) == NULL;
+}
+
+/* The executor checks too, but does not say which columns a reader needs. */
+void
+scd2_require_columns(const Scd2Table *table, const Bitmapset *columns)
+{
+	Bitmapset *denied = denied_columns(table, columns);
+
+	if (denied != NULL)
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 				errmsg("permission denied for table %s", table->name),
 				errdetail("This call needs the SELECT privilege on (%s).",
-						  scd2_quoted_names(column_names(table, denied))));
+						  scd2_quoted_names(scd2_column_names(table, denied))));
 }
 
+/* Return a SELECT of the type's fields from this FROM item. */
 static char *
-select_from(const Scd2Table *table, const Bitmapset *columns,
-			const char *source)
+select_from(const Scd2RowType *type, const Bitmapset *columns, const char *from)
 {
-	StringInfoData sql;
+	List *fields = NIL;
 
-	initStringInfo(&sql);
-	for (int attnum = 1; attnum <= table->desc->natts; attnum++)
+	for (int i = 0; i < type->desc->natts; i++)
 	{
-		appendStringInfoString(&sql, attnum == 1 ? "SELECT " : ", ");
-		if (bms_is_member(attnum, columns))
-			appendStringInfo(&sql, "v.%s",
-							 quote_identifier(scd2_column_name(table, attnum)));
-		else if (TupleDescAttr(table->desc, attnum - 1)->attisdropped)
-			appendStringInfoString(&sql, "NULL::pg_catalog.int4");
-		else /* of the column's type, yet not checked against its domain */
-			appendStringInfo(&sql, "(NULL::%s).%s",
-							 scd2_qualified_name(table->relid),
-							 quote_identifier(scd2_column_name(table, attnum)));
+		AttrNumber attnum = type->attnums[i];
+
+		fields = lappend(fields,
+						 bms_is_member(attnum, columns) ?
+							 psprintf("v.%s", quote_identifier(scd2_column_name(
+												  type->table, attnum))) :
+							 "NULL::pg_catalog.int4");
 	}
-	appendStringInfo(&sql, " FROM %s v", source);
-	return sql.data;
+	return psprintf("SELECT %s FROM %s v", scd2_concat(fields, ", "), from);
 }
 
 /* Unlike scd2_history_sql(), this needs no right to the other columns. */
 char *
 scd2_versions_sql(const Scd2Table *table, const Bitmapset *columns)
 {
-	char *names = scd2_quoted_names(column_names(table, columns));
+	char *names = scd2_quoted_names(scd2_column_names(table, columns));
 
 	return psprintf("(SELECT %s FROM %s UNION ALL SELECT %s FROM %s)", names,
 					scd2_live_sql(table), names,
@@ -155,15 +255,15 @@ scd2_versions_sql(const Scd2Table *table, const Bitmapset *columns)
 }
 
 char *
-scd2_select_versions(const Scd2Table *table, const Bitmapset *columns)
+scd2_select_versions(const Scd2RowType *type, const Bitmapset *columns)
 {
-	return select_from(table, columns, scd2_versions_sql(table, columns));
+	return select_from(type, columns, scd2_versions_sql(type->table, columns));
 }
 
 char *
-scd2_select_active(const Scd2Table *table, const Bitmapset *columns)
+scd2_select_active(const Scd2RowType *type, const Bitmapset *columns)
 {
-	return select_from(table, columns, scd2_live_sql(table));
+	return select_from(type, columns, scd2_live_sql(type->table));
 }
 
 char *
@@ -174,37 +274,13 @@ scd2_time_test(const Scd2Table *table, Scd2SysColumn column, const char *op,
 					scd2_sys_sql(table, column), op, time);
 }
 
-void
-scd2_scan(const char *sql, const NullableDatum *times, int ntimes,
-		  Scd2RowCallback callback, void *arg)
+Scd2SqlOptions
+scd2_two_times(TimestampTz first, TimestampTz second)
 {
 	Scd2SqlOptions options = {0};
 
-	for (int i = 0; i < ntimes; i++)
-		scd2_add_param(&options, TIMESTAMPTZOID, times[i].value,
-					   times[i].isnull);
-	scd2_execute_each(&options, sql, callback, arg);
-}
-
-void
-scd2_scan_period(const char *sql, TimestampTz first, TimestampTz second,
-				 Scd2RowCallback callback, void *arg)
-{
-	NullableDatum times[] = {{TimestampTzGetDatum(first)},
-							 {TimestampTzGetDatum(second)}};
-
-	scd2_scan(sql, times, lengthof(times), callback, arg);
-}
-
-TupleDesc
-scd2_row_type(const Scd2Table *table)
-{
-	return lookup_rowtype_tupdesc_copy(get_rel_type_id(table->relid), -1);
-}
-
-Datum
-scd2_row_value(TupleDesc type, TupleTableSlot *row)
-{
-	return HeapTupleGetDatum(
-		heap_form_tuple(type, row->tts_values, row->tts_isnull));
+	scd2_add_param(&options, TIMESTAMPTZOID, TimestampTzGetDatum(first), false);
+	scd2_add_param(&options, TIMESTAMPTZOID, TimestampTzGetDatum(second),
+				   false);
+	return options;
 }

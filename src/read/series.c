@@ -7,15 +7,13 @@
  */
 #include "postgres.h"
 
-#include "funcapi.h"
 #include "miscadmin.h"
 #include "read/calendar.h"
 #include "read/instant.h"
-#include "read/scan.h"
+#include "read/versions.h"
 #include "util/names.h"
 #include "utils/fmgrprotos.h"
 #include "utils/timestamp.h"
-#include "utils/tuplestore.h"
 
 PG_FUNCTION_INFO_V1(scd2_series);
 
@@ -24,8 +22,8 @@ PG_FUNCTION_INFO_V1(scd2_series);
 
 typedef struct Series
 {
-	const Scd2Table *table;
-	TupleDesc type;
+	Scd2RowType *type;
+	Scd2VersionScan *scan;
 	int nperiods;
 	TimestampTz *starts; /* of each period, and of the one after the last */
 	ReturnSetInfo *result;
@@ -58,6 +56,7 @@ step_arg(FunctionCallInfo fcinfo, int argno)
 	return step;
 }
 
+/* Fill in the periods: one for each step that starts before "until". */
 static void
 find_periods(Series *series, TimestampTz since, TimestampTz until,
 			 const Interval *step, text *zone)
@@ -75,7 +74,7 @@ find_periods(Series *series, TimestampTz since, TimestampTz until,
 		if (count > MAX_PERIODS)
 			ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
 					errmsg("series over table \"%s\" has more than %d periods",
-						   series->table->name, MAX_PERIODS),
+						   series->type->table->name, MAX_PERIODS),
 					errhint("Use a longer step or a shorter range."));
 
 		/* A zone that crosses the date line may skip a whole day. */
@@ -99,6 +98,10 @@ last_instant(const Series *series, int period)
 	return Min(series->starts[period + 1] - 1, SCD2_LAST_INSTANT);
 }
 
+/*
+ * Return the first period whose last instant is at or after this time, or the
+ * number of periods if there is none.
+ */
 static int
 first_period_ending_from(const Series *series, TimestampTz time)
 {
@@ -117,28 +120,26 @@ first_period_ending_from(const Series *series, TimestampTz time)
 	return low;
 }
 
+/* Return a version once for each period that ends while it is true. */
 static void
 repeat_version(TupleTableSlot *row, void *arg)
 {
 	Series *series = arg;
-	int first =
-		first_period_ending_from(series,
-								 scd2_row_time(series->table, row, SCD2_START));
-	int beyond = first_period_ending_from(series, scd2_row_time(series->table,
-																row, SCD2_END));
+	Scd2Version *version = scd2_keep_version(series->scan, row);
+	int first = first_period_ending_from(series, version->start);
+	int beyond = first_period_ending_from(series, version->end);
 	Datum values[2];
 	bool nulls[2] = {false};
 
 	if (first >= beyond)
 		return;
 
-	values[1] = scd2_row_value(series->type, row);
+	values[1] = scd2_version_value(series->type, version);
 	for (int period = first; period < beyond; period++)
 	{
 		CHECK_FOR_INTERRUPTS();
 		values[0] = TimestampTzGetDatum(series->starts[period]);
-		tuplestore_putvalues(series->result->setResult, series->result->setDesc,
-							 values, nulls);
+		scd2_put_row(series->result, values, nulls);
 	}
 }
 
@@ -146,15 +147,17 @@ repeat_version(TupleTableSlot *row, void *arg)
 Datum
 scd2_series(PG_FUNCTION_ARGS)
 {
-	Scd2Table *table = scd2_typed_table_arg(fcinfo);
-	Bitmapset *columns = scd2_every_column(table);
+	Scd2RowType *type = scd2_typed_table_arg(fcinfo, 0);
+	Scd2Table *table = type->table;
+	Bitmapset *columns = scd2_with_window(table, type->columns);
 	TimestampTz since = finite_time_arg(fcinfo, 1, "since");
 	TimestampTz until = finite_time_arg(fcinfo, 2, "until");
 	Interval *step = step_arg(fcinfo, 3);
 	text *zone = PG_ARGISNULL(4) ? NULL : PG_GETARG_TEXT_PP(4);
-	Series series = {.table = table,
-					 .type = scd2_row_type(table),
+	Series series = {.type = type,
+					 .scan = scd2_begin_versions(table, columns, NULL, NULL),
 					 .result = scd2_begin_result(fcinfo)};
+	Scd2SqlOptions options;
 
 	scd2_require_columns(table, columns);
 	scd2_check_zone(zone);
@@ -165,12 +168,12 @@ scd2_series(PG_FUNCTION_ARGS)
 		return (Datum) 0;
 
 	scd2_warn_if_unknown(table, last_instant(&series, 0));
-	scd2_scan_period(psprintf("%s WHERE %s AND %s",
-							  scd2_select_versions(table, columns),
-							  scd2_time_test(table, SCD2_END, ">", "$1"),
-							  scd2_time_test(table, SCD2_START, "<=", "$2")),
-					 last_instant(&series, 0),
-					 last_instant(&series, series.nperiods - 1), repeat_version,
-					 &series);
+	options = scd2_two_times(last_instant(&series, 0),
+							 last_instant(&series, series.nperiods - 1) + 1);
+	scd2_execute_each(&options,
+					  psprintf("SELECT * FROM %s v WHERE %s",
+							   scd2_versions_sql(table, columns),
+							   scd2_overlaps_sql(table)),
+					  repeat_version, &series);
 	return (Datum) 0;
 }

@@ -1,231 +1,180 @@
 /*
  * transitions.c
- *		The inserts, updates and deletes that a table's windows imply.
+ *		transitions(): the inserts, updates and deletes of one table.
  *
- * Where one version of a key ends as the next starts, there was an update.
- * Any other start is an insert and any other end a delete.  That holds only
- * if both neighbours of an instant are read, so nothing is reported at or
- * before the pruning horizon, where the earlier one may be gone.
+ * The functions here compute their whole result, as every function in FROM
+ * must.  Where it can, the planner uses plan/stream.c instead, which feeds the
+ * same code one version at a time.
  */
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
-#include "funcapi.h"
-#include "read/change.h"
-#include "read/instant.h"
 #include "read/json.h"
+#include "read/transitions.h"
+#include "table/match.h"
 #include "util/names.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
-#include "utils/memutils.h"
 #include "utils/timestamp.h"
-#include "utils/tuplestore.h"
 
 PG_FUNCTION_INFO_V1(scd2_transitions);
 PG_FUNCTION_INFO_V1(scd2_transitions_by_name);
 
-typedef struct Transitions Transitions;
+#define MATCH_PARAM 3
 
-struct Transitions
+typedef struct Transitions
 {
-	TimestampTz since; /* inclusive */
-	TimestampTz until; /* exclusive, and at most the open end */
+	Scd2TransitionsCall call;
+	Scd2Period period;
 	Scd2Watch watch;
-	ReturnSetInfo *result;
-	void (*report)(Transitions *self, TimestampTz at, const Scd2Version *old,
-				   const Scd2Version *new);
+	Scd2TransitionCallback callback;
+	void *arg;
 
 	/* By name only.  The arrays follow watch.attrs. */
 	Scd2JsonShape *key;
 	FmgrInfo *printers;
 	TimestampTz *set_at; /* when the current key's column got its value */
-};
+} Transitions;
 
-static bool
-is_asked_for(const Transitions *self, TimestampTz at)
+static inline bool
+is_used(const Scd2TransitionsCall *call, int output)
 {
-	return at >= self->since && at < self->until;
+	return (call->unused & (1 << output)) == 0;
 }
 
+/* Is the change in the period, and does its old or its new row match? */
+static inline bool
+is_asked_for(const Transitions *self, TimestampTz at, const Scd2Version *old,
+			 const Scd2Version *new)
+{
+	return scd2_in_period(&self->period, at) &&
+		   ((old != NULL && old->flag) || (new != NULL &&new->flag));
+}
+
+/* Return a row that is all NULLs. */
+static inline Scd2Transition
+empty_row(void)
+{
+	Scd2Transition row = {0};
+
+	memset(row.nulls, true, sizeof(row.nulls));
+	return row;
+}
+
+static inline void
+set_output(Scd2Transition *row, int output, Datum value)
+{
+	row->values[output] = value;
+	row->nulls[output] = false;
+}
+
+/* Set held_for, unless it is infinite: not every server has such intervals. */
 static void
-visit_pair(const Scd2Version *earlier, const Scd2Version *later, void *arg)
+set_time_held(Scd2Transition *row, int output, TimestampTz from, TimestampTz to)
+{
+	if (!TIMESTAMP_NOT_FINITE(from))
+		set_output(row, output,
+				   DirectFunctionCall2(timestamp_mi, TimestampTzGetDatum(to),
+									   TimestampTzGetDatum(from)));
+}
+
+/* Report a change as one row of the typed form. */
+static void
+report_typed(TimestampTz at, Scd2Version *old, Scd2Version *new, void *arg)
 {
 	Transitions *self = arg;
+	const Scd2TransitionsCall *call = &self->call;
+	Scd2Transition row = empty_row();
 
-	if (earlier != NULL && later != NULL && earlier->end == later->start)
-	{
-		self->report(self, later->start, earlier, later);
+	if (!is_asked_for(self, at, old, new))
 		return;
-	}
-	if (earlier != NULL)
-		self->report(self, earlier->end, earlier, NULL);
-	if (later != NULL)
-		self->report(self, later->start, NULL, later);
+	set_output(&row, SCD2_TYPED_CHANGED_AT, TimestampTzGetDatum(at));
+	set_output(&row, SCD2_TYPED_OPERATION,
+			   scd2_operation(&self->watch, old, new));
+	if (is_used(call, SCD2_TYPED_CHANGED_COLUMNS))
+		set_output(&row, SCD2_TYPED_CHANGED_COLUMNS,
+				   scd2_changed_columns(&self->watch, old, new));
+	if (old != NULL && is_used(call, SCD2_TYPED_OLD_ROW))
+		set_output(&row, SCD2_TYPED_OLD_ROW,
+				   scd2_version_value(call->type, old));
+	if (new != NULL && is_used(call, SCD2_TYPED_NEW_ROW))
+		set_output(&row, SCD2_TYPED_NEW_ROW,
+				   scd2_version_value(call->type, new));
+	if (old != NULL && is_used(call, SCD2_TYPED_HELD_FOR))
+		set_time_held(&row, SCD2_TYPED_HELD_FOR, old->start, at);
+	self->callback(&row, self->arg);
 }
 
-/* Returns false if it is NULL: not every server has an infinite interval. */
-static bool
-time_held(TimestampTz from, TimestampTz to, Datum *interval)
-{
-	if (TIMESTAMP_NOT_FINITE(from))
-		return false;
-	*interval = DirectFunctionCall2(timestamp_mi, TimestampTzGetDatum(to),
-									TimestampTzGetDatum(from));
-	return true;
-}
-
+/* Set an output to the text of a version's i-th watched column. */
 static void
-report_row(Transitions *self, TimestampTz at, const Scd2Version *old,
-		   const Scd2Version *new)
+set_column_text(Transitions *self, Scd2Transition *row, int output, int i,
+				const Scd2Version *version)
 {
-	Datum values[6] = {TimestampTzGetDatum(at)};
-	bool nulls[6] = {false};
-
-	if (!is_asked_for(self, at))
-		return;
-	scd2_describe_change(&self->watch, old, new, &values[1], &nulls[1]);
-	nulls[5] = old == NULL || !time_held(old->start, at, &values[5]);
-	tuplestore_putvalues(self->result->setResult, self->result->setDesc, values,
-						 nulls);
-}
-
-/* Returns false if it is NULL. */
-static bool
-column_text(Transitions *self, int i, const Scd2Version *version, Datum *text)
-{
-	Form_pg_attribute attr = self->watch.attrs[i];
 	Datum value;
 
-	if (!scd2_column_value(attr, version, &value))
-		return false;
+	if (!is_used(&self->call, output) ||
+		!scd2_column_value(self->watch.attrs[i], version, &value))
+		return;
 
 	/* People compare with 'true', which is what a cast to text gives. */
 	if (self->printers[i].fn_addr == boolout)
-		*text = DirectFunctionCall1(booltext, value);
+		set_output(row, output, DirectFunctionCall1(booltext, value));
 	else
-		*text =
-			CStringGetTextDatum(OutputFunctionCall(&self->printers[i], value));
-	return true;
+		set_output(row, output,
+				   CStringGetTextDatum(
+					   OutputFunctionCall(&self->printers[i], value)));
 }
 
+/* Report a change as a row for each watched column that it changed. */
 static void
-report_columns(Transitions *self, TimestampTz at, const Scd2Version *old,
-			   const Scd2Version *new)
+report_by_name(TimestampTz at, Scd2Version *old, Scd2Version *new, void *arg)
 {
-	Datum values[7] = {(Datum) 0, TimestampTzGetDatum(at),
-					   scd2_operation(&self->watch, old, new)};
-	bool nulls[7] = {true};
+	Transitions *self = arg;
+	Scd2Transition shared = empty_row();
 
+	set_output(&shared, SCD2_NAMED_CHANGED_AT, TimestampTzGetDatum(at));
+	set_output(&shared, SCD2_NAMED_OPERATION,
+			   scd2_operation(&self->watch, old, new));
 	for (int i = 0; i < self->watch.ncolumns; i++)
 	{
 		bool changed = scd2_column_changed(self->watch.attrs[i], old, new);
 
-		if (changed && is_asked_for(self, at))
+		if (changed && is_asked_for(self, at, old, new))
 		{
-			if (nulls[0])
-				values[0] = scd2_json_object(self->key, (new ? new : old)->row);
-			values[3] = self->watch.names[i];
-			nulls[0] = false;
-			nulls[4] = !column_text(self, i, old, &values[4]);
-			nulls[5] = !column_text(self, i, new, &values[5]);
-			nulls[6] = old == NULL ||
-					   !time_held(self->set_at[i], at, &values[6]);
-			tuplestore_putvalues(self->result->setResult, self->result->setDesc,
-								 values, nulls);
+			Scd2Transition row;
+
+			if (shared.nulls[SCD2_NAMED_KEY] &&
+				is_used(&self->call, SCD2_NAMED_KEY))
+				set_output(&shared, SCD2_NAMED_KEY,
+						   scd2_json_object(self->key, (new ? new : old)->row));
+			row = shared;
+			set_output(&row, SCD2_NAMED_COLUMN_NAME, self->watch.names[i]);
+			set_column_text(self, &row, SCD2_NAMED_OLD_VALUE, i, old);
+			set_column_text(self, &row, SCD2_NAMED_NEW_VALUE, i, new);
+			if (old != NULL && is_used(&self->call, SCD2_NAMED_HELD_FOR))
+				set_time_held(&row, SCD2_NAMED_HELD_FOR, self->set_at[i], at);
+			self->callback(&row, self->arg);
 		}
 		if (changed || old == NULL)
 			self->set_at[i] = at;
 	}
 }
 
-/* Take "since" and "until" from two arguments, the first at this position. */
 static void
-set_period(Transitions *self, const Scd2Table *table, FunctionCallInfo fcinfo,
-		   int argno)
+visit_typed(Scd2Version *earlier, Scd2Version *later, void *arg)
 {
-	TimestampTz horizon = table->settings.horizon;
-	bool bounded = !PG_ARGISNULL(argno);
-
-	self->since = bounded ? PG_GETARG_TIMESTAMPTZ(argno) : DT_NOBEGIN;
-	self->until = SCD2_OPEN_END;
-	if (!PG_ARGISNULL(argno + 1))
-		self->until = Min(PG_GETARG_TIMESTAMPTZ(argno + 1), SCD2_OPEN_END);
-
-	/* Without "since" the question is about whatever is known. */
-	if (bounded || table->settings.soft_delete)
-		scd2_warn_if_unknown(table, self->since);
-
-	if (horizon != DT_NOBEGIN && self->since <= horizon)
-	{
-		/* The state at the horizon is known, but not the change to it. */
-		if (bounded)
-			scd2_warn_if_unknown(table, horizon - 1);
-		self->since = horizon + 1;
-	}
-}
-
-static bool
-is_whole_history(const Transitions *self)
-{
-	return self->since == DT_NOBEGIN && self->until == SCD2_OPEN_END;
-}
-
-/* The versions that start or end in the period.  The first test is BRIN's. */
-static char *
-has_boundary(const Scd2Table *table)
-{
-	return psprintf("%s AND %s AND (%s OR %s)",
-					scd2_time_test(table, SCD2_END, ">=", "$1"),
-					scd2_time_test(table, SCD2_START, "<", "$2"),
-					scd2_time_test(table, SCD2_START, ">=", "$1"),
-					scd2_time_test(table, SCD2_END, "<", "$2"));
-}
-
-/* transitions(NULL::t, since, until) -> (changed_at, operation, ...) */
-Datum
-scd2_transitions(PG_FUNCTION_ARGS)
-{
-	Scd2Table *table = scd2_typed_table_arg(fcinfo);
-	Bitmapset *columns = scd2_every_column(table);
-	Transitions self = {.watch = scd2_watch(table, scd2_tracked_columns(table)),
-						.result = scd2_begin_result(fcinfo),
-						.report = report_row};
-
-	scd2_require_columns(table, columns);
-	set_period(&self, table, fcinfo, 1);
-	scd2_scan_pairs(table, columns,
-					is_whole_history(&self) ? "true" : has_boundary(table),
-					self.since, self.until, visit_pair, &self);
-	return (Datum) 0;
-}
-
-/* The column that "col" names, or all that are tracked. */
-static Bitmapset *
-columns_asked_for(const Scd2Table *table, FunctionCallInfo fcinfo)
-{
-	Bitmapset *tracked = scd2_tracked_columns(table);
-	char *name;
-	AttrNumber attnum;
-
-	if (PG_ARGISNULL(1))
-		return tracked;
-
-	name = scd2_resolve_column(table->relid,
-							   text_to_cstring(PG_GETARG_TEXT_PP(1)), "col");
-	attnum = get_attnum(table->relid, name);
-	if (attnum <= 0 || !bms_is_member(attnum, tracked))
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("changes to column \"%s\" of table \"%s\" are not "
-					   "recorded",
-					   name, table->name),
-				errdetail("A change to that column makes no version."),
-				errhint("The view scd2_tables shows which columns are "
-						"ignored, tracked and omitted."));
-	return bms_make_singleton(attnum);
+	scd2_report_changes(earlier, later, report_typed, arg);
 }
 
 static void
-prepare_columns(Transitions *self, const Scd2Table *table)
+visit_by_name(Scd2Version *earlier, Scd2Version *later, void *arg)
+{
+	scd2_report_changes(earlier, later, report_by_name, arg);
+}
+
+/* Set up the fields that only a call by name needs. */
+static void
+prepare_by_name(Transitions *self, const Scd2Table *table)
 {
 	self->key = scd2_json_shape(table, scd2_key_columns(table));
 	self->printers = palloc(self->watch.ncolumns * sizeof(FmgrInfo));
@@ -242,37 +191,186 @@ prepare_columns(Transitions *self, const Scd2Table *table)
 	}
 }
 
+Scd2VersionScan *
+scd2_begin_transitions(const Scd2TransitionsCall *call,
+					   Scd2TransitionCallback callback, void *arg)
+{
+	Transitions *self = palloc0(sizeof(Transitions));
+	Scd2VersionScan *scan =
+		scd2_begin_versions(call->table, call->columns,
+							call->type != NULL ? visit_typed : visit_by_name,
+							self);
+
+	self->call = *call;
+	self->period = scd2_period_of_changes(call->table, call->since,
+										  call->until);
+	self->watch = scd2_watch(call->table, call->watched);
+	self->callback = callback;
+	self->arg = arg;
+	if (call->type == NULL)
+		prepare_by_name(self, call->table);
+	scan->flagged = call->match != NULL;
+	return scan;
+}
+
+/* The key, the start, the end, and the columns that "match" names. */
+static Bitmapset *
+columns_tested(const Scd2TransitionsCall *call)
+{
+	List *matched = scd2_match_columns(call->table, call->match);
+
+	return scd2_with_window(call->table, scd2_column_set(call->table, matched));
+}
+
+void
+scd2_choose_columns(Scd2TransitionsCall *call, const char *col)
+{
+	const Scd2Table *table = call->table;
+
+	if (col == NULL)
+		call->watched = scd2_tracked_columns(table);
+	else
+		call->watched = scd2_tracked_named(
+			table, list_make1(scd2_resolve_column(table->relid, col, "col")));
+	call->columns = bms_union(columns_tested(call), call->watched);
+	if (call->type != NULL)
+		call->columns = bms_add_members(call->columns, call->type->columns);
+}
+
+void
+scd2_narrow_columns(Scd2TransitionsCall *call, const Bitmapset *fields)
+{
+	if (!is_used(call, SCD2_TYPED_CHANGED_COLUMNS))
+		call->watched = NULL;
+	call->columns = bms_union(columns_tested(call), call->watched);
+	for (int i = 0; i < call->type->desc->natts; i++)
+	{
+		AttrNumber attnum = call->type->attnums[i];
+
+		if (attnum != InvalidAttrNumber && bms_is_member(i + 1, fields))
+			call->columns = bms_add_member(call->columns, attnum);
+	}
+}
+
 /*
- * A column's old value may have been set many versions before the period, so
- * a key that has a boundary in the period is read from its first version.
+ * A condition: "v" has the values that "match" gives for key columns.  If the
+ * key's index has a collation of its own, that may hold for only some versions
+ * of a key, so there is no such condition.
  */
 static char *
-key_has_boundary(const Scd2Table *table)
+key_match_sql(const Scd2TransitionsCall *call)
+{
+	const Scd2Table *table = call->table;
+
+	for (int i = 0; i < table->nkeys; i++)
+	{
+		const Scd2KeyColumn *key = &table->keys[i];
+
+		if (key->collation !=
+			TupleDescAttr(table->desc, key->attnum - 1)->attcollation)
+			return "true";
+	}
+	return scd2_match_sql(table, call->match, MATCH_PARAM, "v", true);
+}
+
+/* A condition: some version of v's key meets this condition on "v". */
+static char *
+key_has_version(const Scd2TransitionsCall *call, const char *condition)
 {
 	return psprintf(
 		"EXISTS (SELECT FROM (SELECT * FROM %s v WHERE %s) b WHERE %s)",
-		scd2_versions_sql(table, scd2_window_columns(table)),
-		has_boundary(table), scd2_same_key_sql(table, "b", "v"));
+		scd2_versions_sql(call->table, columns_tested(call)), condition,
+		scd2_same_key_sql(call->table, "b", "v"));
 }
 
-/* transitions('t', col, since, until) -> (key, changed_at, operation, ...) */
+/*
+ * The typed form needs the versions that start or end in the period.  By name,
+ * held_for may reach many versions further back, so a key that has such a
+ * version is read from its first.
+ *
+ * The neighbor of a version that matches is needed too.  It has the same key,
+ * so "match" can filter on key columns directly; on others it selects keys.
+ */
+char *
+scd2_transitions_sql(const Scd2TransitionsCall *call)
+{
+	const Scd2Table *table = call->table;
+	char *until = psprintf("LEAST($2, %s)", scd2_time_literal(SCD2_OPEN_END));
+	char *in_period = "true";
+	char *matches = scd2_match_sql(table, call->match, MATCH_PARAM, "v", false);
+	char *key_matches = key_match_sql(call);
+	bool reaches_back = call->type == NULL && !call->since.isnull &&
+						is_used(call, SCD2_NAMED_HELD_FOR);
+	List *tests = list_make1(key_matches);
+
+	if (!call->since.isnull || !call->until.isnull)
+		in_period = scd2_has_boundary_sql(table, "COALESCE($1, '-infinity')",
+										  until);
+	tests = lappend(tests, reaches_back ?
+							   scd2_time_test(table, SCD2_START, "<", until) :
+							   in_period);
+	if (reaches_back || strcmp(matches, key_matches) != 0)
+		tests = lappend(tests,
+						key_has_version(call, psprintf("%s AND %s", in_period,
+													   matches)));
+
+	return scd2_version_query(table, call->columns,
+							  call->match != NULL ? list_make1(matches) : NIL,
+							  scd2_concat(tests, " AND "), NIL);
+}
+
+static void
+store_transition(Scd2Transition *row, void *result)
+{
+	scd2_put_row(result, row->values, row->nulls);
+}
+
+/* Compute a call's whole result.  Its arguments from "since" on are at argno.
+ */
+static Datum
+return_transitions(FunctionCallInfo fcinfo, Scd2TransitionsCall *call,
+				   const char *col, int argno)
+{
+	Scd2SqlOptions options = {0};
+	Scd2VersionScan *scan;
+
+	call->since = fcinfo->args[argno];
+	call->until = fcinfo->args[argno + 1];
+	if (scd2_has_arg(fcinfo, argno + 2))
+		call->match = PG_GETARG_JSONB_P(argno + 2);
+	scd2_choose_columns(call, col);
+	scd2_require_columns(call->table, call->columns);
+
+	scd2_add_param(&options, TIMESTAMPTZOID, call->since.value,
+				   call->since.isnull);
+	scd2_add_param(&options, TIMESTAMPTZOID, call->until.value,
+				   call->until.isnull);
+	scd2_add_param(&options, JSONBOID, JsonbPGetDatum(call->match),
+				   call->match == NULL);
+	scan = scd2_begin_transitions(call, store_transition,
+								  scd2_begin_result(fcinfo));
+	scd2_execute_each(&options, scd2_transitions_sql(call), scd2_add_version,
+					  scan);
+	scd2_end_versions(scan);
+	return (Datum) 0;
+}
+
+/* transitions(NULL::t, since, until, match) -> (changed_at, operation, ...) */
+Datum
+scd2_transitions(PG_FUNCTION_ARGS)
+{
+	Scd2RowType *type = scd2_typed_table_arg(fcinfo, 0);
+	Scd2TransitionsCall call = {type->table, type};
+
+	return return_transitions(fcinfo, &call, NULL, 1);
+}
+
+/* transitions('t', col, since, until, match) -> (key, changed_at, ...) */
 Datum
 scd2_transitions_by_name(PG_FUNCTION_ARGS)
 {
-	Scd2Table *table = scd2_named_table_arg(fcinfo);
-	Bitmapset *watched = columns_asked_for(table, fcinfo);
-	Bitmapset *columns = bms_union(watched, scd2_window_columns(table));
-	Transitions self = {.watch = scd2_watch(table, watched),
-						.result = scd2_begin_result(fcinfo),
-						.report = report_columns};
-	char *condition = scd2_time_test(table, SCD2_START, "<", "$2");
+	Scd2TransitionsCall call = {scd2_named_table_arg(fcinfo)};
+	char *col = PG_ARGISNULL(1) ? NULL : text_to_cstring(PG_GETARG_TEXT_PP(1));
 
-	scd2_require_columns(table, columns);
-	prepare_columns(&self, table);
-	set_period(&self, table, fcinfo, 2);
-	if (!PG_ARGISNULL(2))
-		condition = psprintf("%s AND %s", condition, key_has_boundary(table));
-	scd2_scan_pairs(table, columns, condition, self.since, self.until,
-					visit_pair, &self);
-	return (Datum) 0;
+	return return_transitions(fcinfo, &call, col, 2);
 }

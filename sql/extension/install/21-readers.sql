@@ -18,22 +18,6 @@ SUPPORT scd2_as_of_support;
 COMMENT ON FUNCTION as_of(anyelement, timestamptz) IS
 'the rows of a history-mode table that were true at an instant';
 
-CREATE FUNCTION as_of(tbl text, at timestamptz)
-RETURNS TABLE (key jsonb, data jsonb,
-               valid_from timestamptz, valid_to timestamptz)
-AS 'MODULE_PATHNAME', 'scd2_as_of_by_name' LANGUAGE C STABLE PARALLEL SAFE;
-
-COMMENT ON FUNCTION as_of(text, timestamptz) IS
-'the rows of a history-mode table that were true at an instant, as jsonb';
-
-CREATE FUNCTION as_of(tbl regclass, at timestamptz)
-RETURNS TABLE (key jsonb, data jsonb,
-               valid_from timestamptz, valid_to timestamptz)
-AS 'MODULE_PATHNAME', 'scd2_as_of_by_name' LANGUAGE C STABLE PARALLEL SAFE;
-
-COMMENT ON FUNCTION as_of(regclass, timestamptz) IS
-'the rows of a history-mode table that were true at an instant, as jsonb';
-
 CREATE FUNCTION scd2_current_view_support(internal)
 RETURNS internal
 AS 'MODULE_PATHNAME' LANGUAGE C STRICT;
@@ -64,43 +48,6 @@ AS 'MODULE_PATHNAME', 'scd2_current_view_by_name' LANGUAGE C STABLE PARALLEL SAF
 
 COMMENT ON FUNCTION current_view(regclass) IS
 'the active rows of a history-mode table, as jsonb';
-
-CREATE FUNCTION transitions(
-    tbl anyelement,
-    since timestamptz DEFAULT NULL,
-    until timestamptz DEFAULT NULL)
-RETURNS TABLE (changed_at timestamptz, operation text, changed_columns text[],
-               old_row anyelement, new_row anyelement, held_for interval)
-AS 'MODULE_PATHNAME', 'scd2_transitions' LANGUAGE C STABLE PARALLEL SAFE;
-
-COMMENT ON FUNCTION transitions(anyelement, timestamptz, timestamptz) IS
-'each insert, update and delete in a history-mode table';
-
-CREATE FUNCTION transitions(
-    tbl text,
-    col text DEFAULT NULL,
-    since timestamptz DEFAULT NULL,
-    until timestamptz DEFAULT NULL)
-RETURNS TABLE (key jsonb, changed_at timestamptz, operation text,
-               column_name text, old_value text, new_value text,
-               held_for interval)
-AS 'MODULE_PATHNAME', 'scd2_transitions_by_name' LANGUAGE C STABLE PARALLEL SAFE;
-
-COMMENT ON FUNCTION transitions(text, text, timestamptz, timestamptz) IS
-'each change of a column in a history-mode table';
-
-CREATE FUNCTION transitions(
-    tbl regclass,
-    col text DEFAULT NULL,
-    since timestamptz DEFAULT NULL,
-    until timestamptz DEFAULT NULL)
-RETURNS TABLE (key jsonb, changed_at timestamptz, operation text,
-               column_name text, old_value text, new_value text,
-               held_for interval)
-AS 'MODULE_PATHNAME', 'scd2_transitions_by_name' LANGUAGE C STABLE PARALLEL SAFE;
-
-COMMENT ON FUNCTION transitions(regclass, text, timestamptz, timestamptz) IS
-'each change of a column in a history-mode table';
 
 CREATE FUNCTION scd2_between_support(internal)
 RETURNS internal

@@ -1,0 +1,1 @@
+\ir ../install/19-match-type.sql

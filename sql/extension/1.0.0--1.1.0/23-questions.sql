@@ -1,0 +1,1 @@
+\ir ../install/23-questions.sql
