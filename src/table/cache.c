@@ -30,7 +30,14 @@ typedef struct CacheEntry
 
 static HTAB *cache = NULL;
 
-/* The OIDs that entries depend on, so that news of others costs no scan. */
+/* A root or an archive, on which the entries of many partitions may depend. */
+typedef struct Watched
+{
+	Oid relid;
+	Oid link; /* of an archive: the trigger that check_archive() accepted */
+} Watched;
+
+/* Only the invalidation of one of these costs a scan of the cache. */
 static HTAB *watched = NULL;
 
 /* The last table found, which spares a bulk write the hash lookup. */
@@ -39,6 +46,7 @@ static Scd2Table *latest = NULL;
 /* Counts invalidations, so that a build can tell that it may be stale. */
 static uint64 invalidations = 0;
 
+/* The relcache callback.  InvalidOid stands for every relation. */
 static void
 invalidate(Datum arg, Oid relid)
 {
@@ -48,17 +56,33 @@ invalidate(Datum arg, Oid relid)
 	invalidations++;
 	if (OidIsValid(relid) &&
 		hash_search(watched, &relid, HASH_REMOVE, NULL) == NULL)
+	{
+		entry = hash_search(cache, &relid, HASH_FIND, NULL);
+		if (entry != NULL)
+			entry->table->valid = false;
 		return;
+	}
 
 	hash_seq_init(&status, cache);
 	while ((entry = hash_seq_search(&status)) != NULL)
 	{
 		Scd2Table *table = entry->table;
 
-		if (!OidIsValid(relid) || relid == table->relid ||
-			relid == table->link.live || relid == table->link.archive)
+		if (!OidIsValid(relid) || relid == table->link.live ||
+			relid == table->link.archive)
 			table->valid = false;
 	}
+}
+
+static Watched *
+watch(Oid relid)
+{
+	bool found;
+	Watched *entry = hash_search(watched, &relid, HASH_ENTER, &found);
+
+	if (!found)
+		entry->link = InvalidOid;
+	return entry;
 }
 
 void
@@ -67,7 +91,7 @@ scd2_table_init(void)
 	HASHCTL control = {.keysize = sizeof(Oid), .entrysize = sizeof(CacheEntry)};
 
 	cache = hash_create("scd2 tables", 16, &control, HASH_ELEM | HASH_BLOBS);
-	control.entrysize = sizeof(Oid);
+	control.entrysize = sizeof(Watched);
 	watched = hash_create("scd2 watched relations", 16, &control,
 						  HASH_ELEM | HASH_BLOBS);
 	CacheRegisterRelcacheCallback(invalidate, (Datum) 0);
@@ -91,18 +115,33 @@ scd2_relation_owner(Oid relid)
  * wrong with it, or NULL.
  */
 
+/*
+ * Does the archive belong to this link, and to no older one?  Finding out reads
+ * a dependency for each partition, so the answer is kept for the other
+ * partitions.  It stays true, since any link that is made later is younger.
+ */
+static bool
+owns_archive(const Scd2Link *link)
+{
+	Scd2Link oldest;
+
+	if (watch(link->archive)->link == link->trigger)
+		return true;
+	if (!scd2_link_of_archive(link->archive, &oldest) ||
+		oldest.trigger != link->trigger)
+		return false;
+	watch(link->archive)->link = link->trigger;
+	return true;
+}
+
 /* Rows go into the archive without any check of rights, so be sure of it. */
 static char *
 check_archive(Scd2Table *table, Relation archive)
 {
-	Scd2Link back;
-
 	if (archive->rd_rel->relkind != RELKIND_RELATION ||
 		archive->rd_tableam != GetHeapamTableAmRoutine() ||
 		archive->rd_rel->relowner != table->owner ||
-		!scd2_link_of_archive(table->link.archive, &back) ||
-		back.trigger != table->link.trigger ||
-		table->link.archive == table->link.live)
+		!owns_archive(&table->link) || table->link.archive == table->link.live)
 		return psprintf("Relation \"%s\" is not its archive, or has another "
 						"owner.",
 						RelationGetRelationName(archive));
@@ -324,9 +363,8 @@ scd2_table_lookup(Oid relid)
 	if (table == NULL)
 		return NULL;
 
-	hash_search(watched, &relid, HASH_ENTER, NULL);
-	hash_search(watched, &table->link.live, HASH_ENTER, NULL);
-	hash_search(watched, &table->link.archive, HASH_ENTER, NULL);
+	watch(table->link.live);
+	watch(table->link.archive);
 
 	entry = hash_search(cache, &relid, HASH_ENTER, NULL);
 	entry->table = table;

@@ -60,8 +60,8 @@ while_repacking() {
 	local holder repack file before after command
 
 	sql 'DELETE FROM released'
-	sql 'DO $$BEGIN WHILE NOT EXISTS (TABLE released) LOOP
-		PERFORM pg_sleep(0.05); END LOOP; END$$' &
+	sql "DO 'BEGIN WHILE NOT EXISTS (TABLE released) LOOP
+		PERFORM pg_sleep(0.05); END LOOP; END'" &
 	holder=$!
 	wait_for "SELECT count(*) = 1 FROM pg_stat_activity WHERE query LIKE 'DO %'"
 	file=$(sql "SELECT pg_relation_filenode('$1')")
