@@ -175,5 +175,18 @@ SELECT scd2_enable('b');
 SELECT count(*) FROM pg_attribute WHERE attrelid = 'b'::regclass AND attnum > 0;
 SELECT count(*) FROM pg_trigger WHERE tgrelid = 'b'::regclass AND NOT tgisinternal;
 
+-- Tables that an extension looks after, scd2 included.
+SELECT scd2_enable('scd2_private.scd2_audit_dump');
+CREATE TABLE member (id int PRIMARY KEY);
+ALTER EXTENSION plpgsql ADD TABLE member;
+SELECT scd2_enable('member', destination => 'en_history');
+ALTER EXTENSION plpgsql DROP TABLE member;
+SELECT scd2_enable('member');
+INSERT INTO member VALUES (1);
+SELECT count(*) FROM scd2_erase('member', '{"id": 1}');
+SELECT scd2_enable('member_scd2_erased');
+SELECT scd2_disable('member');
+SELECT scd2_enable('member_scd2_archive');
+
 SET client_min_messages = error;
 DROP SCHEMA en CASCADE;

@@ -11,6 +11,7 @@
 #include "schema/archive.h"
 #include "schema/command.h"
 #include "schema/constraints.h"
+#include "schema/dependents.h"
 #include "schema/destination.h"
 #include "schema/feed_events.h"
 #include "schema/generated.h"
@@ -37,6 +38,17 @@ scd2_refuse_if_protected(const Scd2Link *link)
 					quote_literal_cstr(scd2_qualified_name(link->live))));
 }
 
+/* Take the system columns off a table, and undo what being inline changed. */
+void
+scd2_restore_shape(Oid relid, Scd2Settings had, DropBehavior behavior)
+{
+	scd2_drop_sys_columns(relid, &had, NULL, behavior);
+	if (had.split)
+		return;
+	scd2_restore_constraints(relid, &had);
+	scd2_restore_readers(relid, &had);
+}
+
 void
 scd2_disable_table(Oid relid, bool drop_history, DropBehavior behavior)
 {
@@ -58,9 +70,7 @@ scd2_disable_table(Oid relid, bool drop_history, DropBehavior behavior)
 	scd2_drop_triggers(&link);
 	scd2_detach_archive(&link);
 	scd2_note_horizon(link.archive, table->settings.horizon);
-	scd2_drop_sys_columns(relid, &table->settings, NULL, behavior);
-	if (!table->settings.split)
-		scd2_restore_constraints(relid);
+	scd2_restore_shape(relid, table->settings, behavior);
 
 	if (drop_history)
 	{

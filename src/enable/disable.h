@@ -9,6 +9,8 @@
 #include "table/table.h"
 
 extern void scd2_refuse_if_protected(const Scd2Link *link);
+extern void scd2_restore_shape(Oid relid, Scd2Settings had,
+							   DropBehavior behavior);
 extern void scd2_disable_table(Oid relid, bool drop_history,
 							   DropBehavior behavior);
 

@@ -9,18 +9,22 @@
 #include "access/sysattr.h"
 #include "access/table.h"
 #include "catalog/catalog.h"
+#include "catalog/dependency.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_type.h"
+#include "commands/extension.h"
 #include "compat.h"
 #include "enable/eligible.h"
 #include "miscadmin.h"
 #include "optimizer/optimizer.h"
 #include "rewrite/rewriteHandler.h"
+#include "schema/archive.h"
 #include "schema/column.h"
 #include "schema/command.h"
 #include "table/destination.h"
 #include "table/recognize.h"
+#include "table/side_table.h"
 #include "util/names.h"
 #include "util/sql.h"
 #include "utils/builtins.h"
@@ -87,6 +91,28 @@ check_standalone(Relation rel)
 			   "partitioning.");
 }
 
+/* Refuse a table that an extension, or scd2 itself, looks after. */
+static void
+check_unmanaged(Oid relid)
+{
+	Oid extension = getExtensionOfObject(RelationRelationId, relid);
+
+	if (OidIsValid(extension))
+		refuse(relid, ERRCODE_FEATURE_NOT_SUPPORTED,
+			   psprintf("It belongs to extension \"%s\".",
+						get_extension_name(extension)),
+			   "Load it into a table of your own with scd2_sync().");
+	if (scd2_catalog(
+			"SELECT 1 FROM pg_trigger WHERE tgrelid = %u AND tgfoid = %u"
+			" UNION ALL SELECT 1 FROM pg_constraint WHERE conrelid = %u"
+			" AND conname = '" SCD2_CLOSED_CONSTRAINT "'",
+			relid, scd2_extension_function(SCD2_SIDE_TABLE_GUARD),
+			relid) != NIL)
+		refuse(relid, ERRCODE_WRONG_OBJECT_TYPE,
+			   "It holds part of another table's history.",
+			   "Name that table instead.");
+}
+
 void
 scd2_check_recordable(Oid relid, LOCKMODE lockmode)
 {
@@ -107,6 +133,7 @@ scd2_check_recordable(Oid relid, LOCKMODE lockmode)
 	if (IsSystemRelation(rel) || IsCatalogNamespace(schema))
 		refuse(relid, ERRCODE_INSUFFICIENT_PRIVILEGE, "It is a system catalog.",
 			   "Load it into a table of your own with scd2_sync().");
+	check_unmanaged(relid);
 	scd2_check_heap(relid);
 	check_standalone(rel);
 	table_close(rel, NoLock);

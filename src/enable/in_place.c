@@ -14,6 +14,7 @@
 #include "enable/reconfigure.h"
 #include "schema/archive.h"
 #include "schema/command.h"
+#include "schema/constraints.h"
 #include "schema/dependents.h"
 #include "schema/repair.h"
 #include "schema/system_columns.h"
@@ -181,7 +182,10 @@ scd2_enable_in_place(Oid live, Scd2Options *options)
 		settings->resumed = Max(had.resumed, options->start.time);
 	}
 	if (!settings->split)
-		repointed = scd2_repoint_readers(live);
+	{
+		scd2_note_constraints(live, settings);
+		repointed = scd2_repoint_readers(live, settings);
+	}
 	if (!resumed)
 		archive = scd2_create_archive(live, settings, key);
 	link = scd2_create_link(live, archive, settings);
@@ -218,6 +222,7 @@ scd2_enable_again(const Scd2Table *table, Scd2Options *options)
 			"Versions cannot be carried over to another key.");
 		scd2_disable_table(live, true, DROP_RESTRICT);
 		settings->horizon = settings->resumed = DT_NOBEGIN;
+		settings->was_only = settings->was_no_inherit = NIL;
 		scd2_enable_in_place(live, options);
 		return;
 	}

@@ -175,9 +175,15 @@ scd2_reconfigure(const Scd2Table *old, Scd2Settings *settings,
 	scd2_detach_archive(&link);
 	change_columns(old, &had, settings, drop_history);
 	if (had.split && !settings->split)
-		repointed = scd2_repoint_readers(link.live);
+	{
+		scd2_note_constraints(link.live, settings);
+		repointed = scd2_repoint_readers(link.live, settings);
+	}
 	else if (!had.split && settings->split)
-		scd2_restore_constraints(link.live);
+	{
+		scd2_restore_constraints(link.live, settings);
+		scd2_restore_readers(link.live, settings);
+	}
 
 	scd2_write_settings(&link, settings);
 	table = scd2_complete_table(&link);

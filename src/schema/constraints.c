@@ -20,6 +20,7 @@
 #include "schema/constraints.h"
 #include "table/recognize.h"
 #include "util/names.h"
+#include "util/sqltext.h"
 #include "utils/builtins.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
@@ -176,10 +177,27 @@ scd2_mirror_constraints(const Scd2Link *link, const Scd2Settings *settings)
 	}
 }
 
-/* Undo the above, for a table that leaves the inline layout. */
+/* Note which are NO INHERIT already, for a table that becomes inline. */
 void
-scd2_restore_constraints(Oid live)
+scd2_note_constraints(Oid live, Scd2Settings *settings)
 {
+	settings->was_no_inherit = scd2_catalog(
+		"SELECT conname FROM pg_constraint"
+		" WHERE conrelid = %u AND contype IN ('c', 'n') AND connoinherit ORDER BY 1",
+		live);
+}
+
+/* Undo scd2_mirror_constraints(), for a table that leaves the inline layout. */
+void
+scd2_restore_constraints(Oid live, Scd2Settings *settings)
+{
+	List *kept = list_make1("''");
+	ListCell *cell;
+
+	foreach(cell, settings->was_no_inherit)
+		kept = lappend(kept, quote_literal_cstr(lfirst(cell)));
+	settings->was_no_inherit = NIL;
+
 	scd2_ddl_for_each(
 		live,
 		"SELECT format('ALTER TABLE %%s ALTER %%I SET NOT NULL,"
@@ -189,5 +207,7 @@ scd2_restore_constraints(Oid live)
 		" WHERE conrelid = %u AND contype = 'c'"
 		" AND conname ~ '" STAND_IN_SUFFIX "$'",
 		live);
-	set_no_inherit(live, false, "contype IN ('c', 'n')");
+	set_no_inherit(live, false,
+				   psprintf("contype IN ('c', 'n') AND conname NOT IN (%s)",
+							scd2_concat(kept, ", ")));
 }

@@ -50,45 +50,59 @@ static const TreeCatalog tree_catalogs[] = {
 	 {Anum_pg_policy_polqual, Anum_pg_policy_polwithcheck}},
 };
 
-/* A stored query that reads the table with its children. */
+/* A rule or policy that reads the table. */
 typedef struct Reader
 {
 	const TreeCatalog *catalog;
-	Oid relation;
+	Oid relation; /* that it belongs to */
 	char *description;
-	HeapTuple repointed;
+	char *identity;
+	HeapTuple changed; /* its row in the catalog, with ONLY added or removed */
 } Reader;
 
-typedef struct Repointing
+typedef struct SetOnly
 {
 	Oid relid;
+	bool only;
 	bool changed;
-} Repointing;
+} SetOnly;
 
+/* Could SQL say ONLY here?  Not of a rule's OLD and NEW, or INSERT's target. */
 static bool
-repoint_walker(Node *node, void *arg)
+is_scanned(const Query *query, const RangeTblEntry *rte, int position)
 {
-	Repointing *r = arg;
-
-	if (node == NULL)
-		return false;
-	if (IsA(node, Query))
-		return query_tree_walker((Query *) node, repoint_walker, r,
-								 QTW_EXAMINE_RTES_BEFORE);
-	if (IsA(node, RangeTblEntry))
-	{
-		RangeTblEntry *rte = (RangeTblEntry *) node;
-
-		if (rte->rtekind == RTE_RELATION && rte->relid == r->relid && rte->inh)
-		{
-			rte->inh = false;
-			r->changed = true;
-		}
-		return false;
-	}
-	return expression_tree_walker(node, repoint_walker, r);
+	return rte->inFromCl || (position == query->resultRelation &&
+							 query->commandType != CMD_INSERT);
 }
 
+/* Add ONLY wherever a tree reads the table, or remove it. */
+static bool
+set_only(Node *node, void *arg)
+{
+	SetOnly *change = arg;
+	Query *query = (Query *) node;
+	ListCell *cell;
+
+	if (node == NULL || !IsA(node, Query))
+		return expression_tree_walker(node, set_only, change);
+
+	foreach(cell, query->rtable)
+	{
+		RangeTblEntry *rte = lfirst(cell);
+
+		if (rte->rtekind == RTE_RELATION && rte->relid == change->relid &&
+			rte->inh == change->only &&
+			(change->only ||
+			 is_scanned(query, rte, foreach_current_index(cell) + 1)))
+		{
+			rte->inh = !change->only;
+			change->changed = true;
+		}
+	}
+	return query_tree_walker(query, set_only, change, 0);
+}
+
+/* For messages: "view v", or the rule or policy with its table. */
 static char *
 describe_reader(const TreeCatalog *catalog, Oid oid, Oid relation)
 {
@@ -102,12 +116,13 @@ describe_reader(const TreeCatalog *catalog, Oid oid, Oid relation)
 	return getObjectDescription(&object, false);
 }
 
-/* NULL if the object is gone, or does not read the table's children. */
+/* Return an object with ONLY added or removed; NULL if that changes nothing. */
 static Reader *
-examine(const TreeCatalog *catalog, Relation rel, Oid oid, Oid relid)
+examine(const TreeCatalog *catalog, Relation rel, Oid oid, Oid relid, bool only)
 {
 	HeapTuple tuple = get_catalog_object_by_oid(rel, catalog->oid_column, oid);
-	Repointing r = {.relid = relid};
+	SetOnly change = {.relid = relid, .only = only};
+	ObjectAddress object = {catalog->classid, oid, 0};
 	int columns[2];
 	Datum trees[2];
 	bool nulls[2];
@@ -122,11 +137,11 @@ examine(const TreeCatalog *catalog, Relation rel, Oid oid, Oid relid)
 		{
 			Node *tree = stringToNode(TextDatumGetCString(trees[i]));
 
-			repoint_walker(tree, &r);
+			set_only(tree, &change);
 			trees[i] = CStringGetTextDatum(nodeToString(tree));
 		}
 	}
-	if (!r.changed)
+	if (!change.changed)
 		return NULL;
 
 	reader = palloc(sizeof(Reader));
@@ -134,13 +149,15 @@ examine(const TreeCatalog *catalog, Relation rel, Oid oid, Oid relid)
 	reader->relation = DatumGetObjectId(
 		heap_getattr(tuple, catalog->relation_column, rel->rd_att, &isnull));
 	reader->description = describe_reader(catalog, oid, reader->relation);
-	reader->repointed = heap_modify_tuple_by_cols(tuple, rel->rd_att, 2,
-												  columns, trees, nulls);
+	reader->identity = getObjectIdentity(&object, false);
+	reader->changed = heap_modify_tuple_by_cols(tuple, rel->rd_att, 2, columns,
+												trees, nulls);
 	return reader;
 }
 
+/* Return the rules and policies that adding or removing ONLY would change. */
 static List *
-stored_readers(Oid relid)
+stored_readers(Oid relid, bool only)
 {
 	List *readers = NIL;
 
@@ -156,7 +173,8 @@ stored_readers(Oid relid)
 
 		foreach(cell, oids)
 		{
-			Reader *reader = examine(catalog, rel, atooid(lfirst(cell)), relid);
+			Reader *reader = examine(catalog, rel, atooid(lfirst(cell)), relid,
+									 only);
 
 			if (reader != NULL)
 				readers = lappend(readers, reader);
@@ -198,7 +216,7 @@ other_readers(Oid relid)
 List *
 scd2_readers_of(Oid relid)
 {
-	List *readers = stored_readers(relid);
+	List *readers = stored_readers(relid, true);
 	List *descriptions = NIL;
 	ListCell *cell;
 
@@ -208,33 +226,77 @@ scd2_readers_of(Oid relid)
 	return list_concat(descriptions, other_readers(relid));
 }
 
+/* Write a changed rule or policy to its catalog. */
 static void
-repoint(const Reader *reader)
+store(const Reader *reader)
 {
 	Relation rel = table_open(reader->catalog->classid, RowExclusiveLock);
 
 	LockRelationOid(reader->relation, AccessExclusiveLock);
-	CatalogTupleUpdate(rel, &reader->repointed->t_self, reader->repointed);
+	CatalogTupleUpdate(rel, &reader->changed->t_self, reader->changed);
 	CacheInvalidateRelcacheByRelid(reader->relation);
 	table_close(rel, RowExclusiveLock);
 }
 
-List *
-scd2_repoint_readers(Oid relid)
+static bool
+is_users_own(const Reader *reader)
 {
-	List *readers = stored_readers(relid);
+	return object_ownercheck(RelationRelationId, reader->relation, GetUserId());
+}
+
+/* The identities of the rules and policies that say ONLY already. */
+static List *
+only_readers(Oid relid)
+{
+	List *generated = scd2_generated_views(relid);
+	List *identities = NIL;
+	ListCell *cell;
+
+	foreach(cell, stored_readers(relid, false))
+	{
+		Reader *reader = lfirst(cell);
+
+		if (!list_member_oid(generated, reader->relation))
+			identities = lappend(identities, reader->identity);
+	}
+	return identities;
+}
+
+void
+scd2_restore_readers(Oid relid, Scd2Settings *settings)
+{
+	List *generated = scd2_generated_views(relid);
+	ListCell *cell;
+
+	foreach(cell, stored_readers(relid, false))
+	{
+		Reader *reader = lfirst(cell);
+
+		if (is_users_own(reader) &&
+			!list_member_oid(generated, reader->relation) &&
+			!scd2_has_name(settings->was_only, reader->identity))
+			store(reader);
+	}
+	CommandCounterIncrement();
+	settings->was_only = NIL;
+}
+
+List *
+scd2_repoint_readers(Oid relid, Scd2Settings *settings)
+{
+	List *readers = stored_readers(relid, true);
 	List *changed = NIL;
 	List *left = NIL;
 	ListCell *cell;
 
+	settings->was_only = only_readers(relid);
 	foreach(cell, readers)
 	{
 		Reader *reader = lfirst(cell);
 
-		if (object_ownercheck(RelationRelationId, reader->relation,
-							  GetUserId()))
+		if (is_users_own(reader))
 		{
-			repoint(reader);
+			store(reader);
 			changed = lappend(changed, reader->description);
 		}
 		else if (reader->catalog->classid == PolicyRelationId)
@@ -287,7 +349,7 @@ scd2_warn_of_policy(Oid relid, const char *name)
 
 		if (scd2_link_of_table(table, &link) &&
 			!scd2_read_settings(&link).split &&
-			examine(catalog, rel, policy, table) != NULL)
+			examine(catalog, rel, policy, table, true) != NULL)
 			ereport(WARNING, errcode(ERRCODE_WARNING),
 					errmsg("policy \"%s\" reads every version of table \"%s\"",
 						   name, get_rel_name(table)),

@@ -5,7 +5,7 @@
 #ifndef SCD2_SCHEMA_DEPENDENTS_H
 #define SCD2_SCHEMA_DEPENDENTS_H
 
-#include "nodes/pg_list.h"
+#include "table/settings.h"
 
 /*
  * Descriptions of the views, rules, policies, functions, foreign keys and
@@ -14,10 +14,12 @@
 extern List *scd2_readers_of(Oid relid);
 
 /*
- * Make those that can be, read ONLY the table, and warn of the others.
- * Returns descriptions of those that changed.
+ * For a table that becomes inline: make those that the user owns read ONLY it,
+ * and warn of the others.  Returns descriptions of those that changed.  The
+ * second function undoes that.  The caller stores the settings.
  */
-extern List *scd2_repoint_readers(Oid relid);
+extern List *scd2_repoint_readers(Oid relid, Scd2Settings *settings);
+extern void scd2_restore_readers(Oid relid, Scd2Settings *settings);
 
 /* Warn if a policy reads the closed versions of an inline table. */
 extern void scd2_warn_of_policy(Oid relid, const char *name);

@@ -74,6 +74,8 @@ static const Field fields[] = {
 	{"source_schema", FIELD_STRING, offsetof(Scd2Settings, source_schema)},
 	{"source_name", FIELD_STRING, offsetof(Scd2Settings, source_name)},
 	{"stopped", FIELD_BOOL, offsetof(Scd2Settings, stopped)},
+	{"was_only", FIELD_LIST, offsetof(Scd2Settings, was_only)},
+	{"was_no_inherit", FIELD_LIST, offsetof(Scd2Settings, was_no_inherit)},
 };
 
 #define FORMAT_ARGUMENT "format=" CppAsString2(SCD2_FORMAT)

@@ -41,6 +41,10 @@ typedef struct Scd2Settings
 	TimestampTz unrecorded_to;
 	List *former_names; /* qualified; another table may take one in a swap */
 
+	/* What leaving the inline layout must not undo, as it was so before. */
+	List *was_only;		  /* identities of rules and policies */
+	List *was_no_inherit; /* names of constraints */
+
 	/* The rest is for a destination; see destination.h. */
 	char *enabled_in;	 /* the schema that its source was in when enabled */
 	char *source_schema; /* the source's name now; NULL once it is gone */
