@@ -278,15 +278,10 @@ take_over(Oid source, Oid destination)
 static void
 catch_up(Oid source, Oid destination)
 {
-	Scd2Link link = scd2_table_open(destination, NoLock)->link;
-	Scd2Settings settings = scd2_read_settings(&link);
 	uint64 count;
 
-	if (settings.stopped)
-	{
-		settings.stopped = false;
-		scd2_write_settings(&link, &settings);
-	}
+	if (scd2_table_open(destination, NoLock)->settings.stopped)
+		scd2_set_stopped(destination, false);
 	count = scd2_record_differences(source);
 	if (count > 0)
 		ereport(NOTICE,
@@ -408,6 +403,7 @@ scd2_repair_source(Oid source)
 						"scd2_enable() with another key.",
 						scd2_quoted_names(key)));
 	scd2_attach_source(source, table->relid);
+	scd2_follow_source_owner(source, table->relid);
 	(void) scd2_follow_source(source, &(Scd2Migration){0});
 	catch_up(source, table->relid);
 }

@@ -85,6 +85,15 @@ scd2_disable_table(Oid relid, bool drop_history, DropBehavior behavior)
 }
 
 void
+scd2_refuse_if_source_protected(Oid source)
+{
+	Scd2Link link;
+
+	if (scd2_link_of_table(scd2_destination_of(source), &link))
+		scd2_refuse_if_protected(&link);
+}
+
+void
 scd2_drop_destination(Oid destination)
 {
 	scd2_lock_history(destination, SCD2_LOCK_HEAPS);

@@ -11,6 +11,7 @@
 extern void scd2_refuse_if_protected(const Scd2Link *link);
 extern void scd2_restore_shape(Oid relid, Scd2Settings had,
 							   DropBehavior behavior);
+extern void scd2_refuse_if_source_protected(Oid source);
 extern void scd2_disable_table(Oid relid, bool drop_history,
 							   DropBehavior behavior);
 

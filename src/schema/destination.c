@@ -16,7 +16,12 @@
 #include "schema/column.h"
 #include "schema/command.h"
 #include "schema/destination.h"
+#include "schema/generated.h"
+#include "schema/grants.h"
+#include "schema/lock.h"
+#include "schema/relocate.h"
 #include "table/recognize.h"
+#include "table/side_table.h"
 #include "util/borrow.h"
 #include "util/sql.h"
 #include "utils/backend_progress.h"
@@ -217,8 +222,8 @@ trigger_name(Oid relid, bool truncate, char *mode)
 	return name;
 }
 
-static void
-enable_trigger(Oid relid, bool truncate, bool always)
+void
+scd2_enable_source_trigger(Oid relid, bool truncate, bool always)
 {
 	char mode;
 	char *name = trigger_name(relid, truncate, &mode);
@@ -239,8 +244,8 @@ scd2_admit_source_heap(Oid heap, bool on_replica)
 						   " BEFORE TRUNCATE ON %s EXECUTE FUNCTION %s()",
 						   scd2_qualified_name(heap),
 						   scd2_extension_object(SCD2_FORWARD_FUNCTION));
-	enable_trigger(heap, false, on_replica);
-	enable_trigger(heap, true, on_replica);
+	scd2_enable_source_trigger(heap, false, on_replica);
+	scd2_enable_source_trigger(heap, true, on_replica);
 }
 
 void
@@ -256,7 +261,7 @@ scd2_attach_source(Oid source, Oid destination)
 						   " ON %s FOR EACH ROW EXECUTE FUNCTION %s('', '')",
 						   scd2_qualified_name(source),
 						   scd2_extension_object(SCD2_FORWARD_FUNCTION));
-	enable_trigger(source, false, on_replica);
+	scd2_enable_source_trigger(source, false, on_replica);
 	foreach(cell, scd2_live_heaps(source, ShareRowExclusiveLock))
 		scd2_admit_source_heap(lfirst_oid(cell), on_replica);
 	if (scd2_destination_of(source) != destination)
@@ -292,4 +297,46 @@ scd2_forget_source(Oid destination)
 	settings.source_schema = settings.source_name = NULL;
 	settings.stopped = false;
 	scd2_write_settings(&link, &settings);
+}
+
+void
+scd2_set_stopped(Oid destination, bool stopped)
+{
+	Scd2Link link = scd2_table_lookup(destination)->link;
+	Scd2Settings settings = scd2_read_settings(&link);
+
+	settings.stopped = stopped;
+	scd2_write_settings(&link, &settings);
+}
+
+/*
+ * With two owners, the source's could have its expressions and its types run as
+ * the destination's.  The new owner needs the schema, to follow migrations.
+ */
+void
+scd2_follow_source_owner(Oid source, Oid destination)
+{
+	Oid owner = scd2_relation_owner(source);
+	Oid schema = get_rel_namespace(destination);
+	const char *role = quote_identifier(GetUserNameFromId(owner, false));
+	Scd2Link link = scd2_table_lookup(destination)->link;
+	List *objects;
+	ListCell *cell;
+
+	if (!has_schema_right(schema, owner, ACL_USAGE))
+		scd2_run_borrowed(psprintf("GRANT USAGE ON SCHEMA %s TO %s",
+								   quote_identifier(get_namespace_name(schema)),
+								   role),
+						  owner);
+	if (scd2_relation_owner(destination) == owner)
+		return;
+
+	scd2_lock_history(destination, SCD2_LOCK_HEAPS);
+	objects = scd2_generated_objects(destination);
+	foreach(cell, lappend_oid(scd2_side_tables(destination), destination))
+		scd2_run_borrowed(psprintf("ALTER TABLE %s OWNER TO %s",
+								   scd2_qualified_name(lfirst_oid(cell)), role),
+						  owner);
+	scd2_relocate(&link, objects, NULL);
+	scd2_mirror_grants(&link);
 }

@@ -26,10 +26,19 @@ extern void scd2_attach_source(Oid source, Oid destination);
 /* Do the same for the TRUNCATE trigger of one partition. */
 extern void scd2_admit_source_heap(Oid heap, bool on_replica);
 
+/* Enable a source's or partition's row or TRUNCATE trigger, if it has one. */
+extern void scd2_enable_source_trigger(Oid relid, bool truncate, bool always);
+
 /* Drop a source's triggers, or those left on a detached partition. */
 extern void scd2_drop_source_triggers(Oid relid);
 
 /* Make a destination name no source. */
 extern void scd2_forget_source(Oid destination);
+
+/* Store whether a destination has stopped recording. */
+extern void scd2_set_stopped(Oid destination, bool stopped);
+
+/* Give a destination, and all that belongs to it, its source's owner. */
+extern void scd2_follow_source_owner(Oid source, Oid destination);
 
 #endif /* SCD2_SCHEMA_DESTINATION_H */

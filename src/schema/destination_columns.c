@@ -232,6 +232,14 @@ follow_columns(Follow *follow)
 
 		if (scd2_is_carried(&follow->settings, attr))
 			retype = follow_column(follow, attr);
+		else if (!attr->attisdropped && !attr->attgenerated)
+			ereport(
+				WARNING, errcode(ERRCODE_WARNING),
+				errmsg("column \"%s\" of table \"%s\" is not recorded",
+					   NameStr(attr->attname), get_rel_name(follow->source)),
+				errdetail("A system column of its history has that name."),
+				errhint(
+					"Rename it, or call scd2_enable() with another \"prefix\"."));
 		if (retype != NULL)
 			retypes = lappend(retypes, retype);
 	}

@@ -25,13 +25,16 @@
 #include "parser/parse_collate.h"
 #include "parser/parse_expr.h"
 #include "parser/parse_relation.h"
+#include "schema/archive.h"
 #include "schema/column.h"
 #include "schema/command.h"
 #include "schema/destination.h"
 #include "schema/destination_retype.h"
 #include "schema/feed_events.h"
 #include "schema/generated.h"
+#include "schema/lock.h"
 #include "schema/policies.h"
+#include "schema/repair.h"
 #include "schema/views.h"
 #include "table/recognize.h"
 #include "util/attempt.h"
@@ -426,4 +429,24 @@ scd2_retype_destination(Oid source, const Scd2Link *link, const List *retypes)
 	}
 	scd2_check_merged_keys(scd2_table_open(link->live, NoLock), retypes);
 	return retired;
+}
+
+void
+scd2_keep_as_text(Oid destination, const char *column, DropBehavior behavior)
+{
+	const char *name = quote_identifier(column);
+	char *action = psprintf("ALTER %s TYPE text USING %s::text", name, name);
+	Scd2Link link;
+
+	scd2_lock_history(destination, SCD2_LOCK_HEAPS);
+	link = scd2_table_open(destination, NoLock)->link;
+	scd2_prepare_rewrite(scd2_table_open(destination, NoLock));
+	scd2_drop_objects(destination, behavior);
+	scd2_drop_policies(&link);
+	scd2_detach_archive(&link);
+	alter_both(&link, action);
+	if (scd2_has_name(scd2_primary_key_of(link.archive), column))
+		scd2_retype_feed_table(destination, NULL, action);
+	scd2_follow_table(&link);
+	scd2_generate_objects(scd2_table_open(destination, NoLock));
 }

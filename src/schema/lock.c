@@ -24,6 +24,7 @@
 #include "schema/lock.h"
 #include "storage/lmgr.h"
 #include "storage/proc.h"
+#include "table/destination.h"
 #include "table/side_table.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
@@ -79,6 +80,9 @@ group_of(Oid relid, int scope)
 	if (linked && scope & SCD2_LOCK_ARCHIVE)
 		group = list_concat(lappend_oid(group, link.archive),
 							scd2_side_tables(relid));
+	if (scope & SCD2_LOCK_DESTINATION && OidIsValid(scd2_destination_of(relid)))
+		group = list_concat(group, group_of(scd2_destination_of(relid),
+											SCD2_LOCK_HEAPS));
 	return group;
 }
 

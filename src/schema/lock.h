@@ -9,6 +9,9 @@
 #define SCD2_LOCK_READERS 0x01	  /* the user's views and policies on it */
 #define SCD2_LOCK_PARTITIONS 0x02 /* all of them */
 #define SCD2_LOCK_ARCHIVE 0x04	  /* and the side tables */
+#define SCD2_LOCK_DESTINATION                                                  \
+	0x08 /* a source's, with its views and archive                             \
+		  */
 #define SCD2_LOCK_HEAPS (SCD2_LOCK_PARTITIONS | SCD2_LOCK_ARCHIVE)
 
 /*

@@ -32,6 +32,7 @@
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
+#include "utils/syscache.h"
 
 #define ROW_TRIGGER_TYPE                                                       \
 	(TRIGGER_TYPE_ROW | TRIGGER_TYPE_INSERT | TRIGGER_TYPE_UPDATE |            \
@@ -137,10 +138,25 @@ find_naming(Oid index, AttrNumber column, Oid value, Naming *naming)
 	return naming->tuple != NULL;
 }
 
+/* This spares most tables, and so most commands, a scan of pg_trigger. */
+static bool
+has_triggers(Oid relid)
+{
+	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
+	bool result;
+
+	if (!HeapTupleIsValid(tuple))
+		return false;
+	result = ((Form_pg_class) GETSTRUCT(tuple))->relhastriggers;
+	ReleaseSysCache(tuple);
+	return result;
+}
+
 static bool
 naming_of(Oid relid, Naming *naming)
 {
-	return find_naming(TriggerRelidNameIndexId, Anum_pg_trigger_tgrelid, relid,
+	return has_triggers(relid) &&
+		   find_naming(TriggerRelidNameIndexId, Anum_pg_trigger_tgrelid, relid,
 					   naming);
 }
 
@@ -160,7 +176,7 @@ named_source(Oid destination)
 	Scd2Link link;
 	Scd2Settings settings;
 
-	if (!OidIsValid(destination) || !scd2_link_of_table(destination, &link))
+	if (!has_triggers(destination) || !scd2_link_of_table(destination, &link))
 		return InvalidOid;
 	settings = scd2_read_settings(&link);
 	return relation_named(settings.source_schema, settings.source_name);
@@ -172,7 +188,7 @@ scd2_destination_of(Oid source)
 	Naming naming;
 	Oid destination;
 
-	if (!OidIsValid(source) || !naming_of(source, &naming))
+	if (!naming_of(source, &naming))
 		return InvalidOid;
 	destination = relation_named(naming.schema, naming.table);
 	if (destination == source || named_source(destination) != source ||
@@ -189,6 +205,35 @@ scd2_source_of(Oid destination)
 	return OidIsValid(source) && scd2_destination_of(source) == destination ?
 			   source :
 			   InvalidOid;
+}
+
+Oid
+scd2_lost_source(Oid destination)
+{
+	Oid source = named_source(destination);
+	char relkind = OidIsValid(source) ? get_rel_relkind(source) : '\0';
+	Scd2Link link;
+
+	if ((relkind != RELKIND_RELATION && relkind != RELKIND_PARTITIONED_TABLE) ||
+		scd2_is_source(source) || scd2_link_of_table(source, &link) ||
+		scd2_relation_owner(source) != scd2_relation_owner(destination))
+		return InvalidOid;
+	return source;
+}
+
+Oid
+scd2_lost_destination(Oid source)
+{
+	ListCell *cell;
+
+	foreach(cell, scd2_all_links())
+	{
+		Oid destination = ((Scd2Link *) lfirst(cell))->live;
+
+		if (scd2_lost_source(destination) == source)
+			return destination;
+	}
+	return InvalidOid;
 }
 
 Oid
@@ -319,9 +364,8 @@ match_columns(Scd2Pair *pair, const Scd2Table *table)
 	}
 }
 
-/* The source that a relation is, or is a partition of; or InvalidOid. */
-static Oid
-enclosing_source(Oid relid)
+Oid
+scd2_enclosing_source(Oid relid)
 {
 	while (!scd2_is_source(relid))
 	{
@@ -347,7 +391,7 @@ lock_destination(Oid source)
 static Scd2Pair *
 build_pair(Oid relid)
 {
-	Oid source = enclosing_source(relid);
+	Oid source = scd2_enclosing_source(relid);
 	Scd2Table *table;
 	Scd2Pair *pair;
 	Naming naming;

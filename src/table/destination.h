@@ -67,6 +67,16 @@ extern Oid scd2_source_of(Oid destination);
 extern bool scd2_is_source(Oid relid);
 extern List *scd2_all_sources(void);
 
+/* The source that a relation is, or is a partition of; or InvalidOid. */
+extern Oid scd2_enclosing_source(Oid relid);
+
+/*
+ * For a destination that names a table which has lost its row trigger, each of
+ * the two given the other; else InvalidOid.
+ */
+extern Oid scd2_lost_source(Oid destination);
+extern Oid scd2_lost_destination(Oid source);
+
 /* The source of a destination that has one, else the relation itself. */
 extern Oid scd2_source_or_self(Oid relid);
 

@@ -10,6 +10,7 @@
 #include "access/table.h"
 #include "access/tableam.h"
 #include "miscadmin.h"
+#include "util/names.h"
 #include "util/sql.h"
 #include "utils/fmgroids.h"
 #include "utils/memutils.h"
@@ -17,6 +18,7 @@
 #include "utils/timestamp.h"
 #include "write/state.h"
 #include "write/write.h"
+#include "write/write_back.h"
 #include "write/writer.h"
 
 static int
@@ -35,6 +37,9 @@ scd2_begin_edit(const Scd2Table *table, bool live)
 	edit->link = table->link;
 	edit->includes_live = live;
 	edit->trigger_depth = trigger_depth();
+	edit->write_back = live && scd2_is_destination(table) ?
+						   scd2_begin_write_back(table) :
+						   NULL;
 	edit->outer = state->edit;
 	state->edit = edit;
 }
@@ -42,8 +47,11 @@ scd2_begin_edit(const Scd2Table *table, bool live)
 void
 scd2_end_edit(void)
 {
-	Scd2State *state = scd2_state_to_change();
+	Scd2State *state;
 
+	if (scd2_state()->edit->write_back != NULL)
+		scd2_write_back(scd2_state()->edit->write_back);
+	state = scd2_state_to_change();
 	state->edit = state->edit->outer;
 }
 
@@ -64,6 +72,35 @@ scd2_editing_live(const Scd2Table *table)
 
 	return edit != NULL && edit->includes_live &&
 		   edit->link.live == table->link.live;
+}
+
+void
+scd2_guard_destination(const Scd2Table *table, TupleTableSlot *old,
+					   TupleTableSlot *row)
+{
+	Oid source;
+
+	if (!scd2_is_destination(table))
+		return;
+	if (scd2_editing_live(table))
+	{
+		if (old != NULL)
+			scd2_note_edited_row(edit_in_force()->write_back, old, false);
+		if (row != NULL)
+			scd2_note_edited_row(edit_in_force()->write_back, row, true);
+		return;
+	}
+
+	source = scd2_source_of(table->link.live);
+	ereport(
+		ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+		errmsg("cannot write to destination %s",
+			   scd2_qualified_name(table->link.live)),
+		errdetail("Its active rows are a copy of its source's."),
+		OidIsValid(source) ?
+			errhint("Write to %s instead.", scd2_qualified_name(source)) :
+			errhint(
+				"It has no source now.  scd2_enable() with \"destination\" gives it one."));
 }
 
 const Scd2Link *

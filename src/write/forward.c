@@ -51,9 +51,11 @@ typedef struct Forwarder
 typedef struct Target
 {
 	const Scd2Pair *pair;
+	const AttrNumber *source_attnum; /* for the heap being read */
 	const Forwarder *forwarder;
 	Relation rel;
 	Scd2Writer *writer;
+	bool amends; /* the source is taking an edit; see is_write_back() */
 } Target;
 
 static Forwarder *
@@ -124,6 +126,8 @@ open_target(Oid relid, Target *target)
 	}
 
 	target->pair = pair;
+	target->amends = false;
+	target->source_attnum = pair->source_attnum;
 	target->rel = table_open(pair->destination, NoLock);
 	target->writer = scd2_writer(target->rel);
 	if (target->writer->table->settings.stopped || !OidIsValid(pair->key_index))
@@ -156,7 +160,7 @@ convert_row(const Target *target, TupleTableSlot *original)
 	slot_getallattrs(original);
 	for (int i = 0; i < table->desc->natts; i++)
 	{
-		AttrNumber attnum = target->pair->source_attnum[i];
+		AttrNumber attnum = target->source_attnum[i];
 
 		if (attnum > 0 && !table->omitted[i] &&
 			!original->tts_isnull[attnum - 1])
@@ -251,8 +255,18 @@ insert_row(const Target *target, TupleTableSlot *row)
 static void
 update_row(const Target *target, TupleTableSlot *stored, TupleTableSlot *row)
 {
-	if (!merge_row(target->writer->table, stored, row))
+	const Scd2Table *table = target->writer->table;
+
+	if (!merge_row(table, stored, row))
 		return;
+	if (target->amends)
+	{
+		scd2_stamp_edit(target->writer->journal, stored, row,
+						table->sys[SCD2_START], table->sys[SCD2_SYNCED]);
+		scd2_replace_active(target->writer, target->rel,
+							target->forwarder->indexes, stored, row);
+		return;
+	}
 	scd2_stamp_update(target->writer, stored, row);
 	scd2_replace_row(target->rel, target->forwarder->indexes, stored, row);
 	scd2_record_update(target->writer, target->rel, stored, row);
@@ -316,22 +330,24 @@ forward_key(const Target *target, Relation heap, TupleTableSlot *key)
 	ExecDropSingleTupleTableSlot(latest);
 }
 
-/* Is it certain that nothing has updated or deleted this stored row? */
+/*
+ * Was this row written by write_back.c?  Then whatever the source has added to
+ * it, a default for one, belongs to the edited version and makes no new one.
+ */
 static bool
-is_untouched(TupleTableSlot *stored)
+is_write_back(const Target *target, TupleTableSlot *written)
 {
-	uint16 infomask =
-		ExecFetchSlotHeapTuple(stored, false, NULL)->t_data->t_infomask;
-
-	return (infomask & HEAP_XMAX_INVALID) || HEAP_XMAX_IS_LOCKED_ONLY(infomask);
+	return scd2_editing_live(target->writer->table) &&
+		   scd2_written_in(written) <= GetActiveSnapshot()->curcid;
 }
 
 static void
-forward_event(const Target *target, const TriggerData *data)
+forward_event(Target *target, const TriggerData *data)
 {
 	bool is_update = TRIGGER_FIRED_BY_UPDATE(data->tg_event);
 	TupleTableSlot *written = is_update ? data->tg_newslot : data->tg_trigslot;
 	TupleTableSlot *row = convert_row(target, written);
+	bool latest;
 
 	if (is_update)
 	{
@@ -342,8 +358,10 @@ forward_event(const Target *target, const TriggerData *data)
 	}
 
 	/* Nearly always, the event's row is the latest. */
-	if (!TRIGGER_FIRED_BY_DELETE(data->tg_event) && !target->pair->deferrable &&
-		is_untouched(written))
+	latest = !TRIGGER_FIRED_BY_DELETE(data->tg_event) &&
+			 scd2_is_current(data->tg_relation, written);
+	target->amends = latest && is_write_back(target, written);
+	if (latest && !target->pair->deferrable)
 		set_row(target, row, true);
 	else
 		forward_key(target, data->tg_relation, row);
@@ -361,19 +379,44 @@ remove_visited_row(TupleTableSlot *stored, void *target)
 	set_row(target, convert_row(target, stored), false);
 }
 
-void
-scd2_forward_heap(Oid heap, bool present)
+/* Match columns by name, for a heap that may be a partition no longer. */
+static AttrNumber *
+map_heap(const Target *target, Oid heap)
 {
-	Relation rel = table_open(heap, AccessShareLock);
-	Target target;
+	const Scd2Table *table = target->writer->table;
+	AttrNumber *map = palloc0(table->desc->natts * sizeof(AttrNumber));
 
-	if (open_target(heap, &target))
+	for (int i = 0; i < table->desc->natts; i++)
 	{
-		scd2_visit_rows(rel, present ? add_visited_row : remove_visited_row,
-						&target);
-		table_close(target.rel, NoLock);
+		if (target->pair->source_attnum[i] > 0)
+			map[i] = get_attnum(heap,
+								scd2_column_name(table, (AttrNumber) (i + 1)));
 	}
+	return map;
+}
+
+/* As the owner, whose functions an index of the destination may call. */
+void
+scd2_forward_heap(Oid source, Oid heap, bool present)
+{
+	Scd2SavedRole saved;
+	Target target;
+	Relation rel;
+
+	if (!open_target(source, &target))
+		return;
+	target.source_attnum = map_heap(&target, heap);
+	rel = table_open(heap, AccessShareLock);
+
+	scd2_enter_role(target.writer->table->owner, &saved);
+	scd2_begin_override(target.writer->table, NULL, DT_NOBEGIN);
+	scd2_visit_rows(rel, present ? add_visited_row : remove_visited_row,
+					&target);
+	scd2_end_override();
+	scd2_leave_role(&saved);
+
 	table_close(rel, NoLock);
+	table_close(target.rel, NoLock);
 }
 
 typedef struct Emptying
@@ -400,9 +443,12 @@ scd2_empty_destination(Oid destination, bool deleted)
 {
 	Emptying emptying = {.rel = table_open(destination, RowExclusiveLock),
 						 .deleted = deleted};
+	Scd2SavedRole saved;
 
 	emptying.writer = scd2_writer(emptying.rel);
+	scd2_enter_role(emptying.writer->table->owner, &saved);
 	scd2_visit_rows(emptying.rel, close_visited_row, &emptying);
+	scd2_leave_role(&saved);
 	table_close(emptying.rel, NoLock);
 }
 
@@ -510,10 +556,12 @@ forward_truncate(Oid heap)
 {
 	const Scd2Pair *pair = scd2_pair_lookup(heap);
 
-	if (pair != NULL && pair->source == heap && OidIsValid(pair->destination))
+	if (pair == NULL)
+		return;
+	if (pair->source == heap && OidIsValid(pair->destination))
 		scd2_empty_destination(pair->destination, true);
 	else
-		scd2_forward_heap(heap, false);
+		scd2_forward_heap(pair->source, heap, false);
 }
 
 /*

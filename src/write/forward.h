@@ -11,7 +11,7 @@
 #include "table/destination.h"
 
 /* Record the rows of a partition as having come or gone. */
-extern void scd2_forward_heap(Oid heap, bool present);
+extern void scd2_forward_heap(Oid source, Oid heap, bool present);
 
 /* Close the window of every active row of a destination. */
 extern void scd2_empty_destination(Oid destination, bool deleted);

@@ -27,6 +27,7 @@ typedef struct Scd2Edit
 	Scd2Link link;
 	bool includes_live;
 	int trigger_depth;
+	struct Scd2WriteBack *write_back; /* for a destination's active rows */
 	const struct Scd2Edit *outer;
 } Scd2Edit;
 

@@ -126,6 +126,13 @@ extern bool scd2_editing_live(const Scd2Table *table);
 extern void scd2_stamp_edit(Scd2Journal *journal, TupleTableSlot *old,
 							TupleTableSlot *row, AttrNumber boundary,
 							AttrNumber synced);
+
+/*
+ * From a trigger: refuse a write to a destination unless it is part of an edit,
+ * whose rows are noted for the source.  Either row may be NULL.
+ */
+extern void scd2_guard_destination(const Scd2Table *table, TupleTableSlot *old,
+								   TupleTableSlot *row);
 extern const Scd2Link *scd2_editing_archive(Oid archive);
 
 /* restamp.c */
