@@ -25,7 +25,7 @@ FROM t_history ORDER BY id, _scd2_start;
 -- A repeat changes nothing, not even a row's place.
 CREATE TABLE places AS SELECT ctid AS tid, xmin AS xid FROM t;
 SELECT * FROM scd2_sync('t', 'src', key => 'id', at => '2024-01-01');
-SELECT * FROM scd2_sync('t', 'src');
+SELECT * FROM scd2_sync('t', 'src', at => '2024-01-01 06:00');
 SELECT count(*) FROM t JOIN places ON t.ctid = tid AND t.xmin = xid;
 
 UPDATE src SET city = 'Nice' WHERE id = 1;
@@ -65,9 +65,9 @@ SELECT * FROM scd2_sync('t', 'part', max_delete_ratio => 0.75, dry_run => true);
 TRUNCATE part;
 SELECT * FROM scd2_sync('t', 'part');
 SELECT * FROM scd2_sync('t', 'part', max_delete_ratio => 0.99);
-SELECT * FROM scd2_sync('t', 'part', hard_deletes => 'ignore');
+SELECT * FROM scd2_sync('t', 'part', hard_deletes => 'ignore', at => '2024-01-04');
 SELECT * FROM scd2_sync('t', 'part', max_delete_ratio => 1, at => '2024-01-05');
-SELECT * FROM scd2_sync('t', 'part');
+SELECT * FROM scd2_sync('t', 'part', at => '2024-01-05');
 
 -- A view as the source, dated by scd2_set_time().
 CREATE VIEW src_view AS SELECT * FROM src;
@@ -230,7 +230,9 @@ SELECT scd2_sync('t', 'src', key => 'city');
 SELECT scd2_sync('t', 'src', key => 'nope');
 SELECT scd2_sync('t', 'odd');
 SELECT scd2_sync('t3', 'odd', key => 'doc');
+\set VERBOSITY terse
 SELECT scd2_sync('t', 'src', updated_at => 'city');
+\set VERBOSITY default
 SELECT scd2_sync('t', 'src', hard_deletes => 'yes');
 SELECT scd2_sync('t', 'src', on_error => 'skip');
 SELECT scd2_sync('t', 'src', at => '-infinity');

@@ -11,7 +11,7 @@ INSERT INTO src VALUES ('tea', '{}'), ('tea', '{}'), ('jam', '[]'), (NULL, NULL)
 SELECT * FROM scd2_sync('t', 'src', dry_run => true);
 SELECT * FROM scd2_sync('t', 'src', at => '2024-01-01');
 SELECT count(DISTINCT _scd2_id), min(_scd2_index), max(_scd2_index) FROM t;
-SELECT * FROM scd2_sync('t', 'src');
+SELECT * FROM scd2_sync('t', 'src', at => '2024-01-01 06:00');
 
 -- A changed row is a delete and an insert.  The copy that came last goes first.
 INSERT INTO src VALUES ('tea', '{}');

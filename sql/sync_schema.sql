@@ -15,7 +15,7 @@ SELECT inserted FROM scd2_sync('t', 'v1', key => 'id', at => '2024-01-01');
 
 -- Columns match by name, in any order and any case.
 CREATE VIEW shouted AS SELECT note AS "NOTE", price AS "Price", name AS "NAME", id AS "ID" FROM v1;
-SELECT * FROM scd2_sync('t', 'shouted', key => '"ID"', on_schema_change => 'fail');
+SELECT * FROM scd2_sync('t', 'shouted', key => '"ID"', on_schema_change => 'fail', at => '2024-01-01');
 SELECT inserted FROM scd2_sync('loud', 'shouted', key => 'id');
 SELECT shape('loud');
 SELECT * FROM scd2_sync('loud', 'v1');

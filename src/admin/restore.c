@@ -22,6 +22,7 @@
 
 #include "admin/query.h"
 #include "compat.h"
+#include "load/log.h"
 #include "table/match.h"
 #include "util/names.h"
 #include "util/sql.h"
@@ -72,6 +73,7 @@ static void
 require_restorable(const Restore *restore)
 {
 	const Scd2Table *table = restore->table;
+	Scd2Settings settings = table->settings;
 
 	if (table->settings.soft_delete)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
@@ -88,7 +90,8 @@ require_restorable(const Restore *restore)
 					   table->name),
 				errhint("Name the columns to restore, or use a role that the "
 						"policies do not bind."));
-	require_known(restore, &table->settings);
+	settings.beginning = scd2_log_beginning(table);
+	require_known(restore, &settings);
 }
 
 /* Return a sentence on why a column cannot be restored, or NULL if it can. */

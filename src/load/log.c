@@ -187,6 +187,9 @@ read_extract(LogScan *s)
 		extract->id = DatumGetInt64(value);
 	if (get_value(s, "at", &value))
 		extract->at = DatumGetTimestampTz(value);
+	if (get_value(s, "update_started", &value))
+		extract->own = DatumGetTimestampTz(value) ==
+					   GetCurrentTransactionStartTimestamp();
 	if (get_value(s, "partial", &value))
 		extract->partial = DatumGetBool(value);
 	if (get_value(s, "match", &value))
@@ -231,6 +234,38 @@ scd2_log_undated_after(Oid relid, TimestampTz time)
 	}
 	end_scan(&s);
 	return found;
+}
+
+/* Did a sync make the table, and log no time? */
+static bool
+made_by_undated_sync(Oid relid)
+{
+	LogScan s = begin_scan(LOADS_INDEX, relid, NULL);
+	Datum value;
+	bool made = next_entry(&s, ForwardScanDirection) &&
+				!(is_up_to_date() && get_value(&s, "at", &value)) &&
+				get_value(&s, "message", &value) &&
+				strncmp(TextDatumGetCString(value), SCD2_NEW_TABLE_MESSAGE,
+						strlen(SCD2_NEW_TABLE_MESSAGE)) == 0;
+
+	end_scan(&s);
+	return made;
+}
+
+TimestampTz
+scd2_log_beginning(const Scd2Table *table)
+{
+	Scd2SqlOptions options = {.snapshot = SCD2_LATEST_SNAPSHOT,
+							  .role = table->owner};
+
+	if (!TIMESTAMP_IS_NOBEGIN(table->settings.beginning) ||
+		!made_by_undated_sync(table->link.live))
+		return table->settings.beginning;
+	return scd2_execute_time(&options,
+							 psprintf("SELECT min(%s) FROM (%s) v",
+									  scd2_sys_sql(table, SCD2_START),
+									  scd2_history_sql(table)),
+							 DT_NOBEGIN);
 }
 
 char *

@@ -2,14 +2,17 @@
  * log.h
  *		Reading and writing the table behind scd2_audit.
  *
- * No function here checks a right: the caller has checked that the current
- * role owns the table whose entries are meant.
+ * No function here checks a right.  Before it changes a table's entries, the
+ * caller has checked that the current role owns the table.
  */
 #ifndef SCD2_LOAD_LOG_H
 #define SCD2_LOAD_LOG_H
 
 #include "table/table.h"
 #include "utils/jsonb.h"
+
+/* How the message of a sync that made its table begins. */
+#define SCD2_NEW_TABLE_MESSAGE "the table is new"
 
 /* A column of a new entry, with its value as text, or NULL. */
 typedef struct Scd2LogValue
@@ -23,6 +26,7 @@ typedef struct Scd2Extract
 {
 	int64 id;
 	TimestampTz at; /* the time at which it saw the source */
+	bool own;		/* this transaction loaded it */
 	bool partial;	/* it said nothing of the keys that it lacked */
 	Jsonb *match;	/* the part of the table that it covered, or NULL */
 } Scd2Extract;
@@ -47,6 +51,13 @@ extern List *scd2_log_extracts_after(const Scd2Table *table, TimestampTz time);
  * Return when the first such sync after this time ran, or +infinity.
  */
 extern TimestampTz scd2_log_undated_after(Oid relid, TimestampTz time);
+
+/*
+ * When a table's history begins, or -infinity.  That is its setting; but
+ * release 1.0.0 stored none for a table that a sync made, and the log tells
+ * those.
+ */
+extern TimestampTz scd2_log_beginning(const Scd2Table *table);
 
 /* The zone in which a load last read times that had none, or NULL. */
 extern char *scd2_log_last_time_zone(Oid relid);

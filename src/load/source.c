@@ -18,6 +18,7 @@
 #include "utils/rel.h"
 
 #include "load/source.h"
+#include "table/destination.h"
 #include "util/names.h"
 
 /* ASCII goes first, so that "ID" is "id" in Turkish too. */
@@ -259,6 +260,7 @@ List *
 scd2_source_missing(const Scd2Source *source)
 {
 	const Scd2Table *table = source->table;
+	const Scd2Pair *pair = scd2_pair_of(table);
 	List *missing = NIL;
 	ListCell *cell;
 
@@ -267,6 +269,11 @@ scd2_source_missing(const Scd2Source *source)
 		int i = get_attnum(table->relid, lfirst(cell)) - 1;
 		Form_pg_attribute attr = TupleDescAttr(table->desc, i);
 
+		/* A destination also has the columns that its source has dropped. */
+		if (pair != NULL && pair->source_attnum[i] == 0)
+			continue;
+		if (pair != NULL)
+			attr = TupleDescAttr(pair->desc, pair->source_attnum[i] - 1);
 		if (source->supplier[i] == 0 && !attr->attgenerated &&
 			!attr->attidentity &&
 			!scd2_has_name(table->settings.ignore, lfirst(cell)))

@@ -16,6 +16,7 @@
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
+#include "utils/timestamp.h"
 
 /* How many rows a cursor fetches at a time. */
 #define BATCH_ROWS 100
@@ -290,6 +291,23 @@ return_row(TupleTableSlot *row, void *arg)
 									  "query does not match the function's "
 									  "result type");
 	tuplestore_puttupleslot(result->setResult, row);
+}
+
+static void
+take_time(TupleTableSlot *row, void *time)
+{
+	if (!row->tts_isnull[0])
+		*(TimestampTz *) time = DatumGetTimestampTz(row->tts_values[0]);
+}
+
+TimestampTz
+scd2_execute_time(const Scd2SqlOptions *options, const char *sql,
+				  TimestampTz none)
+{
+	TimestampTz time = none;
+
+	scd2_execute_each(options, sql, take_time, &time);
+	return time;
 }
 
 void

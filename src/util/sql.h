@@ -79,6 +79,10 @@ extern uint64 scd2_execute_into(const Scd2SqlOptions *options, const char *sql,
 /* Return a statement's rows, each an array of C strings with NULL for NULL. */
 extern List *scd2_execute_rows(const Scd2SqlOptions *options, const char *sql);
 
+/* Return the timestamptz that a query gives, or "none" for NULL or no row. */
+extern TimestampTz scd2_execute_time(const Scd2SqlOptions *options,
+									 const char *sql, TimestampTz none);
+
 /* Append a read-only query's rows to the result of InitMaterializedSRF(). */
 extern void scd2_return_rows(FunctionCallInfo fcinfo, const char *sql);
 

@@ -42,3 +42,16 @@ sql 'CREATE VIEW replayed AS
 assert_sql 'SELECT count(*) FROM replayed' 63366
 assert_sql 'SELECT count(*) FROM (TABLE copies EXCEPT ALL TABLE replayed) d' 0
 assert_sql 'SELECT count(*) FROM scd2_check()' 0
+
+# Restated in a shuffled order, they give the same history.
+sql >/dev/null <<'SQL'
+SET client_min_messages = warning;
+SELECT format('SET test.taken_at = %L', taken_at),
+	format($$SELECT FROM scd2_sync('shuffled', 'extract', key => 'symbol', at => %L,
+		restate => true)$$, taken_at)
+FROM copies GROUP BY taken_at ORDER BY md5(extract(epoch FROM taken_at)::text) \gexec
+SQL
+assert_sql "SELECT count(*) FILTER (WHERE a = b), count(*)
+	FROM (SELECT to_jsonb(m) - '_scd2_synced' AS a FROM members m) m
+	FULL JOIN (SELECT to_jsonb(s) - '_scd2_synced' AS b FROM shuffled s) s ON a = b" '814|814'
+assert_sql 'SELECT count(*) FROM scd2_check()' 0

@@ -1,37 +1,27 @@
 /*
  * diff.c
- *		Sorting the rows of source and target into kinds of change.
+ *		Deciding what a sync does with each row of its source and its target.
  *
- * The comparison runs as the caller, in one snapshot, and ends before
- * anything is written, so a source may read the target.  Messages may show
- * the source's values, since the caller has read them.
+ * The comparison runs as the caller, in one snapshot, and ends before anything
+ * is written, so a source may read the target.
  *
- * Memory: each kind of change that occurs has a sort of one work_mem.  A hash
- * join that spills returns its rows in many sweeps over the table; written in
- * the key's order instead, they visit each index page once.
+ * Memory: each action that occurs has a sort of one work_mem.  A hash join that
+ * spills returns its rows in many sweeps over the table; written in the key's
+ * order instead, they visit each index page once.
  */
 #include "postgres.h"
 
 #include "access/htup_details.h"
-#include "access/xact.h"
-#include "executor/spi.h"
+#include "catalog/pg_type.h"
 #include "funcapi.h"
-#include "load/sync/sync.h"
-#include "mb/pg_wchar.h"
 #include "miscadmin.h"
-#include "table/row.h"
-#include "util/names.h"
-#include "utils/builtins.h"
-#include "utils/guc.h"
-#include "utils/lsyscache.h"
-#include "utils/memutils.h"
 #include "utils/timestamp.h"
 #include "utils/typcache.h"
-#include "write/write.h"
+
+#include "load/sync/sync.h"
+#include "table/row.h"
 
 #define ROWS_PER_PROGRESS 10000
-#define MAX_NAMED_KEYS 10
-#define MAX_SHOWN_VALUE 64
 
 typedef struct Row
 {
@@ -41,14 +31,14 @@ typedef struct Row
 
 typedef struct Comparison
 {
-	DestReceiver receiver;
 	Scd2Sync *sync;
 	Scd2Diff *diff;
 	MemoryContext context;
-	MemoryContext row_context;
-	TupleTableSlot *slot;  /* for staging */
-	TimestampTz load_time; /* the latest that an undated change can have */
+	ErrorContextCallback *error_context; /* outside the query */
+	TupleTableSlot *slot;				 /* for staging */
 	bool packed;
+	Bitmapset *probed; /* the columns that is_unfilled() was asked about */
+	Bitmapset *unfilled;
 
 	/* The current row. */
 	Row fields;
@@ -61,13 +51,13 @@ typedef struct Comparison
 	 * grouping; a duplicate of any other shows as a match too many.
 	 */
 	bool count_target;
-	int64 counted_target;
+	int64 counted_target; /* by the query */
+	int64 joined_target;
 	TupleDesc key_desc;
 	int key_positions[INDEX_MAX_KEYS];
-	Tuplestorestate *keys; /* NULL if there can be no duplicate */
+	Datum key[INDEX_MAX_KEYS]; /* of the current row */
+	Tuplestorestate *keys;	   /* NULL if there can be no duplicate */
 
-	const char *null_column; /* of the first NULL key */
-	const char *null_row;
 	int64 erased;
 } Comparison;
 
@@ -75,6 +65,12 @@ static bool
 has_field(const Comparison *c, Scd2DiffField field)
 {
 	return !c->fields.nulls[field];
+}
+
+static bool
+flag_field(const Comparison *c, Scd2DiffField field)
+{
+	return has_field(c, field) && DatumGetBool(c->fields.values[field]);
 }
 
 /* -infinity if the field is NULL. */
@@ -85,19 +81,40 @@ time_field(const Comparison *c, Scd2DiffField field)
 								 DT_NOBEGIN;
 }
 
-static HeapTuple
-key_tuple(const Comparison *c, Row row)
+/* The next extract with a "match" that covers the current key, or NULL. */
+static const Scd2Extract *
+later_extract(const Comparison *c)
 {
-	Datum values[INDEX_MAX_KEYS];
-	bool nulls[INDEX_MAX_KEYS];
-
-	for (int i = 0; i < c->key_desc->natts; i++)
-	{
-		values[i] = row.values[c->key_positions[i]];
-		nulls[i] = row.nulls[c->key_positions[i]];
-	}
-	return heap_form_tuple(c->key_desc, values, nulls);
+	if (!has_field(c, SCD2_DIFF_LATER_EXTRACT))
+		return NULL;
+	return list_nth(c->sync->later,
+					DatumGetInt32(c->fields.values[SCD2_DIFF_LATER_EXTRACT]));
 }
+
+/* Call before raising an error, or its context would be the whole query. */
+static const Scd2Sync *
+leave_query(const Comparison *c)
+{
+	error_context_stack = c->error_context;
+	return c->sync;
+}
+
+static void
+copy_row(Row to, Row from, int natts)
+{
+	memcpy(to.values, from.values, natts * sizeof(Datum));
+	memcpy(to.nulls, from.nulls, natts * sizeof(bool));
+}
+
+static Row
+row_from(TupleTableSlot *slot, int offset)
+{
+	return (Row){slot->tts_values + offset, slot->tts_isnull + offset};
+}
+
+/*
+ * Staging a change.
+ */
 
 static Tuplesortstate *
 new_sort(const Comparison *c)
@@ -125,55 +142,90 @@ new_sort(const Comparison *c)
 	return sort;
 }
 
-static void
-copy_row(Row to, Row from, int natts)
+/* Until when the source's row holds, unless its key changes sooner. */
+static TimestampTz
+holds_until(const Comparison *c)
 {
-	memcpy(to.values, from.values, natts * sizeof(Datum));
-	memcpy(to.nulls, from.nulls, natts * sizeof(bool));
+	const Scd2Extract *later = later_extract(c);
+
+	return later ? Min(later->at, c->sync->until) : c->sync->until;
 }
 
-static Row
-row_from(TupleTableSlot *slot, int offset)
+/* Is anything known of the current key at or after the load's time? */
+static bool
+is_in_past(const Comparison *c)
 {
-	return (Row){slot->tts_values + offset, slot->tts_isnull + offset};
+	return c->sync->restating && (holds_until(c) != SCD2_OPEN_END ||
+								  flag_field(c, SCD2_DIFF_CHANGED_SINCE));
 }
 
+/* The row has room for the fields that follow its columns. */
 static void
-stage(Comparison *c, Scd2ChangeKind kind, Row row, int64 *count)
+stage_in_past(Comparison *c, Scd2SyncAction action, Row row)
+{
+	Datum *fields = row.values + c->diff->desc->natts;
+	TimestampTz from = c->sync->time;
+
+	if (action == SCD2_SYNC_DATED_UPDATE || action == SCD2_SYNC_DATED_INSERT)
+		from = Min(from, time_field(c, SCD2_DIFF_NEW_UPDATED_AT));
+	fields[SCD2_PAST_FROM] = TimestampTzGetDatum(from);
+	fields[SCD2_PAST_UNTIL] = TimestampTzGetDatum(holds_until(c));
+	fields[SCD2_PAST_ABSENT] = BoolGetDatum(action == SCD2_SYNC_DELETE);
+	tuplestore_putvalues(c->diff->past, c->diff->past_desc, row.values,
+						 row.nulls);
+}
+
+/* Add a row to those that an action is to be taken on, and count it. */
+static void
+stage(Comparison *c, Scd2SyncAction action, Row row, int64 *count)
 {
 	(*count)++;
-	if (c->sync->dry_run)
+	if (c->sync->request.dry_run)
 		return;
-	if (c->diff->changes[kind] == NULL)
-		c->diff->changes[kind] = new_sort(c);
+	if (is_in_past(c))
+	{
+		stage_in_past(c, action, row);
+		return;
+	}
 
+	if (c->diff->changes[action] == NULL)
+		c->diff->changes[action] = new_sort(c);
 	ExecClearTuple(c->slot);
 	copy_row(row_from(c->slot, 0), row, c->diff->desc->natts);
-	tuplesort_puttupleslot(c->diff->changes[kind],
+	tuplesort_puttupleslot(c->diff->changes[action],
 						   ExecStoreVirtualTuple(c->slot));
 }
 
 static void
-skip(Comparison *c, Row row, const char *reason)
+skip(Comparison *c, const char *reason)
 {
-	Datum key[INDEX_MAX_KEYS];
-
-	for (int i = 0; i < c->key_desc->natts; i++)
-		key[i] = row.values[c->key_positions[i]];
-	scd2_load_skip(c->sync->load, c->key_desc, key, reason);
+	scd2_load_skip(c->sync->load, c->key_desc, c->key, reason);
 	c->diff->counts.skipped++;
 }
 
-/* Only updated_at can put a key's last change after the load's time. */
+/*
+ * Stage a change at the load's time, which must follow the key's last change.
+ * That is no fault of the load if updated_at put that change in the future.
+ */
 static void
-stage_undated(Comparison *c, Scd2ChangeKind kind, Row row, TimestampTz boundary,
-			  int64 *count)
+stage_undated(Comparison *c, Scd2SyncAction action, Row row,
+			  TimestampTz last_change, int64 *count)
 {
-	if (c->sync->updated_at != NULL && boundary > c->load_time)
-		skip(c, row, "the key last changed after the time of the load");
+	if (last_change > c->sync->time && c->sync->updated_at != NULL)
+		skip(c, "the key last changed after the time of the load");
+	else if (c->sync->supplied &&
+			 (last_change > c->sync->time ||
+			  (last_change == c->sync->time && c->sync->time_taken)))
+		scd2_sync_refuse_early(leave_query(c),
+							   scd2_sync_show_key(c->sync, c->key),
+							   last_change);
 	else
-		stage(c, kind, row, count);
+		stage(c, action, row, count);
 }
+
+/*
+ * Deciding on a key.
+ */
 
 static bool
 skip_if_out_of_range(Comparison *c)
@@ -183,26 +235,30 @@ skip_if_out_of_range(Comparison *c)
 	if (!has_field(c, SCD2_DIFF_NEW_UPDATED_AT) ||
 		(!TIMESTAMP_NOT_FINITE(time) && time < SCD2_OPEN_END))
 		return false;
-	skip(c, c->new, "updated_at is out of range");
+	skip(c, "updated_at is out of range");
 	return true;
 }
 
-/* Up to the horizon, a key may have had versions that are now pruned. */
+/*
+ * A key that only the source has starts at its updated_at, if that is after it
+ * last left.  Up to the horizon, it may have had versions that are now pruned.
+ */
 static void
 new_key(Comparison *c)
 {
 	TimestampTz last_end = time_field(c, SCD2_DIFF_LAST_END);
+	int64 *count = &c->diff->counts.inserted;
 
 	if (skip_if_out_of_range(c))
 		return;
 	if (time_field(c, SCD2_DIFF_NEW_UPDATED_AT) >
 		Max(last_end, c->sync->settings.horizon))
-		stage(c, SCD2_CHANGE_DATED_INSERT, c->new, &c->diff->counts.inserted);
+		stage(c, SCD2_SYNC_DATED_INSERT, c->new, count);
 	else
-		stage_undated(c, SCD2_CHANGE_INSERT, c->new, last_end,
-					  &c->diff->counts.inserted);
+		stage_undated(c, SCD2_SYNC_INSERT, c->new, last_end, count);
 }
 
+/* A key that only the target has is deleted, for which the key is enough. */
 static void
 missing_key(Comparison *c)
 {
@@ -211,38 +267,38 @@ missing_key(Comparison *c)
 	foreach(cell, c->sync->columns)
 		if (!((Scd2SyncColumn *) lfirst(cell))->key)
 			c->old.nulls[foreach_current_index(cell)] = true;
-	stage_undated(c, SCD2_CHANGE_DELETE, c->old, time_field(c, SCD2_DIFF_START),
+	stage_undated(c, SCD2_SYNC_DELETE, c->old, time_field(c, SCD2_DIFF_START),
 				  &c->diff->counts.deleted);
 }
 
 /*
- * A version that began at a load's time can be later than the next
- * updated_at, which then cannot date its successor.
+ * A changed row starts at its updated_at, if that has advanced and is after the
+ * start of a version that began at a load's time.  If updated_at has not
+ * advanced, the row is skipped, unless the change counts regardless.
  */
 static void
-changed_row(Comparison *c)
+changed_row(Comparison *c, bool regardless)
 {
 	TimestampTz time = time_field(c, SCD2_DIFF_NEW_UPDATED_AT);
 	TimestampTz start = time_field(c, SCD2_DIFF_START);
+	bool advanced = time > time_field(c, SCD2_DIFF_OLD_UPDATED_AT);
+	int64 *count = &c->diff->counts.updated;
 
-	if (c->sync->updated_at == NULL)
-		stage(c, SCD2_CHANGE_UPDATE, c->new, &c->diff->counts.updated);
-	else if (!has_field(c, SCD2_DIFF_NEW_UPDATED_AT))
-		skip(c, c->new, "the row changed, but updated_at is null");
-	else if (skip_if_out_of_range(c))
+	if (skip_if_out_of_range(c))
 		return;
-	else if (time <= time_field(c, SCD2_DIFF_OLD_UPDATED_AT))
-		skip(c, c->new, "the row changed, but updated_at did not advance");
-	else if (time > start)
-		stage(c, SCD2_CHANGE_DATED_UPDATE, c->new, &c->diff->counts.updated);
+	if (advanced && time > start)
+		stage(c, SCD2_SYNC_DATED_UPDATE, c->new, count);
+	else if (advanced || regardless || c->sync->updated_at == NULL)
+		stage_undated(c, SCD2_SYNC_UPDATE, c->new, start, count);
+	else if (has_field(c, SCD2_DIFF_NEW_UPDATED_AT))
+		skip(c, "the row changed, but updated_at did not advance");
 	else
-		stage_undated(c, SCD2_CHANGE_UPDATE, c->new, start,
-					  &c->diff->counts.updated);
+		skip(c, "the row changed, but updated_at is null");
 }
 
-/* A stale or absurd updated_at must not replace the one that rows must pass. */
+/* Is the source's row no older than the target's, as far as updated_at says? */
 static bool
-may_refresh(const Comparison *c)
+is_up_to_date(const Comparison *c)
 {
 	TimestampTz time = time_field(c, SCD2_DIFF_NEW_UPDATED_AT);
 
@@ -250,112 +306,131 @@ may_refresh(const Comparison *c)
 		   time < SCD2_OPEN_END;
 }
 
+/*
+ * Has no active row a value in this column yet?  Then the column is new,
+ * whoever added it, and its values must not wait for another change.
+ */
+static bool
+is_unfilled(Comparison *c, int i)
+{
+	const Scd2SyncColumn *column = list_nth(c->sync->columns, i);
+
+	if (!bms_is_member(i, c->probed))
+	{
+		Scd2SqlOptions options = {0};
+		MemoryContext old = MemoryContextSwitchTo(c->context);
+
+		c->probed = bms_add_member(c->probed, i);
+		if (column->attnum == 0 ||
+			scd2_execute(&options, scd2_sync_has_values_query(c->sync, column,
+															  &options)) == 0)
+			c->unfilled = bms_add_member(c->unfilled, i);
+		MemoryContextSwitchTo(old);
+	}
+	return bms_is_member(i, c->unfilled);
+}
+
+/* Compare the two rows of a key that both sides have. */
 static void
 matched_key(Comparison *c)
 {
+	const Scd2Sync *sync = c->sync;
+	bool selective = sync->updated_at != NULL || !sync->checks_all;
 	bool changed = false;
-	bool stale = false;
+	bool filled = false;
+	bool refreshed = false;
+	bool unchecked = false; /* writing the row would make a version */
 	ListCell *cell;
 
-	foreach(cell, c->sync->columns)
+	foreach(cell, sync->columns)
 	{
 		const Scd2SyncColumn *column = lfirst(cell);
 		int i = foreach_current_index(cell);
 
-		if (column->source_name == NULL)
+		if (column->from == 0)
 		{
 			c->new.values[i] = c->old.values[i];
 			c->new.nulls[i] = false;
+			continue;
 		}
-		else if ((column->spared || column->checked || column->refreshed) &&
-				 !scd2_same_image(TupleDescAttr(c->diff->desc, i),
-								  c->new.values[i], c->new.nulls[i],
-								  c->old.values[i], c->old.nulls[i]))
-		{
-			changed |= column->checked;
-			stale |= column->refreshed;
-			c->diff->differs[i] = true;
-		}
+		if (scd2_same_image(TupleDescAttr(c->diff->desc, i), c->new.values[i],
+							c->new.nulls[i], c->old.values[i], c->old.nulls[i]))
+			continue;
+
+		c->diff->differs[i] = true;
+		if (selective && column->tracked && c->old.nulls[i] &&
+			is_unfilled(c, i))
+			filled = true;
+		else if (column->checked)
+			changed = true;
+		else if (!column->tracked)
+			refreshed |= sync->checks_all ||
+						 (c->old.nulls[i] && is_unfilled(c, i));
+		else
+			unchecked = true;
 	}
 
-	if (changed)
-		changed_row(c);
-	else if (stale && may_refresh(c))
-		stage(c, SCD2_CHANGE_REFRESH, c->new, &c->diff->counts.unchanged);
+	if (changed || filled)
+		changed_row(c, sync->request.check_columns != NIL ||
+						   (!changed && is_up_to_date(c)));
+	else if (refreshed && !unchecked && is_up_to_date(c) && !is_in_past(c))
+		stage(c, SCD2_SYNC_REFRESH, c->new, &c->diff->counts.unchanged);
 	else
 		c->diff->counts.unchanged++;
 }
 
-/* The first n values of a row, as core's messages show them. */
-static char *
-show_values(HeapTuple tuple, TupleDesc desc, int n)
+/* Set c->key from a row. */
+static void
+take_key(Comparison *c, Row row)
 {
-	StringInfo text = makeStringInfo();
-
-	for (int i = 1; i <= n; i++)
-	{
-		const char *value = SPI_getvalue(tuple, desc, i);
-		int length;
-
-		value = value ? value : "null";
-		length = pg_mbcliplen(value, (int) strlen(value), MAX_SHOWN_VALUE);
-		appendStringInfo(text, "%s%.*s%s", i > 1 ? ", " : "", length, value,
-						 value[length] ? "..." : "");
-	}
-	return text->data;
-}
-
-/* False for a NULL key, which ends the comparison. */
-static bool
-note_key(Comparison *c)
-{
-	TupleDesc desc = c->diff->desc;
-
 	for (int i = 0; i < c->key_desc->natts; i++)
 	{
-		if (!c->new.nulls[c->key_positions[i]])
-			continue;
-		c->null_column = NameStr(TupleDescAttr(c->key_desc, i)->attname);
-		c->null_row = MemoryContextStrdup(
-			c->context,
-			show_values(heap_form_tuple(desc, c->new.values, c->new.nulls),
-						desc, desc->natts));
-		return false;
+		c->key[i] = row.values[c->key_positions[i]];
+		if (row.nulls[c->key_positions[i]])
+			scd2_sync_refuse_null_key(
+				leave_query(c), NameStr(TupleDescAttr(c->key_desc, i)->attname),
+				row.values, row.nulls);
 	}
-	if (c->keys != NULL && !(c->count_target && has_field(c, SCD2_DIFF_START)))
-		tuplestore_puttuple(c->keys, key_tuple(c, c->new));
-	return true;
 }
 
+/* Decide on the current row, after the checks that every row gets. */
 static void
 classify(Comparison *c)
 {
+	static const bool no_nulls[INDEX_MAX_KEYS];
+	bool in_source = has_field(c, SCD2_DIFF_IN_SOURCE);
 	bool in_target = has_field(c, SCD2_DIFF_START);
+	bool outside = flag_field(c, SCD2_DIFF_OUTSIDE);
 
-	c->diff->target_rows += in_target;
-	if (!has_field(c, SCD2_DIFF_IN_SOURCE))
-	{
-		missing_key(c);
-		return;
-	}
-
-	if (++c->diff->source_rows % ROWS_PER_PROGRESS == 0)
+	c->joined_target += in_target;
+	c->diff->target_rows += in_target && !outside;
+	if (in_source && ++c->diff->source_rows % ROWS_PER_PROGRESS == 0)
 		scd2_load_progress(c->sync->load, "comparing rows",
 						   c->diff->source_rows);
-	if (has_field(c, SCD2_DIFF_ERASED) &&
-		DatumGetBool(c->fields.values[SCD2_DIFF_ERASED]))
-	{
+	if (flag_field(c, SCD2_DIFF_ERASED))
 		c->erased++;
+	if (flag_field(c, SCD2_DIFF_ERASED) || (outside && !in_source))
 		return;
-	}
 
-	if (!c->sync->settings.keyless && !note_key(c))
-		return;
-	if (in_target)
+	if (!c->sync->restating && later_extract(c) != NULL)
+		scd2_sync_refuse_late(leave_query(c), later_extract(c));
+	if (in_target || !c->sync->settings.keyless)
+		take_key(c, in_target ? c->old : c->new);
+	if (c->keys != NULL && in_source && !(c->count_target && in_target))
+		tuplestore_putvalues(c->keys, c->key_desc, c->key,
+							 unconstify(bool *, &no_nulls[0]));
+
+	if (!in_source)
+		missing_key(c);
+	else if (in_target)
 		matched_key(c);
 	else
 		new_key(c);
 }
+
+/*
+ * Running the query.
+ */
 
 static void
 unpack(Datum record, Row row)
@@ -371,15 +446,13 @@ unpack(Datum record, Row row)
 }
 
 /* The rows are copied from the slot because classify() writes to them. */
-static bool
-receive_row(TupleTableSlot *slot, DestReceiver *receiver)
+static void
+receive_row(TupleTableSlot *slot, void *arg)
 {
-	Comparison *c = (Comparison *) receiver;
-	MemoryContext caller = MemoryContextSwitchTo(c->row_context);
+	Comparison *c = arg;
 	int natts = c->diff->desc->natts;
 	Row old = row_from(slot, SCD2_NUM_DIFF_FIELDS + natts);
 
-	slot_getallattrs(slot);
 	c->fields = row_from(slot, 0);
 	copy_row(c->new, row_from(slot, SCD2_NUM_DIFF_FIELDS), natts);
 	if (c->packed)
@@ -389,90 +462,62 @@ receive_row(TupleTableSlot *slot, DestReceiver *receiver)
 	if (c->count_target)
 		c->counted_target =
 			DatumGetInt64(c->fields.values[SCD2_DIFF_TARGET_ROWS]);
-
 	classify(c);
-	MemoryContextSwitchTo(caller);
-	MemoryContextReset(c->row_context);
-	return c->null_column == NULL;
-}
-
-static void
-start_receiving(DestReceiver *receiver, int operation, TupleDesc desc)
-{
-}
-
-static void
-stop_receiving(DestReceiver *receiver)
-{
-}
-
-static TupleDesc
-describe_columns(const List *columns)
-{
-	TupleDesc desc = CreateTemplateTupleDesc(list_length(columns));
-	ListCell *cell;
-
-	foreach(cell, columns)
-	{
-		const Scd2SyncColumn *column = lfirst(cell);
-		AttrNumber attnum = (AttrNumber) (foreach_current_index(cell) + 1);
-
-		/* No typmod, so that writing a value checks its length. */
-		TupleDescInitEntry(desc, attnum, column->name, column->type.oid, -1, 0);
-		TupleDescInitEntryCollation(desc, attnum, column->collation);
-	}
-	return desc;
 }
 
 static Row
-new_row(int natts)
+new_row(const Scd2Sync *sync)
 {
-	return (Row){palloc(natts * sizeof(Datum)), palloc(natts * sizeof(bool))};
+	int natts = list_length(sync->columns) + SCD2_NUM_PAST_FIELDS;
+
+	return (Row){palloc(natts * sizeof(Datum)), palloc0(natts * sizeof(bool))};
 }
 
-/* Unless supplied, the transaction's instant can move up to the clock. */
-static TimestampTz
-latest_load_time(const Scd2Sync *sync)
+static Scd2Diff
+empty_diff(const Scd2Sync *sync)
 {
-	TimestampTz now = GetCurrentTimestamp();
-	TimestampTz time;
+	int natts = list_length(sync->columns);
+	Scd2Diff diff = {.desc = scd2_sync_describe(sync->columns, 0),
+					 .differs = palloc0(natts * sizeof(bool))};
 
-	if (!TIMESTAMP_IS_NOBEGIN(sync->at))
-		return sync->at;
-	time = sync->table ? scd2_current_time(sync->table->relid) : now;
-	return time < GetCurrentTransactionStartTimestamp() ? time : Max(time, now);
+	if (!sync->restating)
+		return diff;
+	diff.past = tuplestore_begin_heap(false, false, work_mem);
+	diff.past_desc = scd2_sync_describe(sync->columns, SCD2_NUM_PAST_FIELDS);
+	for (int field = 0; field < SCD2_NUM_PAST_FIELDS; field++)
+		TupleDescInitEntry(diff.past_desc, (AttrNumber) (natts + field + 1),
+						   NULL,
+						   field == SCD2_PAST_ABSENT ? BOOLOID : TIMESTAMPTZOID,
+						   -1, 0);
+	return diff;
 }
 
+/* Start with no differences, and run the comparison. */
 static void
-begin_comparison(Comparison *c, Scd2Sync *sync, bool group_all_keys)
+compare(Comparison *c, Scd2Sync *sync, bool group_all_keys)
 {
 	bool may_repeat = !sync->settings.keyless && !sync->source_is_unique;
+
+	/* The query's cost is in its join, which compiling does not make faster. */
+	Scd2SqlOptions options = {.snapshot = SCD2_NEXT_SNAPSHOT, .no_jit = true};
 	ListCell *cell;
 
-	sync->diff = (Scd2Diff){
-		.desc = describe_columns(sync->columns),
-		.differs = palloc0(list_length(sync->columns) * sizeof(bool)),
-	};
+	sync->diff = empty_diff(sync);
 	*c = (Comparison){
-		.receiver = {receive_row, start_receiving, stop_receiving,
-					 stop_receiving, DestTuplestore},
 		.sync = sync,
 		.diff = &sync->diff,
 		.context = CurrentMemoryContext,
+		.error_context = error_context_stack,
 		.slot = MakeSingleTupleTableSlot(sync->diff.desc, &TTSOpsVirtual),
-		.load_time = latest_load_time(sync),
 		.packed = scd2_sync_query_packs(sync),
-		.new = new_row(sync->diff.desc->natts),
-		.old = new_row(sync->diff.desc->natts),
+		.new = new_row(sync),
+		.old = new_row(sync),
 		.count_target = may_repeat && !group_all_keys && sync->table != NULL &&
-						sync->hard_deletes != SCD2_DELETES_IGNORE,
-		.key_desc = BlessTupleDesc(describe_columns(sync->key)),
+						sync->request.hard_deletes != SCD2_DELETES_IGNORE,
+		.key_desc = BlessTupleDesc(scd2_sync_describe(sync->key, 0)),
 		.keys = may_repeat ? tuplestore_begin_heap(false, false, work_mem) :
 							 NULL,
 	};
-	c->row_context = AllocSetContextCreate(CurrentMemoryContext,
-										   "scd2 sync row",
-										   ALLOCSET_DEFAULT_SIZES);
 	foreach(cell, sync->key)
 	{
 		int *position = &c->key_positions[foreach_current_index(cell)];
@@ -480,82 +525,22 @@ begin_comparison(Comparison *c, Scd2Sync *sync, bool group_all_keys)
 		while (list_nth(sync->columns, *position) != lfirst(cell))
 			(*position)++;
 	}
-}
 
-/* The query's cost is in its join, which compiling does not make faster. */
-static void
-run_comparison(Comparison *c)
-{
-	SPIExecuteOptions options = {.dest = &c->receiver};
-	char *sql = scd2_sync_query(c->sync, c->count_target);
-	int guc_level = NewGUCNestLevel();
-
-	(void) set_config_option("jit", "off", PGC_USERSET, PGC_S_SESSION,
-							 GUC_ACTION_SAVE, true, 0, false);
-	scd2_load_progress(c->sync->load, "comparing rows", -1);
-	SPI_connect();
-	if (SPI_execute_extended(sql, &options) < 0)
-		elog(ERROR, "could not execute \"%s\"", sql);
-	SPI_finish();
-	AtEOXact_GUC(false, guc_level);
-	MemoryContextDelete(c->row_context);
+	scd2_load_progress(sync->load, "comparing rows", -1);
+	scd2_execute_each(&options,
+					  scd2_sync_query(sync, c->count_target, &options),
+					  receive_row, c);
 	ExecDropSingleTupleTableSlot(c->slot);
-
-	if (c->null_column != NULL)
-		ereport(ERROR, errcode(ERRCODE_NOT_NULL_VIOLATION),
-				errmsg("null value in key column \"%s\" of source \"%s\"",
-					   c->null_column, c->sync->source->name),
-				errdetail("Failing row contains (%s).", c->null_row),
-				errhint("Load from a view that leaves such rows out."));
-}
-
-/* The rows of SPI's result are a key, its count and the number of such keys. */
-static void
-report_duplicates(const Comparison *c, const char *key_names)
-{
-	TupleDesc desc = SPI_tuptable->tupdesc;
-	int nkeys = c->key_desc->natts;
-	StringInfo list = makeStringInfo();
-
-	for (uint64 i = 0; i < SPI_processed; i++)
-		appendStringInfo(list, "%s(%s)=(%s) in %s rows", i > 0 ? ", " : "",
-						 key_names,
-						 show_values(SPI_tuptable->vals[i], desc, nkeys),
-						 SPI_getvalue(SPI_tuptable->vals[i], desc, nkeys + 1));
-	ereport(ERROR, errcode(ERRCODE_UNIQUE_VIOLATION),
-			errmsg("duplicate key in source \"%s\"", c->sync->source->name),
-			errdetail("Duplicated keys (%s in all): %s.",
-					  SPI_getvalue(SPI_tuptable->vals[0], desc, nkeys + 2),
-					  list->data),
-			errhint("Load from a view with one row for each key, or use "
-					"scd2_apply() for a source with many dated rows a key."));
-}
-
-static void
-refuse_duplicates(const Comparison *c)
-{
-	char *key = scd2_quoted_names(scd2_sync_names(c->sync->key));
-
-	scd2_load_progress(c->sync->load, "checking keys", -1);
-	SPI_connect();
-	scd2_execute_staged(
-		psprintf("SELECT %s, pg_catalog.count(*),"
-				 " pg_catalog.count(*) OVER () FROM staged GROUP BY %s"
-				 " HAVING pg_catalog.count(*) OPERATOR(pg_catalog.>) 1"
-				 " ORDER BY 1 LIMIT %d",
-				 key, key, MAX_NAMED_KEYS),
-		c->keys, c->key_desc, (double) tuplestore_tuple_count(c->keys));
-	if (SPI_processed > 0)
-		report_duplicates(c, key);
-	SPI_finish();
 }
 
 void
 scd2_sync_release(Scd2Diff *diff)
 {
-	for (int kind = 0; kind < SCD2_NUM_CHANGE_KINDS; kind++)
-		if (diff->changes[kind] != NULL)
-			tuplesort_end(diff->changes[kind]);
+	for (int action = 0; action < SCD2_NUM_SYNC_ACTIONS; action++)
+		if (diff->changes[action] != NULL)
+			tuplesort_end(diff->changes[action]);
+	if (diff->past != NULL)
+		tuplestore_end(diff->past);
 }
 
 void
@@ -563,24 +548,19 @@ scd2_sync_compare(Scd2Sync *sync)
 {
 	Comparison c;
 
-	begin_comparison(&c, sync, false);
-	run_comparison(&c);
+	compare(&c, sync, false);
 
 	/* Some key matched twice.  Naming it takes a second look. */
-	if (c.count_target && c.counted_target != sync->diff.target_rows)
+	if (c.count_target && c.counted_target != c.joined_target)
 	{
-		int64 target_rows = c.counted_target;
-
 		tuplestore_end(c.keys);
 		scd2_sync_release(&sync->diff);
 		scd2_load_clear_warnings(sync->load);
-		begin_comparison(&c, sync, true);
-		run_comparison(&c);
-		sync->diff.target_rows = target_rows;
+		compare(&c, sync, true);
 	}
 	if (c.keys != NULL)
 	{
-		refuse_duplicates(&c);
+		scd2_sync_refuse_duplicates(sync, c.keys, c.key_desc);
 		tuplestore_end(c.keys);
 	}
 

@@ -26,6 +26,7 @@ scd2_base_type(Form_pg_attribute attr)
 	return type;
 }
 
+/* The higher of two limits, where -1 means none. */
 static int32
 longer(int32 a, int32 b)
 {
@@ -67,6 +68,7 @@ number_limits(Scd2Type type, int *whole, int *scale)
 	return true;
 }
 
+/* The integer or numeric type with enough digits on both sides of the point. */
 static Scd2Type
 wider_exact_number(Scd2Type target, Scd2Type source)
 {
@@ -90,6 +92,7 @@ wider_exact_number(Scd2Type target, Scd2Type source)
 					  ((precision << 16) | (scale[0] & 0x7ff)) + VARHDRSZ};
 }
 
+/* For an exact target.  float8 holds every int4, but not every int8. */
 static Scd2Type
 wider_number(Scd2Type target, Scd2Type source)
 {
@@ -141,14 +144,13 @@ wider_scalar(Scd2Type target, Scd2Type source)
 	return target;
 }
 
-/* An array's typmod is that of its elements. */
+/* The type of an array's elements, which have its typmod. */
 static Scd2Type
 element_of(Scd2Type type)
 {
 	return (Scd2Type){get_element_type(type.oid), type.typmod};
 }
 
-/* The narrowest type that holds the values of both; else the target's. */
 Scd2Type
 scd2_wider_type(Scd2Type target, Scd2Type source)
 {
@@ -163,7 +165,6 @@ scd2_wider_type(Scd2Type target, Scd2Type source)
 	return (Scd2Type){target.oid, element.typmod};
 }
 
-/* As INSERT would, but text is also parsed as any type. */
 bool
 scd2_can_convert(Scd2Type source, Scd2Type target)
 {
@@ -176,7 +177,7 @@ scd2_can_convert(Scd2Type source, Scd2Type target)
 							   COERCION_ASSIGNMENT);
 }
 
-/* An explicit cast cuts a string to length in silence. */
+/* Might an explicit cast cut a string to length?  It does so in silence. */
 static bool
 cast_may_cut(Scd2Type from, Scd2Type to)
 {
@@ -193,9 +194,10 @@ cast_may_cut(Scd2Type from, Scd2Type to)
 }
 
 /*
- * Where a cast may cut, the length is left to the INSERT or UPDATE, which
- * raises an error.  But char(n) must be padded before it is compared, so its
- * length function is called here, as an assignment would call it.
+ * SQL that converts a value.  Where a cast may cut, the length is left to the
+ * INSERT or UPDATE, which raises an error.  But char(n) must be padded before
+ * it is compared, so its length function is called here, as an assignment would
+ * call it.
  */
 char *
 scd2_conversion_sql(const char *value, Scd2Type from, Scd2Type to)

@@ -1,10 +1,11 @@
 /*
  * write.c
- *		Writing the differences to the target.
+ *		Writing a sync's changes to the present.
  *
  * These are ordinary statements, run as the caller, so the table's triggers
  * make the versions, and its constraints and users' triggers all apply.  The
- * caller has locked other writers out.
+ * caller has locked other writers out.  Where the table is a destination, they
+ * go to its source.
  *
  * Memory: the server keeps a statement's AFTER events in memory until it ends,
  * so the rows go in batches.
@@ -12,7 +13,6 @@
 #include "postgres.h"
 
 #include "access/table.h"
-#include "executor/spi.h"
 #include "load/sync/sync.h"
 #include "miscadmin.h"
 #include "util/names.h"
@@ -22,34 +22,17 @@
 
 #define BATCH_ROWS 10000
 
-void
-scd2_execute_staged(const char *sql, Tuplestorestate *rows, TupleDesc desc,
-					double estimate)
-{
-	EphemeralNamedRelationData staged = {
-		.md = {.name = "staged",
-			   .tupdesc = desc,
-			   .enrtype = ENR_NAMED_TUPLESTORE,
-			   .enrtuples = estimate},
-		.reldata = rows,
-	};
-
-	if (SPI_register_relation(&staged) < 0 || SPI_execute(sql, false, 0) < 0 ||
-		SPI_unregister_relation(staged.md.name) < 0)
-		elog(ERROR, "could not execute \"%s\"", sql);
-}
-
 static char *
 delete_sql(const Scd2Sync *sync)
 {
 	return psprintf("DELETE FROM %s t USING staged s WHERE %s",
-					scd2_live_sql(sync->table),
+					scd2_written_sql(sync->table),
 					scd2_sync_same_key_sql(sync, "t", "s"));
 }
 
 /*
- * Leaving the key alone spares the triggers that watch it; and an identity
- * column cannot be set even to the value that it has.
+ * The key and identity columns are set only if need be: triggers may watch the
+ * one, and the other cannot be set even to the value that it has.
  */
 static char *
 update_sql(const Scd2Sync *sync)
@@ -62,12 +45,13 @@ update_sql(const Scd2Sync *sync)
 		const Scd2SyncColumn *column = lfirst(cell);
 		const char *name = quote_identifier(column->name);
 
-		if (!column->spared || sync->diff.differs[foreach_current_index(cell)])
+		if (!column->set_if_differs ||
+			sync->diff.differs[foreach_current_index(cell)])
 			appendStringInfo(list, "%s%s = s.%s", list->len > 0 ? ", " : "",
 							 name, name);
 	}
 	return psprintf("UPDATE %s t SET %s FROM staged s WHERE %s",
-					scd2_live_sql(sync->table), list->data,
+					scd2_written_sql(sync->table), list->data,
 					scd2_sync_same_key_sql(sync, "t", "s"));
 }
 
@@ -80,10 +64,11 @@ insert_sql(const Scd2Sync *sync)
 
 	return psprintf("INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE"
 					" SELECT %s FROM staged",
-					scd2_qualified_name(sync->table->relid), names, names);
+					scd2_qualified_name(scd2_written_table(sync->table)), names,
+					names);
 }
 
-/* NULL when no row is left. */
+/* The next rows of a sort, up to a limit; NULL when none is left. */
 static Tuplestorestate *
 next_batch(Tuplesortstate *rows, TupleTableSlot *slot, int64 limit)
 {
@@ -99,15 +84,16 @@ next_batch(Tuplesortstate *rows, TupleTableSlot *slot, int64 limit)
 	return batch;
 }
 
+/* The statement for an action, and its name in progress reports. */
 static char *
-statement_for(const Scd2Sync *sync, Scd2ChangeKind kind, const char **phase)
+statement_for(const Scd2Sync *sync, Scd2SyncAction action, const char **phase)
 {
-	if (kind == SCD2_CHANGE_DELETE)
+	if (action == SCD2_SYNC_DELETE)
 	{
 		*phase = "deleting rows";
 		return delete_sql(sync);
 	}
-	if (kind == SCD2_CHANGE_INSERT || kind == SCD2_CHANGE_DATED_INSERT)
+	if (action == SCD2_SYNC_INSERT || action == SCD2_SYNC_DATED_INSERT)
 	{
 		*phase = "inserting rows";
 		return insert_sql(sync);
@@ -117,26 +103,29 @@ statement_for(const Scd2Sync *sync, Scd2ChangeKind kind, const char **phase)
 }
 
 /*
- * The planner is told of one row, so that it looks each key up.  Told the
- * truth, it might scan the whole table once for every batch.
+ * Run an action's statement on its rows, a batch at a time.  The planner is
+ * told of one row, so that it looks each key up.  Told the truth, it might scan
+ * the whole table once for every batch.
  */
 static void
-write_batches(Scd2Sync *sync, Scd2ChangeKind kind, int64 batch_rows)
+write_batches(Scd2Sync *sync, Scd2SyncAction action, int64 batch_rows)
 {
 	TupleDesc desc = sync->diff.desc;
 	TupleTableSlot *slot = MakeSingleTupleTableSlot(desc, &TTSOpsMinimalTuple);
 	const char *phase;
-	const char *sql = statement_for(sync, kind, &phase);
+	const char *sql = statement_for(sync, action, &phase);
 	Tuplestorestate *batch;
 	int64 done = 0;
 
-	tuplesort_performsort(sync->diff.changes[kind]);
-	while ((batch = next_batch(sync->diff.changes[kind], slot, batch_rows)))
+	tuplesort_performsort(sync->diff.changes[action]);
+	while ((batch = next_batch(sync->diff.changes[action], slot, batch_rows)))
 	{
+		Scd2SqlOptions options = {.snapshot = SCD2_NEXT_SNAPSHOT,
+								  .table_rows = 1};
+
 		scd2_load_progress(sync->load, phase, done);
-		SPI_connect();
-		scd2_execute_staged(sql, batch, desc, 1);
-		SPI_finish();
+		scd2_add_table(&options, "staged", batch, desc);
+		scd2_execute(&options, sql);
 		done += tuplestore_tuple_count(batch);
 		tuplestore_end(batch);
 	}
@@ -144,19 +133,20 @@ write_batches(Scd2Sync *sync, Scd2ChangeKind kind, int64 batch_rows)
 }
 
 static void
-write_kind(Scd2Sync *sync, Scd2ChangeKind kind, int64 batch_rows)
+write_action(Scd2Sync *sync, Scd2SyncAction action, int64 batch_rows)
 {
-	bool dated = kind == SCD2_CHANGE_DATED_UPDATE ||
-				 kind == SCD2_CHANGE_DATED_INSERT;
+	bool dated = action == SCD2_SYNC_DATED_UPDATE ||
+				 action == SCD2_SYNC_DATED_INSERT;
 
-	if (sync->diff.changes[kind] == NULL)
+	if (sync->diff.changes[action] == NULL)
 		return;
 	scd2_begin_override(sync->table, dated ? sync->updated_at->name : NULL,
-						sync->at);
-	write_batches(sync, kind, batch_rows);
+						sync->request.at);
+	write_batches(sync, action, batch_rows);
 	scd2_end_override();
 }
 
+/* Has the table a foreign key to itself? */
 static bool
 refers_to_itself(Oid relid)
 {
@@ -178,10 +168,10 @@ refers_to_itself(Oid relid)
 void
 scd2_sync_write(Scd2Sync *sync)
 {
-	if (refers_to_itself(sync->table->relid))
-		for (int kind = SCD2_NUM_CHANGE_KINDS - 1; kind >= 0; kind--)
-			write_kind(sync, kind, PG_INT64_MAX);
+	if (refers_to_itself(scd2_written_table(sync->table)))
+		for (int action = SCD2_NUM_SYNC_ACTIONS - 1; action >= 0; action--)
+			write_action(sync, action, PG_INT64_MAX);
 	else
-		for (int kind = 0; kind < SCD2_NUM_CHANGE_KINDS; kind++)
-			write_kind(sync, kind, BATCH_ROWS);
+		for (int action = 0; action < SCD2_NUM_SYNC_ACTIONS; action++)
+			write_action(sync, action, BATCH_ROWS);
 }
