@@ -107,6 +107,12 @@ find_keys(Erasure *erasure)
 				 replaced ? psprintf(" UNION %s", replaced) : ""),
 		erasure->keys);
 
+	if (erasure->plan.source_match != NULL)
+		found += scd2_execute_into(
+			&erasure->sql,
+			psprintf("SELECT %s FROM %s v WHERE %s EXCEPT TABLE " KEYS, key,
+					 erasure->plan.source, erasure->plan.source_match),
+			erasure->keys);
 	erasure->nkeys += (int64) found;
 	return found > 0;
 }
@@ -143,6 +149,12 @@ lock_keys(Erasure *erasure)
 
 	do
 	{
+		/* A writer locks a source's row before its destination's. */
+		if (erasure->plan.source != NULL)
+			query(erasure,
+				  psprintf("SELECT FROM %s v WHERE %s FOR %sUPDATE OF v",
+						   erasure->plan.source, has_erased_key(erasure),
+						   erasure->replace ? "NO KEY " : ""));
 		stable = lock_live_rows(erasure);
 		stable &= !find_keys(erasure);
 	} while (!stable);
@@ -175,9 +187,6 @@ erase_live(const Erasure *erasure)
 	int context;
 	int64 rows;
 
-	if (erasure->replace != NULL && erasure->plan.live_set == NIL)
-		return 0;
-
 	/* A policy that is forced on the owner must not hide a row from this. */
 	GetUserIdAndSecContext(&user, &context);
 	SetUserIdAndSecContext(user, context | SECURITY_NOFORCE_RLS |
@@ -185,6 +194,9 @@ erase_live(const Erasure *erasure)
 	scd2_begin_edit(table, true);
 	rows = erase_rows(erasure, scd2_live_sql(table), erasure->plan.live_set);
 	scd2_end_edit();
+	if (erasure->plan.source_set != NIL)
+		(void) erase_rows(erasure, erasure->plan.source,
+						  erasure->plan.source_set);
 	SetUserIdAndSecContext(user, context);
 	return rows;
 }

@@ -7,12 +7,18 @@
  */
 #include "postgres.h"
 
+#include "access/sysattr.h"
+#include "access/table.h"
+#include "optimizer/optimizer.h"
+#include "rewrite/rewriteHandler.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/rel.h"
 
 #include "admin/erase_plan.h"
 #include "admin/query.h"
 #include "admin/retired.h"
+#include "table/destination.h"
 #include "table/match.h"
 #include "util/names.h"
 
@@ -54,6 +60,9 @@ plan_match(Scd2ErasePlan *plan, const Scd2Table *table, Jsonb *match)
 	List *fields = scd2_fields(match, "match", 1);
 	List *live = NIL;
 	List *archive = NIL;
+	Oid source = scd2_source_of(table->relid);
+	bool all_in_source = OidIsValid(source);
+	bool any_omitted = false;
 	ListCell *cell;
 
 	plan->match_is_key = list_length(fields) == table->nkeys;
@@ -82,8 +91,13 @@ plan_match(Scd2ErasePlan *plan, const Scd2Table *table, Jsonb *match)
 		archive = lappend(archive,
 						  psprintf("(%s)", scd2_concat(places, " OR ")));
 		plan->match_is_key &= is_key(table, target.live);
+		all_in_source &= target.live != NULL &&
+						 get_attnum(source, NameStr(target.live->attname)) > 0;
+		any_omitted |= all_in_source && table->omitted[target.live->attnum - 1];
 	}
 	plan->live_match = scd2_concat(live, " AND ");
+	if (all_in_source && any_omitted)
+		plan->source_match = plan->live_match;
 	plan->archive_match = scd2_concat(archive, " AND ");
 }
 
@@ -92,13 +106,16 @@ static void
 require_replaceable(const Scd2Table *table, Form_pg_attribute column)
 {
 	const char *name = NameStr(column->attname);
+	Oid source = scd2_source_of(table->relid);
+	AttrNumber attnum = get_attnum(source, name);
 	const char *reason = NULL;
 
 	if (scd2_is_sys_name(&table->settings, name))
 		reason = "It is a system column.";
 	else if (is_key(table, column))
 		reason = "It is part of the key.";
-	else if (column->attgenerated)
+	else if (column->attgenerated ||
+			 (attnum > 0 && get_attgenerated(source, attnum)))
 		reason = "It is generated, and follows the columns that it is made "
 				 "from.";
 	if (reason != NULL)
@@ -132,6 +149,15 @@ replace_live(Scd2ErasePlan *plan, const Scd2Table *table,
 
 	require_replaceable(table, column);
 	plan->replaced = lappend(plan->replaced, NameStr(column->attname));
+	if (scd2_is_destination(table) && table->omitted[column->attnum - 1])
+	{
+		if (get_attnum(scd2_source_of(table->relid), NameStr(column->attname)) >
+			0)
+			plan->source_set = lappend(plan->source_set, set);
+		plan->archive_set = lappend(plan->archive_set,
+									assignment(column, "NULL"));
+		return;
+	}
 	plan->live_set = lappend(plan->live_set, set);
 	plan->not_set = lappend(
 		plan->not_set,
@@ -168,6 +194,43 @@ replace_retired(Scd2ErasePlan *plan, const List *fields,
 	plan->archive_set = lappend(plan->archive_set, set);
 }
 
+/* Is a generated column made from one of the columns that are replaced? */
+static bool
+is_made_from_replaced(const Scd2ErasePlan *plan, Relation rel,
+					  AttrNumber attnum)
+{
+	Bitmapset *inputs = NULL;
+	ListCell *cell;
+
+	pull_varattnos(build_column_default(rel, attnum), 1, &inputs);
+	foreach(cell, plan->replaced)
+	{
+		if (bms_is_member(get_attnum(RelationGetRelid(rel), lfirst(cell)) -
+							  FirstLowInvalidHeapAttributeNumber,
+						  inputs))
+			return true;
+	}
+	return false;
+}
+
+/* A source's generated column is a plain one in the archive, so empty it. */
+static void
+replace_generated(Scd2ErasePlan *plan, const Scd2Pair *pair)
+{
+	Relation source = table_open(pair->source, NoLock);
+
+	for (int i = 0; i < pair->desc->natts; i++)
+	{
+		Form_pg_attribute attr = TupleDescAttr(pair->desc, i);
+
+		if (attr->attgenerated && pair->destination_attnum[i] > 0 &&
+			is_made_from_replaced(plan, source, attr->attnum))
+			plan->archive_set = lappend(plan->archive_set,
+										assignment(attr, "NULL"));
+	}
+	table_close(source, NoLock);
+}
+
 /* Fill in the plan's assignments from "replace". */
 static void
 plan_replace(Scd2ErasePlan *plan, const Scd2Table *table, Jsonb *replace)
@@ -192,9 +255,14 @@ Scd2ErasePlan
 scd2_plan_erasure(const Scd2Table *table, Jsonb *match, Jsonb *replace)
 {
 	Scd2ErasePlan plan = {0};
+	const Scd2Pair *pair = scd2_pair_of(table);
 
+	if (pair != NULL)
+		plan.source = scd2_written_sql(table);
 	plan_match(&plan, table, match);
 	if (replace != NULL)
 		plan_replace(&plan, table, replace);
+	if (replace != NULL && pair != NULL)
+		replace_generated(&plan, pair);
 	return plan;
 }

@@ -20,6 +20,11 @@ typedef struct Scd2ErasePlan
 	List *live_set; /* assignments */
 	List *archive_set;
 	List *not_set; /* for each of live_set: the row has another value */
+
+	/* For a destination: its source, which alone has the omitted values. */
+	char *source;		/* as a FROM item; else NULL */
+	char *source_match; /* NULL unless "match" names an omitted column */
+	List *source_set;
 } Scd2ErasePlan;
 
 /* "replace" may be NULL. */

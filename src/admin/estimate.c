@@ -26,6 +26,7 @@
 #include "admin/query.h"
 #include "compat.h"
 #include "schema/dependents.h"
+#include "table/destination.h"
 #include "table/recognize.h"
 #include "util/names.h"
 #include "util/sql.h"
@@ -111,7 +112,9 @@ describe(Estimate *estimate)
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("temporary table \"%s\" cannot keep history",
 					   RelationGetRelationName(rel)));
-	table = scd2_table_lookup(relid);
+	table = OidIsValid(scd2_destination_of(relid)) ?
+				scd2_table_open_damaged(relid, AccessShareLock) :
+				scd2_table_lookup(relid);
 	estimate->enabled = table != NULL;
 	estimate->key = table != NULL && table->damage == NULL ?
 						scd2_key_columns(table) :

@@ -4,12 +4,24 @@
  */
 #include "postgres.h"
 
+#include "schema/column.h"
+#include "table/destination.h"
 #include "utils/lsyscache.h"
 
 #include "admin/retired.h"
 #include "util/names.h"
 
 #define RETIRED_INFIX "_retired_"
+
+/* A destination retires a column in both its heaps. */
+static bool
+is_retired(const Scd2Table *table, const char *name)
+{
+	if (get_attnum(table->relid, name) == InvalidAttrNumber)
+		return true;
+	return scd2_is_destination(table) && scd2_is_retired_name(name) &&
+		   get_attnum(scd2_source_of(table->relid), name) == InvalidAttrNumber;
+}
 
 List *
 scd2_retired_columns(const Scd2Table *table)
@@ -20,9 +32,7 @@ scd2_retired_columns(const Scd2Table *table)
 	{
 		Form_pg_attribute attr = TupleDescAttr(table->archive_desc, i);
 
-		if (!attr->attisdropped &&
-			get_attnum(table->relid, NameStr(attr->attname)) ==
-				InvalidAttrNumber)
+		if (!attr->attisdropped && is_retired(table, NameStr(attr->attname)))
 			columns = lappend(columns, attr);
 	}
 	return columns;

@@ -241,10 +241,12 @@ write_rows(Scd2WriteBack *back)
 	require_taken(back, &options, source);
 }
 
+/* A destination without a source can still have its past put right. */
 void
 scd2_write_back(Scd2WriteBack *back)
 {
-	if (tuplestore_tuple_count(back->rows) > 0)
+	if (tuplestore_tuple_count(back->rows) > 0 &&
+		scd2_pair_of(back->table) != NULL)
 		write_rows(back);
 	tuplestore_end(back->rows);
 }
