@@ -53,6 +53,12 @@ SELECT FROM scd2_set_time('2999-06-01');
 UPDATE t SET v = 'c' WHERE id = 3;
 ROLLBACK;
 
+-- When the table is enabled again, only such keys start late.
+DROP VIEW story;
+SELECT scd2_disable('t');
+SELECT scd2_enable('t', layout => 'split');
+SELECT id, shown(_scd2_start) FROM t ORDER BY id;
+
 -- A time that is supplied for no change at all is a mistake.
 SELECT FROM scd2_set_time('2024-01-01');
 SELECT FROM scd2_set_time(NULL);

@@ -27,6 +27,8 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/timestamp.h"
+#include "write/clock.h"
+#include "write/limits.h"
 #include "write/write.h"
 
 /* An aggregate of a column over a table's own rows; "none" if it is NULL. */
@@ -75,18 +77,27 @@ reclaim_archive(Oid live, const Scd2Options *options, const List *key,
 	return InvalidOid;
 }
 
-/* Add the system columns, and note when history begins. */
-static void
+/*
+ * Add the system columns, and note when history begins.  Return whether some
+ * rows may have to start later than the rest, because their keys' earlier
+ * history ends in the future.
+ */
+static bool
 open_rows(Oid live, Oid archive, Scd2Options *options)
 {
 	Scd2Settings *settings = &options->settings;
 	Scd2Start *start = &options->start;
 	TimestampTz last = DT_NOBEGIN;
 	TimestampTz first;
+	bool postdated;
 
 	if (OidIsValid(archive))
 		last = time_of(archive, "max", scd2_quoted_sys_name(settings, SCD2_END),
 					   last);
+	postdated = !options->start_given && start->column == NULL &&
+				last > GetCurrentTimestamp() + SCD2_CLOCK_SKEW;
+	if (postdated)
+		last = DT_NOBEGIN;
 	if (!options->start_given)
 		start->time = scd2_current_time_after(live, last);
 	scd2_add_sys_columns(live, NULL, settings, *start);
@@ -117,6 +128,17 @@ open_rows(Oid live, Oid archive, Scd2Options *options)
 		first = time_of(archive, "min",
 						scd2_quoted_sys_name(settings, SCD2_START), first);
 	settings->beginning = TIMESTAMP_IS_NOEND(first) ? DT_NOBEGIN : first;
+	return postdated;
+}
+
+/* Open each row again as an INSERT would, which looks at its key's history. */
+static void
+open_rows_again(Oid live)
+{
+	ListCell *cell;
+
+	foreach(cell, scd2_live_heaps(live, NoLock))
+		scd2_open_all(lfirst_oid(cell));
 }
 
 static void
@@ -164,6 +186,7 @@ scd2_enable_in_place(Oid live, Scd2Options *options)
 	Scd2Link link;
 	Oid archive;
 	bool resumed;
+	bool postdated;
 
 	settings->keyless = key == NIL;
 	if (key != NIL)
@@ -175,7 +198,7 @@ scd2_enable_in_place(Oid live, Scd2Options *options)
 
 	archive = reclaim_archive(live, options, key, &had);
 	resumed = OidIsValid(archive);
-	open_rows(live, archive, options);
+	postdated = open_rows(live, archive, options);
 	if (resumed)
 	{
 		settings->horizon = had.horizon;
@@ -190,11 +213,14 @@ scd2_enable_in_place(Oid live, Scd2Options *options)
 		archive = scd2_create_archive(live, settings, key);
 	link = scd2_create_link(live, archive, settings);
 	table = scd2_complete_table(&link);
+	scd2_check_rows_fit(table, true);
 
 	if (resumed && table->sys[SCD2_DELETED] && !had.deleted_column)
 		scd2_fill_deleted_column(table);
 	if (resumed && settings->soft_delete)
 		scd2_drop_superseded(table, options->drop_history);
+	if (postdated)
+		open_rows_again(live);
 	scd2_ddl_on(live, "ANALYZE %s", scd2_qualified_name(live));
 	if (!options->quiet && !scd2_is_destination(table))
 		announce(table, repointed, resumed);

@@ -17,6 +17,7 @@
 #include "util/names.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "write/limits.h"
 #include "write/write.h"
 
 void
@@ -187,6 +188,7 @@ scd2_reconfigure(const Scd2Table *old, Scd2Settings *settings,
 
 	scd2_write_settings(&link, settings);
 	table = scd2_complete_table(&link);
+	scd2_check_rows_fit(table, false);
 
 	if (settings->soft_delete && !had.soft_delete)
 		scd2_drop_superseded(table, drop_history);

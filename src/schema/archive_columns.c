@@ -237,6 +237,30 @@ cast_columns(const Scd2Link *link, TupleDesc live_desc)
 	scd2_retype_columns(link, retypes);
 }
 
+/*
+ * Let the archive move any large value out of line, whatever the table or a
+ * partition allows now or later.  The storage chosen is not the type's default,
+ * so that a dump names it, and a restored archive does not inherit PLAIN.
+ */
+static void
+allow_toast(Oid archive)
+{
+	TupleDesc desc = scd2_columns_of(archive);
+
+	for (int i = 0; i < desc->natts; i++)
+	{
+		Form_pg_attribute attr = TupleDescAttr(desc, i);
+
+		if (!attr->attisdropped && attr->attstorage == TYPSTORAGE_PLAIN &&
+			TypeIsToastable(attr->atttypid))
+			scd2_alter(archive, "ALTER %s SET STORAGE %s",
+					   quote_identifier(NameStr(attr->attname)),
+					   get_typstorage(attr->atttypid) == TYPSTORAGE_MAIN ?
+						   "EXTENDED" :
+						   "MAIN");
+	}
+}
+
 /* Generated columns go first and come last, since they depend on the others. */
 void
 scd2_mirror_columns(const Scd2Link *link)
@@ -248,4 +272,5 @@ scd2_mirror_columns(const Scd2Link *link)
 	cast_columns(link, live_desc);
 	add_columns(link, live_desc, false);
 	add_columns(link, live_desc, true);
+	allow_toast(link->archive);
 }

@@ -36,8 +36,8 @@ assign_end(Scd2Writer *writer, TupleTableSlot *row, Scd2Boundary end,
 }
 
 /* The archive's copy of a live row. */
-static TupleTableSlot *
-archived_values(const Scd2Table *table, TupleTableSlot *row)
+TupleTableSlot *
+scd2_archived_values(const Scd2Table *table, TupleTableSlot *row)
 {
 	TupleTableSlot *copy = scd2_new_row(table->archive_desc);
 
@@ -87,7 +87,7 @@ scd2_archive_row(Scd2Writer *writer, TupleTableSlot *row, TimestampTz start,
 				 Scd2Boundary end, bool deleted)
 {
 	const Scd2Table *table = writer->table;
-	TupleTableSlot *copy = archived_values(table, row);
+	TupleTableSlot *copy = scd2_archived_values(table, row);
 	Relation archive = table_open(table->link.archive, NoLock);
 	BlockNumber block;
 
@@ -240,11 +240,16 @@ scd2_set_end(Scd2Writer *writer, const Scd2Closed *closed, Scd2Boundary end,
 	return true;
 }
 
+/*
+ * Delete a closed version.  If it is not this transaction's own, it is the
+ * deleted row of a soft-delete table, and a prune may be removing it too.  That
+ * is not waited for, since the prune's transaction may be waiting for us.
+ */
 void
 scd2_remove_closed(Scd2Writer *writer, const Scd2Closed *closed)
 {
 	Relation archive = table_open(writer->table->link.archive, NoLock);
 
-	scd2_delete_row(archive, closed->stored);
+	scd2_discard_row(archive, closed->stored);
 	table_close(archive, NoLock);
 }

@@ -10,12 +10,17 @@
  */
 #include "postgres.h"
 
+#include "access/generic_xlog.h"
 #include "access/heapam.h"
 #include "access/htup_details.h"
+#include "access/sysattr.h"
 #include "access/xact.h"
+#include "catalog/catalog.h"
 #include "catalog/index.h"
 #include "compat.h"
 #include "executor/executor.h"
+#include "optimizer/optimizer.h"
+#include "storage/bufmgr.h"
 #include "storage/lmgr.h"
 #include "utils/snapmgr.h"
 #include "write/capture.h"
@@ -234,9 +239,81 @@ scd2_replace_row(Relation heap, const List *indexes, TupleTableSlot *stored,
 	return command;
 }
 
-/* It is no failure if pruning got there first. */
-void
-scd2_delete_row(Relation heap, TupleTableSlot *stored)
+/* Does any of these indexes read a column in which the two rows differ? */
+static bool
+changes_an_index(const List *indexes, const TupleTableSlot *stored,
+				 const TupleTableSlot *row)
+{
+	Bitmapset *read = NULL;
+	ListCell *cell;
+
+	foreach(cell, indexes)
+	{
+		const IndexInfo *info = ((Scd2Index *) lfirst(cell))->info;
+
+		for (int i = 0; i < info->ii_NumIndexAttrs; i++)
+			if (info->ii_IndexAttrNumbers[i] > 0)
+				read = bms_add_member(read,
+									  info->ii_IndexAttrNumbers[i] -
+										  FirstLowInvalidHeapAttributeNumber);
+		pull_varattnos((Node *) info->ii_Expressions, 1, &read);
+		pull_varattnos((Node *) info->ii_Predicate, 1, &read);
+	}
+
+	/* Attribute 0 is the whole row. */
+	for (int i = 0; i <= row->tts_tupleDescriptor->natts; i++)
+	{
+		if ((i == 0 || row->tts_values[i - 1] != stored->tts_values[i - 1]) &&
+			bms_is_member(i - FirstLowInvalidHeapAttributeNumber, read))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Change a row where it lies, without a new row version.  Return false, having
+ * done nothing, if an index, a trigger or logical decoding would have to know.
+ *
+ * The row must be this transaction's own, with nothing left to do but commit:
+ * nobody else can see it, and no rollback to a savepoint can want it back.
+ */
+bool
+scd2_patch_row(Relation heap, const List *indexes, TupleTableSlot *stored,
+			   TupleTableSlot *row)
+{
+	HeapTupleData tuple = {0};
+	GenericXLogState *change;
+	Buffer buffer;
+	Page page;
+	bool patched;
+
+	if (RelationIsLogicallyLogged(heap) || scd2_is_captured(heap) ||
+		changes_an_index(indexes, stored, row))
+		return false;
+
+	buffer = ReadBuffer(heap, ItemPointerGetBlockNumber(&stored->tts_tid));
+	LockBuffer(buffer, BUFFER_LOCK_EXCLUSIVE);
+	change = GenericXLogStart(heap);
+	page = GenericXLogRegisterBuffer(change, buffer, 0);
+	tuple.t_data = (HeapTupleHeader) PageGetItem(
+		page,
+		PageGetItemId(page, ItemPointerGetOffsetNumber(&stored->tts_tid)));
+
+	patched = scd2_overwrite(&tuple, stored, row);
+	if (patched)
+		GenericXLogFinish(change);
+	else
+		GenericXLogAbort(change);
+	UnlockReleaseBuffer(buffer);
+	return patched;
+}
+
+/*
+ * Delete a row.  It is no failure if another transaction got there first.
+ * Unless told to wait, leave the row to one that is deleting or has locked it.
+ */
+static void
+delete_row(Relation heap, TupleTableSlot *stored, bool wait)
 {
 	TM_FailureData failure;
 	TM_Result result;
@@ -244,10 +321,23 @@ scd2_delete_row(Relation heap, TupleTableSlot *stored)
 	make_changeable(stored);
 	result = table_tuple_delete(heap, &stored->tts_tid,
 								GetCurrentCommandId(true), InvalidSnapshot,
-								InvalidSnapshot, true, &failure, false);
-	if (result != TM_Ok && result != TM_Deleted && result != TM_Updated)
-		elog(ERROR, "could not delete a version from \"%s\": result %d",
-			 RelationGetRelationName(heap), result);
+								InvalidSnapshot, wait, &failure, false);
 	if (result == TM_Ok)
 		scd2_capture(heap, &stored->tts_tid, NULL);
+	else if (result == TM_Invisible || result == TM_SelfModified)
+		elog(ERROR, "could not delete a version from \"%s\": result %d",
+			 RelationGetRelationName(heap), result);
+}
+
+void
+scd2_delete_row(Relation heap, TupleTableSlot *stored)
+{
+	delete_row(heap, stored, true);
+}
+
+/* The same, for a row that may as well stay if another transaction has it. */
+void
+scd2_discard_row(Relation heap, TupleTableSlot *stored)
+{
+	delete_row(heap, stored, false);
 }

@@ -61,7 +61,10 @@ extern void scd2_insert_row(Relation heap, const List *indexes, HeapTuple tuple,
 							TupleTableSlot *row);
 extern CommandId scd2_replace_row(Relation heap, const List *indexes,
 								  TupleTableSlot *stored, TupleTableSlot *row);
+extern bool scd2_patch_row(Relation heap, const List *indexes,
+						   TupleTableSlot *stored, TupleTableSlot *row);
 extern void scd2_delete_row(Relation heap, TupleTableSlot *stored);
+extern void scd2_discard_row(Relation heap, TupleTableSlot *stored);
 
 /* Index a row in one index, which scd2_insert_row() was not told about. */
 extern void scd2_index_row(Relation heap, const Scd2Index *index,

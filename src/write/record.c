@@ -18,6 +18,7 @@
 #include "table/row.h"
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
+#include "write/limits.h"
 #include "write/writer.h"
 
 static void
@@ -179,6 +180,7 @@ note_row(Scd2Writer *writer, TupleTableSlot *row)
 {
 	Scd2Boundary start;
 
+	scd2_check_fits(writer->table, row);
 	scd2_note_command(writer->journal, scd2_written_in(row));
 	start = scd2_start_of(writer, row);
 	if (start.origin != SCD2_CARRIED)

@@ -50,6 +50,7 @@ typedef struct Restamping
 	bool replaceable; /* is no trigger queued for the live heap? */
 } Restamping;
 
+/* Remove a key's closed versions that start at or before a time. */
 static void
 remove_earlier_versions(Scd2Writer *writer, TupleTableSlot *key,
 						TimestampTz latest_start)
@@ -57,7 +58,12 @@ remove_earlier_versions(Scd2Writer *writer, TupleTableSlot *key,
 	Scd2Closed closed;
 
 	while (scd2_find_closed(writer, key, latest_start, &closed))
+	{
 		scd2_remove_closed(writer, &closed);
+		if (TIMESTAMP_IS_NOBEGIN(closed.start))
+			break;
+		latest_start = closed.start - 1;
+	}
 }
 
 /* Where a version that this transaction closed ends, given its successor. */
@@ -217,6 +223,14 @@ restamp_live_row(TupleTableSlot *stored, void *arg)
 		scd2_stamp_resumed(work->writer, row, &previous);
 	else
 		scd2_stamp_start(work->writer, row, start);
+
+	/*
+	 * An update could conflict with a serializable reader of the same heap or
+	 * index page, where the user's own write did not.
+	 */
+	if (work->occasion == AT_COMMIT && IsolationIsSerializable() &&
+		scd2_patch_row(work->live, work->live_indexes, stored, row))
+		return;
 	scd2_replace_active(work->writer, work->live, work->live_indexes, stored,
 						row);
 }

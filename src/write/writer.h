@@ -86,6 +86,8 @@ scd2_archive_sys(const Scd2Table *table, Scd2SysColumn column)
 }
 
 /* archive.c */
+extern TupleTableSlot *scd2_archived_values(const Scd2Table *table,
+											TupleTableSlot *row);
 extern void scd2_archive_row(Scd2Writer *writer, TupleTableSlot *row,
 							 TimestampTz start, Scd2Boundary end, bool deleted);
 extern bool scd2_find_closed(Scd2Writer *writer, TupleTableSlot *key,

@@ -30,11 +30,16 @@ setup
 	$$;
 
 	CREATE TABLE plain (id int);
+
+	-- Its one page has room for one more row version, but not for two.
+	CREATE TABLE wide (id int PRIMARY KEY, v text, pad text);
+	DO $$BEGIN PERFORM scd2_enable('wide', layout => 'split'); END$$;
+	INSERT INTO wide SELECT g, 'old', repeat('x', 1800) FROM generate_series(1, 3) g;
 }
 
 teardown
 {
-	DROP TABLE IF EXISTS a, b CASCADE;
+	DROP TABLE IF EXISTS a, b, wide CASCADE;
 	DROP FUNCTION story;
 	DROP TABLE plain;
 }
@@ -44,6 +49,8 @@ setup { BEGIN ISOLATION LEVEL SERIALIZABLE; SET enable_seqscan = off; }
 step update1 { UPDATE a SET v = 'one' WHERE id = 1; }
 step again1 { UPDATE a SET v = 'again' WHERE id = 1; SET LOCAL scd2.stamp = 'commit'; }
 step truncate1 { TRUNCATE ONLY a; INSERT INTO plain VALUES (1); }
+step read1 { SELECT count(*) FROM plain; }
+step wide1 { UPDATE wide SET v = 'one' WHERE id = 1; SET LOCAL scd2.stamp = 'commit'; }
 step commit1 { COMMIT; }
 
 session two
@@ -52,13 +59,22 @@ step update2 { UPDATE a SET v = 'two' WHERE id = 2; }
 step insert2 { INSERT INTO a VALUES (4, 'two'); }
 step again2 { UPDATE a SET v = 'again' WHERE id = 2; SET LOCAL scd2.stamp = 'commit'; }
 step read2 { SELECT count(*) FROM plain; }
+step copy2 { INSERT INTO plain SELECT id FROM wide WHERE id = 2; }
 step commit2 { COMMIT; }
 
 session reader
 step story { SELECT * FROM story(); }
+step restamped
+{
+	SELECT w.v, w._scd2_start = a._scd2_end AS meets, count(p.id) AS copied
+	FROM wide w JOIN wide_scd2_archive a USING (id), plain p GROUP BY 1, 2;
+}
 
 # Each looks in the archive where the other writes.
 permutation update1 update2 again1 again2 commit1 commit2 story
 
 # Closing every row is not a read of the table.
 permutation read2 truncate1 commit1 insert2 commit2 story
+
+# Restamping does not conflict with a reader of the next key.
+permutation read1 wide1 copy2 commit2 commit1 restamped
