@@ -46,7 +46,7 @@ BEGIN
 			END LOOP;
 			PERFORM FROM t_current, t_history, t_as_of(now());
 			RAISE '%', closed('t_scd2_archive') ||
-				coalesce((SELECT ' PROBLEM ' || string_agg(detail, ' ') FROM scd2_check('t')), '');
+				coalesce((SELECT ' PROBLEM ' || string_agg(problem, ' ') FROM scd2_check('t')), '');
 		EXCEPTION WHEN OTHERS THEN
 			outcomes := outcomes || (CASE WHEN SQLSTATE <> 'P0001' THEN SQLSTATE || ' ' ELSE '' END || SQLERRM);
 		END;
@@ -295,7 +295,7 @@ SELECT scd2_repair('w');
 SET client_min_messages = warning;
 DELETE FROM w;
 SELECT count(*) FROM w_history;
-SELECT * FROM scd2_check();
+SELECT problem FROM scd2_check();
 
 -- DROP TABLE needs CASCADE, says what goes, and is refused under protect.
 SELECT scd2_enable('w', protect => true);

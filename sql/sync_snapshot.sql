@@ -36,7 +36,7 @@ SELECT to_regclass('by_check_dbt');
 -- Where dbt would corrupt its history or keep silent.
 CREATE TABLE src (id int, v text, u timestamptz);
 INSERT INTO src SELECT n, 'a', '2024-01-01' FROM generate_series(1, 8) n;
-INSERT INTO src VALUES (9, 'undated', NULL), (10, 'future', '2030-01-01'), (11, 'never', 'infinity');
+INSERT INTO src VALUES (9, 'undated', NULL), (10, 'future', '2204-01-01'), (11, 'never', 'infinity');
 SELECT * FROM scd2_sync('t', 'src', key => 'id', updated_at => 'u', at => '2024-01-10');
 
 UPDATE src SET v = 'b', u = NULL WHERE id = 1;
@@ -82,7 +82,7 @@ BEGIN;
 SELECT inserted FROM scd2_sync('twice', 'from_dbt', key => 'id');
 ROLLBACK;
 
-SELECT * FROM scd2_check();
+SELECT problem, key FROM scd2_check();
 SELECT count(scd2_enable(t::regclass, protect => false)) FROM unnest('{by_time,by_check,t}'::text[]) t;
 SET client_min_messages = error;
 DROP SCHEMA snap CASCADE;

@@ -79,7 +79,9 @@ TRUNCATE t_scd2_archive;
 TRUNCATE t;
 
 -- The guard holds even if the index that loads the planner hook is gone.
+ALTER EVENT TRIGGER scd2_ddl_start DISABLE;
 DROP INDEX t_scd2_archive__scd2_end_idx;
+ALTER EVENT TRIGGER scd2_ddl_start ENABLE ALWAYS;
 \set QUIET on
 \c
 UPDATE wr.t SET v = v;

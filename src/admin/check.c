@@ -2,10 +2,9 @@
  * check.c
  *		scd2_check(): is a table's history sound, and still being recorded?
  *
- * Damage is a result, never an error.  Nothing is written, and no lock is
- * stronger than AccessShareLock, so this runs beside writers and on a standby.
- * All of a table's versions are read by one statement, under one snapshot, as
- * its owner, for a caller who may read them all.
+ * Damage is a result, never an error, and each row's detail ends with the
+ * remedy.  Nothing is written, and no lock is stronger than AccessShareLock, so
+ * this runs beside writers and on a standby.
  */
 #include "postgres.h"
 
@@ -18,15 +17,18 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
+#include "admin/check_versions.h"
 #include "admin/query.h"
 #include "catalog/pg_class.h"
 #include "compat.h"
 #include "schema/grants.h"
 #include "schema/policies.h"
+#include "schema/swap.h"
 #include "schema/views.h"
 #include "table/recognize.h"
 #include "util/names.h"
 #include "util/sql.h"
+#include "utils/timestamp.h"
 
 #define OUT_OF_STEP "archive out of step"
 
@@ -47,19 +49,39 @@ static const char *const trigger_jobs[SCD2_NUM_TRIGGER_KINDS] = {
 
 PG_FUNCTION_INFO_V1(scd2_check);
 
+/* Append a row, about the table as a whole, to the result. */
 static void
-report(const Check *check, const char *problem, const char *detail)
+report(const Check *check, const char *problem, const char *finding,
+	   const char *remedy)
 {
 	ReturnSetInfo *result = (ReturnSetInfo *) check->fcinfo->resultinfo;
 	Datum values[] = {ObjectIdGetDatum(check->relid),
 					  CStringGetTextDatum(problem), (Datum) 0,
-					  CStringGetTextDatum(detail)};
+					  CStringGetTextDatum(psprintf("%s  %s", finding, remedy))};
 	bool nulls[] = {false, false, true, false};
 
 	tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
 }
 
-/* Guards do their job in either of the states in which they fire. */
+/* The table's name, as an argument in a remedy. */
+static char *
+table_literal(const Check *check)
+{
+	return quote_literal_cstr(scd2_qualified_name(check->relid));
+}
+
+/* Report a problem that scd2_repair() mends. */
+static void
+report_damage(const Check *check, const char *problem, const char *finding)
+{
+	report(check, problem, finding,
+		   psprintf("Run SELECT scd2_repair(%s).", table_literal(check)));
+}
+
+/*
+ * Report a trigger that is missing or does not fire when it should.  Only the
+ * stamp's firing for replicated changes decides whether those are recorded.
+ */
 static void
 check_trigger(const Check *check, Relation rel, Scd2TriggerKind kind)
 {
@@ -71,19 +93,24 @@ check_trigger(const Check *check, Relation rel, Scd2TriggerKind kind)
 						   RelationGetRelationName(rel), trigger_jobs[kind]);
 
 	if (trigger == NULL)
-		report(check, "missing trigger", psprintf("%s is missing.", which));
+		report_damage(check, "missing trigger",
+					  psprintf("%s is missing.", which));
 	else if (state != TRIGGER_FIRES_ON_ORIGIN && state != TRIGGER_FIRES_ALWAYS)
-		report(check, "disabled trigger", psprintf("%s is disabled.", which));
+		report_damage(check, "disabled trigger",
+					  psprintf("%s is disabled.", which));
 	else if (on_live && on_replica && state != TRIGGER_FIRES_ALWAYS)
-		report(check, "disabled trigger",
-			   psprintf("%s does not fire for replicated changes.", which));
-	else if (on_live && !on_replica && state == TRIGGER_FIRES_ALWAYS)
-		report(check, "wrong trigger",
-			   psprintf("%s fires for replicated changes, but on_replica is "
-						"off.",
-						which));
+		report_damage(check, "disabled trigger",
+					  psprintf("%s does not fire for replicated changes.",
+							   which));
+	else if (kind == SCD2_STAMP_TRIGGER && !on_replica &&
+			 state == TRIGGER_FIRES_ALWAYS)
+		report_damage(
+			check, "wrong trigger",
+			psprintf("%s fires for replicated changes, but on_replica is off.",
+					 which));
 }
 
+/* Check the triggers of the table, or of each of its leaf partitions. */
 static void
 check_live_heaps(const Check *check)
 {
@@ -100,6 +127,7 @@ check_live_heaps(const Check *check)
 	}
 }
 
+/* Report an archive that is not attached as the layout requires. */
 static void
 check_inheritance(const Check *check)
 {
@@ -109,14 +137,17 @@ check_inheritance(const Check *check)
 						table->link.archive);
 
 	if (inherits && table->settings.split)
-		report(check, OUT_OF_STEP,
-			   "The layout is split, but the archive inherits from the table.");
+		report_damage(
+			check, OUT_OF_STEP,
+			"The layout is split, but the archive inherits from the table.");
 	else if (!inherits && !table->settings.split)
-		report(check, OUT_OF_STEP,
-			   "The layout is inline, but the archive does not inherit from "
-			   "the table.");
+		report_damage(
+			check, OUT_OF_STEP,
+			"The layout is inline, but the archive does not inherit from "
+			"the table.");
 }
 
+/* Check the archive's triggers, BRIN index and inheritance. */
 static void
 check_archive(const Check *check)
 {
@@ -126,32 +157,34 @@ check_archive(const Check *check)
 	check_trigger(check, archive, SCD2_GUARD_TRIGGER);
 	check_trigger(check, archive, SCD2_GUARD_TRUNCATE_TRIGGER);
 	if (!OidIsValid(index) || !get_index_isvalid(index))
-		report(check, "missing index",
-			   "The archive's BRIN index is missing or invalid.");
+		report_damage(check, "missing index",
+					  "The archive's BRIN index is missing or invalid.");
 	table_close(archive, NoLock);
 	check_inheritance(check);
 }
 
-/* An archive that lags here shows closed versions to the wrong roles. */
+/* Report grants or policies that show closed versions to the wrong roles. */
 static void
 check_rights(const Check *check)
 {
 	if (!scd2_grants_in_step(&check->table->link))
-		report(check, OUT_OF_STEP, "The archive's grants are not the table's.");
+		report_damage(check, OUT_OF_STEP,
+					  "The archive's grants are not the table's.");
 	if (!scd2_policies_in_step(&check->table->link))
-		report(check, OUT_OF_STEP,
-			   "The archive's row security is not the table's.");
+		report_damage(check, OUT_OF_STEP,
+					  "The archive's row security is not the table's.");
 }
 
 static void
 check_view(const Check *check, const char *suffix)
 {
 	if (!OidIsValid(scd2_generated_view(check->relid, suffix)))
-		report(check, "missing object",
-			   psprintf("View \"%s\" is missing.",
-						scd2_derived_name(check->table->name, suffix)));
+		report_damage(check, "missing object",
+					  psprintf("View \"%s\" is missing.",
+							   scd2_derived_name(check->table->name, suffix)));
 }
 
+/* Report each generated view or function that is missing. */
 static void
 check_generated_objects(const Check *check)
 {
@@ -172,95 +205,45 @@ check_generated_objects(const Check *check)
 			functions++;
 	}
 	if (functions < 2)
-		report(check, "missing object",
-			   psprintf("A function \"%s\" is missing.",
-						scd2_derived_name(table->name, SCD2_AS_OF_SUFFIX)));
+		report_damage(check, "missing object",
+					  psprintf("A function \"%s\" is missing.",
+							   scd2_derived_name(table->name,
+												 SCD2_AS_OF_SUFFIX)));
 }
 
-/*
- * Every version, beside what must be known of its key's others.  "reach" is
- * the latest end among the earlier ones, any of which may be the long one.
- */
-static char *
-versions_sql(const Scd2Table *table)
-{
-	char *key = scd2_columns_sql("v", scd2_key_columns(table));
-	const char *start = scd2_sys_sql(table, SCD2_START);
-	const char *end = scd2_sys_sql(table, SCD2_END);
-	const char *active = scd2_sys_sql(table, SCD2_ACTIVE);
-	const char *synced = scd2_sys_sql(table, SCD2_SYNCED);
-	char *columns = psprintf("%s, v.%s, v.%s, v.%s, v.%s", key, start, end,
-							 active, synced);
-	List *aliases = NIL;
-	char *names;
-
-	/* Renamed, so that no column of the user's can be taken for one of ours. */
-	for (int i = 0; i < table->nkeys; i++)
-		aliases = lappend(aliases, psprintf("k%d", i));
-	names = scd2_concat(aliases, ", ");
-
-	return psprintf(
-		"SELECT *, max(closed) OVER (PARTITION BY %s ORDER BY opened, closed"
-		" ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS reach"
-		" FROM (SELECT %s, true FROM %s v UNION ALL SELECT %s, false FROM %s v)"
-		" AS v(%s, opened, closed, active, synced, live)",
-		names, columns, scd2_live_sql(table), columns, scd2_archive_sql(table),
-		names);
-}
-
-static char *
-key_json_sql(const Scd2Table *table)
-{
-	List *pairs = NIL;
-	ListCell *cell;
-
-	foreach(cell, scd2_key_columns(table))
-		pairs = lappend(pairs,
-						psprintf("%s, k%d", quote_literal_cstr(lfirst(cell)),
-								 foreach_current_index(cell)));
-	return psprintf("jsonb_build_object(%s)", scd2_concat(pairs, ", "));
-}
-
+/* Report the period in which changes went unrecorded, if there is one. */
 static void
-check_versions(const Check *check)
+check_recording(const Check *check)
 {
-	const Scd2Table *table = check->table;
-	char *open = scd2_time_literal(SCD2_OPEN_END);
-	char *problem =
-		psprintf("CASE WHEN num_nulls(opened, closed, active, synced) > 0"
-				 " THEN 'missing value'"
-				 " WHEN closed < opened THEN 'inverted window'"
-				 " WHEN closed = opened THEN 'empty window'"
-				 " WHEN closed >= %s AND reach >= %s THEN 'two open versions'"
-				 " WHEN opened < reach THEN 'overlap'"
-				 " WHEN active <> live OR (closed >= %s) <> live OR closed > %s"
-				 " THEN 'wrong state' END",
-				 open, open, open, open);
-	Scd2SavedRole saved;
+	const Scd2Settings *settings = &check->table->settings;
+	char *to;
 
-	scd2_enter_role(table->owner, &saved);
-	scd2_return_rows(
-		check->fcinfo,
-		psprintf("SELECT '%u'::regclass, problem, %s,"
-				 " format('The %%s version from %%s to %%s%%s.',"
-				 " CASE WHEN live THEN 'live' ELSE 'archived' END,"
-				 " coalesce(opened::text, 'NULL'),"
-				 " coalesce(closed::text, 'NULL'), CASE problem"
-				 " WHEN 'missing value' THEN ' has a NULL system column'"
-				 " WHEN 'overlap' THEN ' starts before another ends, at '"
-				 " || reach"
-				 " WHEN 'two open versions' THEN ' is open, as is another'"
-				 " WHEN 'wrong state' THEN CASE WHEN live"
-				 " THEN ' should be active and open'"
-				 " ELSE ' should be inactive and closed' END"
-				 " ELSE ' is true at no time' END)"
-				 " FROM (SELECT *, %s AS problem FROM (%s) v) v"
-				 " WHERE problem IS NOT NULL",
-				 check->relid, key_json_sql(table), problem,
-				 versions_sql(table)));
-	scd2_leave_role(&saved);
+	if (TIMESTAMP_IS_NOBEGIN(settings->unrecorded_to))
+		return;
+	to = scd2_time_text(settings->unrecorded_to);
+	report(
+		check, "unrecorded period",
+		TIMESTAMP_IS_NOBEGIN(settings->unrecorded_from) ?
+			psprintf("Changes before %s may have left no version.", to) :
+			psprintf("Changes between %s and %s may have left no version.",
+					 scd2_time_text(settings->unrecorded_from), to),
+		psprintf(
+			"Put in what you know of them with scd2_correct(), then run SELECT scd2_acknowledge(%s).",
+			table_literal(check)));
 }
 
+/* Report a table whose name has gone to another, which has no history. */
+static void
+check_swap(const Check *check, Oid successor)
+{
+	if (OidIsValid(successor))
+		report(check, "history left behind",
+			   psprintf("Table %s has taken its name, and is not recorded.",
+						scd2_qualified_name(successor)),
+			   scd2_swap_remedy(check->relid, successor));
+}
+
+/* Has the table some of scd2's triggers, but not the one that links it? */
 static bool
 lost_its_link(Oid relid)
 {
@@ -278,7 +261,7 @@ lost_its_link(Oid relid)
 	return stamped && scd2_table_lookup(relid) == NULL;
 }
 
-/* The caller has locked the table. */
+/* Report everything about one table, which the caller has locked. */
 static void
 check_table(FunctionCallInfo fcinfo, Oid relid)
 {
@@ -286,30 +269,54 @@ check_table(FunctionCallInfo fcinfo, Oid relid)
 
 	if (lost_its_link(relid))
 	{
-		report(&check, "missing trigger",
-			   "The trigger that archives closed versions and links the table "
-			   "to its archive is missing.");
+		report_damage(
+			&check, "missing trigger",
+			"The trigger that archives closed versions and links the table "
+			"to its archive is missing.");
 		return;
 	}
 
 	check.table = scd2_table_open_damaged(relid, NoLock);
 	if (check.table->damage != NULL)
-		report(&check, "needs repair", check.table->damage);
+		report_damage(&check, "needs repair", check.table->damage);
 	check_live_heaps(&check);
 	check_archive(&check);
 	check_generated_objects(&check);
+	check_recording(&check);
+	check_swap(&check, scd2_successor_of(&check.table->link));
 
 	if (check.table->damage != NULL)
 		return;
 	check_rights(&check);
 	if (scd2_may_read_all(relid))
-		check_versions(&check);
+		scd2_check_versions(fcinfo, check.table);
 	else
 		report(&check, "not checked",
-			   "Checking its versions needs the right to read all of them.");
+			   "Checking its versions needs the right to read all of them.",
+			   "Run the check as its owner.");
 }
 
-/* Whatever has one of the live table's triggers, in order of name. */
+/*
+ * Check a table that the caller named.  If it was swapped in for a history-mode
+ * table, say that, and not just that it has no history.
+ */
+static void
+check_named_table(FunctionCallInfo fcinfo, Oid relid)
+{
+	Check predecessor = {fcinfo, InvalidOid, NULL};
+	Scd2Link link;
+
+	scd2_require_read_all(relid);
+	LockRelationOid(relid, AccessShareLock);
+	if (!scd2_link_of_table(relid, &link))
+		predecessor.relid = scd2_predecessor_of(relid);
+	if (OidIsValid(predecessor.relid))
+		check_swap(&predecessor, relid);
+	else
+		check_table(fcinfo, relid);
+}
+
+/* The OIDs, as text and by name, of whatever has a live table's triggers. */
 static List *
 all_tables(void)
 {
@@ -337,9 +344,7 @@ scd2_check(PG_FUNCTION_ARGS)
 	InitMaterializedSRF(fcinfo, 0);
 	if (!PG_ARGISNULL(0))
 	{
-		scd2_require_read_all(PG_GETARG_OID(0));
-		LockRelationOid(PG_GETARG_OID(0), AccessShareLock);
-		check_table(fcinfo, PG_GETARG_OID(0));
+		check_named_table(fcinfo, PG_GETARG_OID(0));
 		return (Datum) 0;
 	}
 

@@ -41,6 +41,30 @@ leaves_heap(const AlterTableCmd *cmd)
 				  "heap") != 0;
 }
 
+/* Note a subcommand that enables or disables triggers. */
+static void
+note_switching(Scd2Change *change, Oid relid, const AlterTableCmd *cmd)
+{
+	switch (cmd->subtype)
+	{
+		case AT_DisableTrig:
+		case AT_DisableTrigAll:
+		case AT_DisableTrigUser:
+			change->disables = true;
+			change->switched_on = relid;
+			break;
+		case AT_EnableTrig:
+		case AT_EnableTrigAll:
+		case AT_EnableTrigUser:
+		case AT_EnableAlwaysTrig:
+		case AT_EnableReplicaTrig:
+			change->switched_on = relid;
+			break;
+		default:
+			break;
+	}
+}
+
 /*
  * Prepare for or refuse a subcommand on an archive.  Its storage, indexes and
  * retired columns are the owner's to change; the rest follows the table.
@@ -82,20 +106,26 @@ begin_archive_command(Scd2Change *change, const AlterTableCmd *cmd)
 		case AT_AddOf:
 			scd2_refuse_on_archive(&change->link);
 			break;
-		case AT_EnableTrigAll:
-		case AT_EnableTrigUser:
-			change->triggers_enabled_on = change->link.archive;
-			break;
 		case AT_ChangeOwner:
 			scd2_begin_relocate(change);
 			change->changes_grants = true;
 			break;
 		default:
+			note_switching(change, change->link.archive, cmd);
 			change->changes_policies |= sets_row_security(cmd);
 			if (scd2_sets_expression(cmd) || leaves_heap(cmd))
 				scd2_refuse_on_archive(&change->link);
 			break;
 	}
+}
+
+static void
+begin_add_column(Scd2Change *change, const char *column)
+{
+	if (get_attnum(change->link.live, column) == InvalidAttrNumber)
+		change->added = lappend(change->added, pstrdup(column));
+	scd2_free_column_name(change, column);
+	change->regenerates = true;
 }
 
 /* Note a column's conversion, which the archive will get too. */
@@ -120,9 +150,7 @@ begin_column_command(Scd2Change *change, const AlterTableCmd *cmd)
 	switch (cmd->subtype)
 	{
 		case AT_AddColumn:
-			scd2_free_column_name(change,
-								  castNode(ColumnDef, cmd->def)->colname);
-			change->regenerates = true;
+			begin_add_column(change, castNode(ColumnDef, cmd->def)->colname);
 			return true;
 		case AT_DropColumn:
 			scd2_begin_drop_column(change, cmd->name, cmd->behavior);
@@ -158,26 +186,22 @@ begin_heap_command(Scd2Change *change, Oid relid, const AlterTableCmd *cmd)
 			errhint(
 				"Run scd2_disable() first, which keeps the versions so far."));
 
-	switch (cmd->subtype)
-	{
-		case AT_AttachPartition:
-			scd2_begin_attach(change, castNode(PartitionCmd, cmd->def));
-			break;
-		case AT_DetachPartition:
-			scd2_begin_detach(change, castNode(PartitionCmd, cmd->def));
-			break;
-		case AT_DisableTrig:
-		case AT_DisableTrigAll:
-		case AT_DisableTrigUser:
-			change->triggers_disabled_on = relid;
-			break;
-		case AT_EnableTrigAll:
-		case AT_EnableTrigUser:
-			change->triggers_enabled_on = relid;
-			break;
-		default:
-			break;
-	}
+	if (cmd->subtype == AT_AttachPartition)
+		scd2_begin_attach(change, castNode(PartitionCmd, cmd->def));
+	else if (cmd->subtype == AT_DetachPartition)
+		scd2_begin_detach(change, castNode(PartitionCmd, cmd->def));
+	else if (scd2_sets_expression(cmd) && relid != change->link.live)
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg(
+				"cannot change the generation expression of partition \"%s\" alone",
+				get_rel_name(relid)),
+			errdetail(
+				"Its closed versions are computed by the expression of table \"%s\".",
+				get_rel_name(change->link.live)),
+			errhint("Alter %s instead.",
+					scd2_qualified_name(change->link.live)));
+	note_switching(change, relid, cmd);
 }
 
 /* Refuse to make a history-mode table or an archive a parent or a child. */

@@ -115,6 +115,7 @@ scd2_begin_relocate(Scd2Change *change)
 	change->relocates = true;
 	change->objects = scd2_generated_objects(change->link.live);
 	change->old_name = get_rel_name(change->link.live);
+	change->old_qualified_name = scd2_qualified_name(change->link.live);
 }
 
 void
@@ -134,12 +135,14 @@ scd2_require_own_column(const Scd2Change *change, const char *column,
 	Scd2Settings settings = scd2_read_settings(&change->link);
 
 	if (scd2_is_sys_name(&settings, column))
-		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("cannot %s system column \"%s\" of table \"%s\"", verb,
-					   column, get_rel_name(change->link.live)),
-				errhint(
-					"Use scd2_enable() to change the prefix or the optional "
-					"columns, or scd2_disable() to remove them all."));
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("cannot %s system column \"%s\" of table \"%s\"", verb,
+				   column, get_rel_name(change->link.live)),
+			errdetail("The table's history needs it."),
+			errhint(
+				"To keep the history and have no system columns, run SELECT scd2_enable(%s, destination => 'history').",
+				quote_literal_cstr(scd2_qualified_name(change->link.live))));
 }
 
 void

@@ -20,7 +20,8 @@ typedef struct Scd2Change
 	/* Columns or constraints may change, and the archive is detached. */
 	bool reshapes;
 	bool was_sound;		/* did the table need no repair before? */
-	List *dropped;		/* column names */
+	List *added;		/* column names */
+	List *dropped;		/* likewise */
 	List *retypes;		/* of Scd2Retype */
 	char *renamed_from; /* a column */
 	char *renamed_to;
@@ -30,11 +31,13 @@ typedef struct Scd2Change
 	bool relocates;
 	List *objects; /* the generated ones */
 	char *old_name;
+	char *old_qualified_name;
 
 	List *attached; /* the leaves of a new partition */
 	Oid detached;	/* a partition */
-	Oid triggers_disabled_on;
-	Oid triggers_enabled_on;
+
+	Oid switched_on; /* the relation whose triggers are enabled or disabled */
+	bool disables;
 
 	bool changes_policies;
 	bool changes_grants;

@@ -21,6 +21,7 @@
 #include "compat.h"
 #include "ddl/drop.h"
 #include "ddl/drop_set.h"
+#include "ddl/indexes.h"
 #include "enable/disable.h"
 #include "miscadmin.h"
 #include "schema/archive.h"
@@ -158,8 +159,9 @@ drop_table(Drop *drop, const Scd2Link *link)
 			ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
 			errmsg("cannot drop table \"%s\" because its history depends on it",
 				   name),
-			errhint("Use DROP ... CASCADE to drop every version too, or run "
-					"scd2_disable() first to keep them."));
+			errhint(
+				"To keep the versions, first run SELECT scd2_disable(%s).  DROP ... CASCADE discards them.",
+				quote_literal_cstr(scd2_qualified_name(link->live))));
 
 	closed = count_rows(link->archive);
 	all = closed + count_rows(link->live);
@@ -196,7 +198,7 @@ drop_relation(Drop *drop, Oid relid)
 				"cannot drop \"%s\" because it is the archive of table \"%s\"",
 				get_rel_name(relid), get_rel_name(link.live)),
 			errhint(
-				"Run SELECT scd2_disable(%s, drop_history => true) instead.",
+				"If a migration tool wants it gone, move the history out of its way with SELECT scd2_enable(%s, destination => 'history').",
 				quote_literal_cstr(scd2_qualified_name(link.live))));
 	if (!scd2_link_of_table(root, &link))
 		return;
@@ -326,6 +328,9 @@ prepare_drop(Drop *drop)
 			drop_policy(drop, object->objectId);
 		if (object->classId == RelationRelationId)
 			relkind = get_rel_relkind(object->objectId);
+		if (drop->cascades &&
+			(relkind == RELKIND_INDEX || relkind == RELKIND_PARTITIONED_INDEX))
+			scd2_keep_needed_index(object->objectId, drop->drop_set);
 		if (relkind != RELKIND_RELATION && relkind != RELKIND_PARTITIONED_TABLE)
 			continue;
 		if (object->objectSubId > 0)
@@ -396,9 +401,7 @@ find_target(const DropStmt *stmt, Node *name)
 		case OBJECT_MATVIEW:
 		case OBJECT_FOREIGN_TABLE:
 			return find_relation(castNode(List, name));
-		case OBJECT_INDEX:
 		case OBJECT_SEQUENCE:
-		case OBJECT_TRIGGER:
 		case OBJECT_RULE:
 			/* No table or column depends on these. */
 			return InvalidObjectAddress;

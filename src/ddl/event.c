@@ -16,8 +16,10 @@
 #include "ddl/alter.h"
 #include "ddl/drop.h"
 #include "ddl/finish.h"
+#include "ddl/indexes.h"
 #include "ddl/invoker.h"
 #include "ddl/partitions.h"
+#include "ddl/readers.h"
 #include "ddl/rename.h"
 #include "ddl/triggers.h"
 #include "enable/eligible.h"
@@ -33,12 +35,31 @@ typedef struct Pending
 	dlist_node node;
 	const Node *command;
 	List *changes;
+	Node *view_query; /* as written; the command analyzes it in place */
 	MemoryContext context;
 	MemoryContextCallback on_delete;
 } Pending;
 
 /* The innermost command is first. */
 static dlist_head pending_commands = DLIST_STATIC_INIT(pending_commands);
+
+static List *
+begin_drop(const DropStmt *stmt)
+{
+	switch (stmt->removeType)
+	{
+		case OBJECT_POLICY:
+			return scd2_begin_drop_policy(stmt);
+		case OBJECT_TRIGGER:
+			scd2_begin_drop_trigger(stmt);
+			return NIL;
+		case OBJECT_INDEX:
+			scd2_begin_drop_index(stmt);
+			return NIL;
+		default:
+			return scd2_begin_drop(stmt);
+	}
+}
 
 /* Prepare for a command.  Return the list of Scd2Change that its end needs. */
 static List *
@@ -66,12 +87,11 @@ begin_command(Node *command)
 		case T_AlterPolicyStmt:
 			return scd2_begin_policy(((AlterPolicyStmt *) command)->table,
 									 NULL);
+		case T_CreateTrigStmt:
+			scd2_begin_create_trigger((CreateTrigStmt *) command);
+			return NIL;
 		case T_DropStmt:
-			if (((DropStmt *) command)->removeType == OBJECT_POLICY)
-				return scd2_begin_drop_policy((DropStmt *) command);
-			if (((DropStmt *) command)->removeType == OBJECT_TRIGGER)
-				scd2_begin_drop_trigger((DropStmt *) command);
-			return scd2_begin_drop((DropStmt *) command);
+			return begin_drop((DropStmt *) command);
 		case T_DropOwnedStmt:
 			return scd2_begin_drop_owned((DropOwnedStmt *) command);
 		default:
@@ -85,6 +105,31 @@ check_policy(const RangeVar *table, const char *name)
 	scd2_warn_of_policy(RangeVarGetRelid(table, NoLock, false), name);
 }
 
+static void
+finish_create_as(const CreateTableAsStmt *stmt)
+{
+	if (stmt->objtype == OBJECT_MATVIEW)
+		scd2_finish_view(stmt->into->rel, NULL);
+	else
+		scd2_finish_new_table(stmt->into->rel);
+}
+
+static void
+finish_rename(const RenameStmt *stmt)
+{
+	if (stmt->renameType == OBJECT_TRIGGER)
+		scd2_finish_trigger(stmt->relation, stmt->newname);
+	else if (stmt->renameType == OBJECT_TABLE)
+		scd2_finish_move(stmt->relation->schemaname, stmt->newname);
+}
+
+static void
+finish_set_schema(const AlterObjectSchemaStmt *stmt)
+{
+	if (stmt->objectType == OBJECT_TABLE)
+		scd2_finish_move(stmt->newschema, stmt->relation->relname);
+}
+
 /* Do what a command needs at its end without anything from its start. */
 static void
 finish_command(Node *command)
@@ -96,12 +141,15 @@ finish_command(Node *command)
 		case T_CreateStmt:
 		case T_CreateForeignTableStmt:
 			scd2_finish_create((CreateStmt *) command);
+			scd2_finish_new_table(((CreateStmt *) command)->relation);
 			break;
 		case T_CreateSchemaStmt:
 			foreach(cell, ((CreateSchemaStmt *) command)->schemaElts)
 			{
 				if (IsA(lfirst(cell), GrantStmt))
 					scd2_finish_changes(scd2_begin_grant(lfirst(cell)));
+				else if (IsA(lfirst(cell), ViewStmt))
+					scd2_finish_view(((ViewStmt *) lfirst(cell))->view, NULL);
 				else
 					finish_command(lfirst(cell));
 			}
@@ -112,14 +160,20 @@ finish_command(Node *command)
 							   makeTypeNameFromNameList(
 								   ((AlterDomainStmt *) command)->typeName)));
 			break;
+		case T_CreateTableAsStmt:
+			finish_create_as((CreateTableAsStmt *) command);
+			break;
+		case T_IndexStmt:
+			scd2_finish_index((IndexStmt *) command);
+			break;
 		case T_CreateTrigStmt:
-			scd2_finish_trigger(((CreateTrigStmt *) command)->relation,
-								((CreateTrigStmt *) command)->trigname);
+			scd2_finish_create_trigger((CreateTrigStmt *) command);
 			break;
 		case T_RenameStmt:
-			if (((RenameStmt *) command)->renameType == OBJECT_TRIGGER)
-				scd2_finish_trigger(((RenameStmt *) command)->relation,
-									((RenameStmt *) command)->newname);
+			finish_rename((RenameStmt *) command);
+			break;
+		case T_AlterObjectSchemaStmt:
+			finish_set_schema((AlterObjectSchemaStmt *) command);
 			break;
 		case T_CreatePolicyStmt:
 			check_policy(((CreatePolicyStmt *) command)->table,
@@ -156,9 +210,11 @@ scd2_ddl_start(PG_FUNCTION_ARGS)
 	old = MemoryContextSwitchTo(context);
 	pending = palloc0(sizeof(Pending));
 	pending->changes = begin_command(command);
+	if (IsA(command, ViewStmt))
+		pending->view_query = copyObject(((ViewStmt *) command)->query);
 	MemoryContextSwitchTo(old);
 
-	if (pending->changes == NIL)
+	if (pending->changes == NIL && pending->view_query == NULL)
 	{
 		MemoryContextDelete(context);
 		PG_RETURN_VOID();
@@ -186,6 +242,9 @@ scd2_ddl_end(PG_FUNCTION_ARGS)
 		if (pending->command == command)
 		{
 			scd2_finish_changes(pending->changes);
+			if (pending->view_query != NULL)
+				scd2_finish_view(((ViewStmt *) command)->view,
+								 pending->view_query);
 			MemoryContextDelete(pending->context);
 		}
 	}

@@ -10,7 +10,9 @@
 
 #include "ddl/finish.h"
 #include "ddl/partitions.h"
+#include "ddl/triggers.h"
 #include "enable/eligible.h"
+#include "parser/parse_coerce.h"
 #include "schema/archive_columns.h"
 #include "schema/column.h"
 #include "schema/grants.h"
@@ -18,10 +20,12 @@
 #include "schema/relocate.h"
 #include "schema/repair.h"
 #include "schema/retype.h"
-#include "schema/triggers.h"
+#include "schema/swap.h"
 #include "schema/views.h"
 #include "table/recognize.h"
 #include "util/names.h"
+#include "util/sql.h"
+#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
 /* What a column named in the settings is called now; NULL if it is gone. */
@@ -118,6 +122,42 @@ finish_reshape(const Scd2Change *change)
 }
 
 /*
+ * Warn of each new column whose value a system column would take, silently.
+ *
+ * An INSERT without a column list counts on a new column coming next, but the
+ * system columns come first.  Where the types do not fit, it gets an error.
+ */
+static void
+warn_of_positions(const Scd2Table *table, const List *added)
+{
+	List *all = scd2_all_columns(table);
+	ListCell *cell;
+
+	foreach(cell, scd2_user_columns(table))
+	{
+		const char *name = lfirst(cell);
+		const char *taker = list_nth(all, foreach_current_index(cell));
+		Oid from = get_atttype(table->relid, get_attnum(table->relid, name));
+		Oid to = get_atttype(table->relid, get_attnum(table->relid, taker));
+
+		if (scd2_has_name(added, name) &&
+			scd2_is_sys_name(&table->settings, taker) &&
+			can_coerce_type(1, &from, &to, COERCION_ASSIGNMENT))
+			ereport(
+				WARNING, errcode(ERRCODE_WARNING),
+				errmsg(
+					"an INSERT into \"%s\" without a column list would lose its value for \"%s\"",
+					table->name, name),
+				errdetail(
+					"System column \"%s\" has that position, and ignores what it is given.",
+					taker),
+				errhint(
+					"Name the columns, or run SELECT scd2_enable(%s, destination => 'history') to remove the system columns.",
+					quote_literal_cstr(scd2_qualified_name(table->relid))));
+	}
+}
+
+/*
  * Refuse a command that has left the table unfit for history, or else make the
  * generated objects again.  A table that was damaged before is let by: it is
  * being restored, or awaits repair.
@@ -134,6 +174,8 @@ check_outcome(const Scd2Change *change)
 		scd2_check_merged_keys(table, change->retypes);
 		if (change->regenerates)
 			scd2_generate_objects(table);
+		if (!scd2_in_own_sql())
+			warn_of_positions(table, change->added);
 	}
 	else if (change->was_sound)
 		ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
@@ -156,7 +198,10 @@ finish_change(const Scd2Change *change)
 		return;
 
 	if (change->relocates)
+	{
 		scd2_relocate(&link, change->objects, change->old_name);
+		scd2_note_former_name(&link, change->old_qualified_name);
+	}
 	if (change->reshapes)
 	{
 		finish_reshape(change);
@@ -168,10 +213,8 @@ finish_change(const Scd2Change *change)
 		scd2_mirror_grants(&link);
 
 	scd2_finish_partitions(change);
-	if (OidIsValid(change->triggers_disabled_on))
-		scd2_notice_disabled_triggers(change->triggers_disabled_on);
-	if (OidIsValid(change->triggers_enabled_on))
-		scd2_keep_replica_triggers(change->triggers_enabled_on, &link);
+	if (OidIsValid(change->switched_on))
+		scd2_finish_switching(change);
 }
 
 void

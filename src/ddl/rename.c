@@ -1,13 +1,25 @@
 /*
  * rename.c
- *		The start of RENAME and SET SCHEMA, of a table or a part of one.
+ *		RENAME and SET SCHEMA, of a table or a part of one.
+ *
+ * History follows a table to its new name.  If another table then takes the old
+ * one, a migration has probably swapped the two; see schema/swap.c.
  */
 #include "postgres.h"
 
+#include "catalog/namespace.h"
 #include "ddl/access.h"
 #include "ddl/rename.h"
+#include "nodes/makefuncs.h"
 #include "schema/archive.h"
 #include "schema/lock.h"
+#include "schema/swap.h"
+#include "util/names.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+
+/* The bare names that history-mode tables have given up in this session. */
+static List *vacated_names = NIL;
 
 /* Note a column's new name, which the archive and the views will get too. */
 static List *
@@ -65,6 +77,7 @@ scd2_begin_move(const RangeVar *target)
 {
 	Oid relid = scd2_lock_target(target, AccessExclusiveLock,
 								 SCD2_LOCK_ARCHIVE);
+	MemoryContext old;
 	Scd2Change *change;
 	Scd2Link link;
 
@@ -72,6 +85,11 @@ scd2_begin_move(const RangeVar *target)
 		return NIL;
 	change = scd2_new_change(&link);
 	scd2_begin_relocate(change);
+
+	old = MemoryContextSwitchTo(TopMemoryContext);
+	if (!scd2_has_name(vacated_names, change->old_name))
+		vacated_names = lappend(vacated_names, pstrdup(change->old_name));
+	MemoryContextSwitchTo(old);
 	return list_make1(change);
 }
 
@@ -94,4 +112,42 @@ scd2_begin_rename(const RenameStmt *stmt)
 		default:
 			return NIL;
 	}
+}
+
+/* Warn if this table stands where a history-mode table did, and has none. */
+static void
+warn_of_swap(Oid relid)
+{
+	Oid predecessor = OidIsValid(relid) ? scd2_predecessor_of(relid) :
+										  InvalidOid;
+
+	if (OidIsValid(predecessor))
+		ereport(
+			WARNING, errcode(ERRCODE_WARNING),
+			errmsg(
+				"table \"%s\" has taken the name of a history-mode table, but is not recorded",
+				get_rel_name(relid)),
+			errdetail("The history stayed with the table that is now %s.",
+					  scd2_qualified_name(predecessor)),
+			errhint("%s", scd2_swap_remedy(predecessor, relid)));
+}
+
+/*
+ * Finding a predecessor reads every table's settings, so here and below it is
+ * tried only on a suspicion.  scd2_check() finds the rest.
+ */
+void
+scd2_finish_move(char *schema, char *name)
+{
+	Oid relid = RangeVarGetRelid(makeRangeVar(schema, name, -1), NoLock, true);
+
+	if (scd2_has_name(vacated_names, name) || scd2_looks_like_copy(relid))
+		warn_of_swap(relid);
+}
+
+void
+scd2_finish_new_table(const RangeVar *table)
+{
+	if (scd2_has_name(vacated_names, table->relname))
+		warn_of_swap(RangeVarGetRelid(table, NoLock, true));
 }

@@ -9,6 +9,7 @@
 #include "enable/destination.h"
 #include "enable/eligible.h"
 #include "enable/in_place.h"
+#include "enable/move_history.h"
 #include "schema/lock.h"
 #include "util/names.h"
 #include "utils/lsyscache.h"
@@ -20,6 +21,8 @@ enable_in_place(FunctionCallInfo fcinfo, Oid relid)
 	Scd2Options options;
 
 	scd2_lock_owned(relid);
+	if (!scd2_link_of_table(relid, &link))
+		scd2_claim_history(relid);
 	if (scd2_link_of_table(relid, &link))
 	{
 		Scd2Table *table = scd2_table_open(relid, NoLock);

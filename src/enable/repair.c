@@ -18,6 +18,7 @@
 #include "schema/triggers.h"
 #include "table/recognize.h"
 #include "utils/lsyscache.h"
+#include "utils/timestamp.h"
 #include "write/write.h"
 
 /* The settings that the system columns of a table without an archive imply. */
@@ -60,7 +61,12 @@ relink(Oid live)
 	Scd2Settings settings;
 	List *key;
 
-	if (!OidIsValid(archive) || !scd2_infer_settings(archive, &settings, &key))
+	if (OidIsValid(archive) && scd2_infer_settings(archive, &settings, &key))
+	{
+		/* Nothing says when the link went, so any change may be missing. */
+		settings.unrecorded_to = GetCurrentTimestamp();
+	}
+	else
 	{
 		if (!infer_from_live(live, &settings))
 			return;

@@ -2,12 +2,15 @@
  * update.c
  *		The part of ALTER EXTENSION scd2 UPDATE that reaches users' tables.
  *
- * It locks each table's generated views, and not the table.
+ * It locks each table's generated views, and stops the table's writers but not
+ * its readers.
  */
 #include "postgres.h"
 
 #include "commands/extension.h"
+#include "commands/trigger.h"
 #include "schema/lock.h"
+#include "schema/triggers.h"
 #include "schema/views.h"
 #include "storage/lmgr.h"
 
@@ -16,10 +19,15 @@ static void
 regenerate(Oid relid)
 {
 	Scd2Table *table;
+	char mode;
 
 	scd2_lock_views(relid);
-	LockRelationOid(relid, AccessShareLock);
+	LockRelationOid(relid, ShareRowExclusiveLock);
 	table = scd2_table_lookup(relid);
+	if (table != NULL &&
+		scd2_trigger_name(relid, SCD2_RECORD_TRIGGER, &mode) != NULL &&
+		mode != TRIGGER_DISABLED)
+		scd2_keep_watching(relid);
 	if (table != NULL && table->damage == NULL &&
 		OidIsValid(scd2_generated_view(relid, SCD2_CURRENT_SUFFIX)) &&
 		OidIsValid(scd2_generated_view(relid, SCD2_HISTORY_SUFFIX)))

@@ -1,6 +1,6 @@
 /*
  * side_table.c
- *		Making a side table.
+ *		Making a side table, and giving it to another table.
  *
  * table/side_table.c says what one is, and finds it again.
  */
@@ -9,6 +9,7 @@
 #include "commands/defrem.h"
 #include "schema/command.h"
 #include "schema/side_table.h"
+#include "table/side_table.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
@@ -25,6 +26,28 @@ revoke_from_others(Oid relid)
 		relid);
 }
 
+/* Create the trigger that makes a table the side table of another. */
+static void
+link_to(Oid live, const char *side_table, const char *kind)
+{
+	scd2_create_beside(live,
+					   "CREATE CONSTRAINT TRIGGER scd2_companion_link"
+					   " AFTER INSERT OR UPDATE OR DELETE ON %s FROM %s"
+					   " FOR EACH ROW EXECUTE FUNCTION %s(%s)",
+					   side_table, scd2_qualified_name(live),
+					   scd2_extension_object(SCD2_SIDE_TABLE_GUARD),
+					   quote_literal_cstr(kind));
+}
+
+/* A free name, in the table's schema, for its side table of a kind. */
+static char *
+choose_name(Oid live, const char *kind)
+{
+	return ChooseRelationName(get_rel_name(live), NULL,
+							  psprintf("scd2_%s", kind),
+							  get_rel_namespace(live), false);
+}
+
 Oid
 scd2_make_side_table(const Scd2Table *table, const char *kind,
 					 const char *definition, const char *comment)
@@ -32,20 +55,14 @@ scd2_make_side_table(const Scd2Table *table, const char *kind,
 	Oid live = table->link.live;
 	Oid schema = get_rel_namespace(live);
 	const char *guard = scd2_extension_object(SCD2_SIDE_TABLE_GUARD);
-	char *name = ChooseRelationName(table->name, NULL,
-									psprintf("scd2_%s", kind), schema, false);
+	char *name = choose_name(live, kind);
 	char *qualified = quote_qualified_identifier(get_namespace_name(schema),
 												 name);
 	Oid relid;
 
 	scd2_create_beside(live, "CREATE TABLE %s (%s)", qualified, definition);
 	scd2_hand_over(live, psprintf("TABLE %s", qualified), comment);
-	scd2_create_beside(live,
-					   "CREATE CONSTRAINT TRIGGER scd2_companion_link"
-					   " AFTER INSERT OR UPDATE OR DELETE ON %s FROM %s"
-					   " FOR EACH ROW EXECUTE FUNCTION %s(%s)",
-					   qualified, scd2_qualified_name(live), guard,
-					   quote_literal_cstr(kind));
+	link_to(live, qualified, kind);
 	scd2_create_beside(
 		live,
 		"CREATE TRIGGER scd2_companion_truncate BEFORE TRUNCATE ON %s"
@@ -55,4 +72,29 @@ scd2_make_side_table(const Scd2Table *table, const char *kind,
 	relid = get_relname_relid(name, schema);
 	revoke_from_others(relid);
 	return relid;
+}
+
+void
+scd2_move_side_tables(Oid from, Oid to)
+{
+	ListCell *cell;
+
+	foreach(cell, scd2_side_tables(from))
+	{
+		Oid relid = lfirst_oid(cell);
+		List *trigger = scd2_catalog(
+			"SELECT unnest(ARRAY[quote_ident(tgname), split_part(encode(tgargs, 'escape'), chr(92), 1)])"
+			" FROM pg_trigger WHERE tgrelid = %u AND tgconstrrelid = %u",
+			relid, from);
+
+		scd2_ddl_on(relid, "DROP TRIGGER %s ON %s", (char *) linitial(trigger),
+					scd2_qualified_name(relid));
+		scd2_alter(relid, "RENAME TO %s",
+				   quote_identifier(choose_name(to, lsecond(trigger))));
+		if (get_rel_namespace(relid) != get_rel_namespace(to))
+			scd2_alter(relid, "SET SCHEMA %s",
+					   quote_identifier(
+						   get_namespace_name(get_rel_namespace(to))));
+		link_to(to, scd2_qualified_name(relid), lsecond(trigger));
+	}
 }

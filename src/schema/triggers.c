@@ -7,6 +7,7 @@
 #include "access/table.h"
 #include "access/xact.h"
 #include "catalog/dependency.h"
+#include "catalog/pg_inherits.h"
 #include "catalog/pg_trigger.h"
 #include "commands/defrem.h"
 #include "commands/trigger.h"
@@ -17,6 +18,8 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
+#include "utils/timestamp.h"
+#include "write/unrecorded.h"
 
 /*
  * Triggers fire in order of name.  The stamp must see a row after users'
@@ -39,9 +42,8 @@ static const struct
 									 "STATEMENT"},
 };
 
-/* The trigger's name and firing mode, or NULL. */
-static char *
-trigger_name(Oid relid, Scd2TriggerKind kind, char *mode)
+char *
+scd2_trigger_name(Oid relid, Scd2TriggerKind kind, char *mode)
 {
 	Relation rel = table_open(relid, AccessShareLock);
 	Trigger *trigger = scd2_find_trigger(rel, kind);
@@ -59,11 +61,35 @@ trigger_function(Scd2TriggerKind kind)
 	return scd2_extension_object(scd2_trigger_function_name(kind));
 }
 
+List *
+scd2_partition_tree(Oid relid)
+{
+	if (get_rel_relkind(relid) != RELKIND_PARTITIONED_TABLE)
+		return list_make1_oid(relid);
+	return find_all_inheritors(relid, AccessShareLock, NULL);
+}
+
+void
+scd2_set_trigger_mode(Oid relid, Scd2TriggerKind kind, char mode)
+{
+	char current;
+	const char *name = scd2_trigger_name(relid, kind, &current);
+
+	if (name != NULL && current != mode)
+		scd2_ddl_on(relid, "ALTER TABLE ONLY %s %s TRIGGER %s",
+					scd2_qualified_name(relid),
+					mode == TRIGGER_DISABLED	 ? "DISABLE" :
+					mode == TRIGGER_FIRES_ALWAYS ? "ENABLE ALWAYS" :
+												   "ENABLE",
+					quote_identifier(name));
+}
+
+/* Create a trigger if it is missing, and enable it on its partitions too. */
 static void
 ensure_trigger(Oid relid, Scd2TriggerKind kind, bool always)
 {
 	char mode = TRIGGER_FIRES_ON_ORIGIN;
-	const char *name = trigger_name(relid, kind, &mode);
+	const char *name = scd2_trigger_name(relid, kind, &mode);
 
 	if (name == NULL)
 	{
@@ -83,7 +109,7 @@ ensure_trigger(Oid relid, Scd2TriggerKind kind, bool always)
 static void
 drop_trigger(Oid relid, Scd2TriggerKind kind)
 {
-	char *name = trigger_name(relid, kind, NULL);
+	char *name = scd2_trigger_name(relid, kind, NULL);
 
 	if (name != NULL)
 		scd2_ddl_on(relid, "DROP TRIGGER %s ON %s", quote_identifier(name),
@@ -151,8 +177,8 @@ void
 scd2_create_heap_triggers(Oid heap, const Scd2Settings *settings)
 {
 	ensure_trigger(heap, SCD2_STAMP_TRIGGER, settings->on_replica);
-	ensure_trigger(heap, SCD2_RECORD_TRIGGER, settings->on_replica);
-	ensure_trigger(heap, SCD2_TRUNCATE_TRIGGER, settings->on_replica);
+	ensure_trigger(heap, SCD2_RECORD_TRIGGER, true);
+	ensure_trigger(heap, SCD2_TRUNCATE_TRIGGER, true);
 }
 
 static void
@@ -197,14 +223,45 @@ create_tree_triggers(Oid relid, const Scd2Settings *settings)
 	ListCell *cell;
 
 	ensure_trigger(relid, SCD2_STAMP_TRIGGER, settings->on_replica);
-	ensure_trigger(relid, SCD2_RECORD_TRIGGER, settings->on_replica);
+	ensure_trigger(relid, SCD2_RECORD_TRIGGER, true);
 	foreach(cell, heaps)
 		scd2_create_heap_triggers(lfirst_oid(cell), settings);
+}
+
+/* Would a change to this heap be recorded, or else noticed? */
+static bool
+is_watched(Oid heap)
+{
+	char record;
+	char truncate;
+
+	return scd2_trigger_name(heap, SCD2_RECORD_TRIGGER, &record) != NULL &&
+		   scd2_trigger_name(heap, SCD2_TRUNCATE_TRIGGER, &truncate) != NULL &&
+		   record != TRIGGER_DISABLED && truncate != TRIGGER_DISABLED;
+}
+
+/*
+ * Before triggers are put back, note that changes may have gone unseen.  An
+ * archive without its guard is only now being put to use.
+ */
+static void
+note_if_unwatched(const Scd2Link *link)
+{
+	bool watched = true;
+	ListCell *cell;
+
+	if (scd2_trigger_name(link->archive, SCD2_GUARD_TRIGGER, NULL) == NULL)
+		return;
+	foreach(cell, scd2_live_heaps(link->live, ShareRowExclusiveLock))
+		watched &= is_watched(lfirst_oid(cell));
+	if (!watched)
+		scd2_note_unrecorded(link, DT_NOBEGIN, GetCurrentTimestamp());
 }
 
 void
 scd2_create_triggers(const Scd2Link *link, const Scd2Settings *settings)
 {
+	note_if_unwatched(link);
 	create_tree_triggers(link->live, settings);
 	scd2_keep_stamp_last(link->live);
 
@@ -233,57 +290,24 @@ scd2_drop_triggers(const Scd2Link *link)
 }
 
 /*
- * Restores disable and drop triggers, so that cannot be refused.  They also
- * hide notices, which leaves these for people.
+ * The record and truncate triggers must see even the changes that they do not
+ * record; see write/unrecorded.c.  Missing ones stay missing, as a restore
+ * creates them one by one.
  */
-static void
-say_not_recording(Oid relid)
-{
-	ereport(NOTICE,
-			errmsg("the history of table \"%s\" is no longer fully recorded",
-				   get_rel_name(relid)),
-			errhint("scd2_repair() puts its triggers back."));
-}
-
 void
-scd2_notice_disabled_triggers(Oid relid)
+scd2_keep_watching(Oid relid)
 {
-	bool disabled = false;
+	static const Scd2TriggerKind kinds[] = {SCD2_RECORD_TRIGGER,
+											SCD2_TRUNCATE_TRIGGER,
+											SCD2_GUARD_TRUNCATE_TRIGGER};
+	ListCell *cell;
 
-	for (int kind = 0; kind <= SCD2_TRUNCATE_TRIGGER; kind++)
+	foreach(cell, scd2_partition_tree(relid))
 	{
-		char mode;
-
-		disabled |= trigger_name(relid, kind, &mode) &&
-					mode == TRIGGER_DISABLED;
+		for (size_t i = 0; i < lengthof(kinds); i++)
+			scd2_set_trigger_mode(lfirst_oid(cell), kinds[i],
+								  TRIGGER_FIRES_ALWAYS);
 	}
-	if (disabled)
-		say_not_recording(relid);
-}
-
-void
-scd2_notice_dropped_trigger(Oid relid, const char *name)
-{
-	for (int kind = 0; kind <= SCD2_TRUNCATE_TRIGGER; kind++)
-	{
-		const char *ours = trigger_name(relid, kind, NULL);
-
-		if (ours != NULL && strcmp(ours, name) == 0)
-			say_not_recording(relid);
-	}
-}
-
-/* ENABLE TRIGGER ALL would otherwise undo ENABLE ALWAYS. */
-void
-scd2_keep_replica_triggers(Oid relid, const Scd2Link *link)
-{
-	Scd2Settings settings = scd2_read_settings(link);
-
-	if (relid != link->archive && settings.on_replica)
-		create_tree_triggers(relid, &settings);
-	else if (relid == link->archive &&
-			 trigger_name(relid, SCD2_GUARD_TRUNCATE_TRIGGER, NULL) != NULL)
-		ensure_trigger(relid, SCD2_GUARD_TRUNCATE_TRIGGER, true);
 }
 
 /* The relcache keeps a relation's triggers in the order in which they fire. */
@@ -310,7 +334,7 @@ void
 scd2_keep_stamp_last(Oid live)
 {
 	const char *suffix = definitions[SCD2_STAMP_TRIGGER].name;
-	char *name = trigger_name(live, SCD2_STAMP_TRIGGER, NULL);
+	char *name = scd2_trigger_name(live, SCD2_STAMP_TRIGGER, NULL);
 	List *later;
 	char *last;
 

@@ -147,10 +147,11 @@ index_carries_key(Relation rel, HeapTuple tuple, const List *key)
 	return bms_num_members(covered) == list_length(key);
 }
 
-static Oid
-find_unique_index(Relation rel, const List *key, bool deferrable)
+static List *
+unique_indexes(Relation rel, const List *key, bool deferrable)
 {
 	List *indexes = RelationGetIndexList(rel);
+	List *found = NIL;
 	ListCell *cell;
 
 	foreach(cell, indexes)
@@ -160,24 +161,36 @@ find_unique_index(Relation rel, const List *key, bool deferrable)
 		if (HeapTupleIsValid(tuple) &&
 			((Form_pg_index) GETSTRUCT(tuple))->indimmediate != deferrable &&
 			index_carries_key(rel, tuple, key))
-			return lfirst_oid(cell);
+			found = lappend_oid(found, lfirst_oid(cell));
 	}
-	return InvalidOid;
+	return found;
+}
+
+static Oid
+first_of(const List *oids)
+{
+	return oids != NIL ? linitial_oid(oids) : InvalidOid;
+}
+
+List *
+scd2_key_indexes(Relation rel, const List *key)
+{
+	return unique_indexes(rel, key, false);
 }
 
 Oid
 scd2_find_key_index(Relation rel, const List *key)
 {
-	return find_unique_index(rel, key, false);
+	return first_of(unique_indexes(rel, key, false));
 }
 
 Oid
 scd2_find_source_key(Relation rel, const List *key, bool *deferrable)
 {
-	Oid index = find_unique_index(rel, key, false);
+	Oid index = first_of(unique_indexes(rel, key, false));
 
 	*deferrable = !OidIsValid(index);
-	return *deferrable ? find_unique_index(rel, key, true) : index;
+	return *deferrable ? first_of(unique_indexes(rel, key, true)) : index;
 }
 
 List *
@@ -236,10 +249,11 @@ scd2_has_loader_predicate(HeapTuple tuple)
 			   scd2_extension_function("scd2_loaded");
 }
 
-Oid
-scd2_find_end_index(Relation archive)
+List *
+scd2_end_indexes(Relation archive)
 {
 	List *indexes = RelationGetIndexList(archive);
+	List *found = NIL;
 	ListCell *cell;
 
 	foreach(cell, indexes)
@@ -249,9 +263,15 @@ scd2_find_end_index(Relation archive)
 		if (HeapTupleIsValid(tuple) &&
 			((Form_pg_index) GETSTRUCT(tuple))->indisvalid &&
 			scd2_has_loader_predicate(tuple))
-			return lfirst_oid(cell);
+			found = lappend_oid(found, lfirst_oid(cell));
 	}
-	return InvalidOid;
+	return found;
+}
+
+Oid
+scd2_find_end_index(Relation archive)
+{
+	return first_of(scd2_end_indexes(archive));
 }
 
 List *

@@ -32,8 +32,9 @@ extern bool scd2_trigger_has_shape(const Trigger *trigger,
 /* NULL if absent.  Points into the relcache: use it before the next lock. */
 extern Trigger *scd2_find_trigger(Relation rel, Scd2TriggerKind kind);
 
-/* A unique index that can carry this key, or InvalidOid. */
+/* A unique index that can carry this key, or InvalidOid; and all such. */
 extern Oid scd2_find_key_index(Relation rel, const List *key);
+extern List *scd2_key_indexes(Relation rel, const List *key);
 
 /* The same for a source, where a deferrable index will do. */
 extern Oid scd2_find_source_key(Relation rel, const List *key,
@@ -46,8 +47,10 @@ extern List *scd2_primary_key_of(Oid relid);
 /* Is this row of pg_index for an index whose predicate loads the library? */
 extern bool scd2_has_loader_predicate(HeapTuple tuple);
 
-/* The archive's valid BRIN index with that predicate, or InvalidOid. */
+/* The archive's valid BRIN index with that predicate, or InvalidOid; and all.
+ */
 extern Oid scd2_find_end_index(Relation archive);
+extern List *scd2_end_indexes(Relation archive);
 
 /* The heaps that hold a table's active rows: itself, or its leaf partitions. */
 extern List *scd2_live_heaps(Oid relid, LOCKMODE lockmode);

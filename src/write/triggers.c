@@ -18,6 +18,7 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
+#include "write/unrecorded.h"
 #include "write/write.h"
 #include "write/writer.h"
 
@@ -209,6 +210,11 @@ scd2_record(PG_FUNCTION_ARGS)
 	/* The loop that fires a statement's queued triggers never checks. */
 	CHECK_FOR_INTERRUPTS();
 
+	if (!scd2_is_recording(data->tg_relation))
+	{
+		scd2_unrecorded_change(fcinfo);
+		return PointerGetDatum(NULL);
+	}
 	if (is_being_restored(data))
 		return PointerGetDatum(NULL);
 
@@ -237,7 +243,10 @@ scd2_truncate(PG_FUNCTION_ARGS)
 {
 	TriggerData *data = check_call(fcinfo, SCD2_TRUNCATE_TRIGGER);
 
-	scd2_close_all(RelationGetRelid(data->tg_relation), true);
+	if (scd2_is_recording(data->tg_relation))
+		scd2_close_all(RelationGetRelid(data->tg_relation), true);
+	else
+		scd2_unrecorded_change(fcinfo);
 	return PointerGetDatum(NULL);
 }
 
@@ -299,9 +308,10 @@ scd2_guard(PG_FUNCTION_ARGS)
 	const Scd2Link *link =
 		scd2_editing_archive(RelationGetRelid(data->tg_relation));
 
-	if (link == NULL)
+	if (link == NULL &&
+		!(truncate && scd2_accept_archive_truncate(data->tg_relation)))
 		refuse_change(data);
-	else if (!truncate && !TRIGGER_FIRED_BY_DELETE(data->tg_event))
+	if (link != NULL && !truncate && !TRIGGER_FIRED_BY_DELETE(data->tg_event))
 		return edit_archive_row(data, link);
 	return PointerGetDatum(truncate ? NULL : data->tg_trigtuple);
 }

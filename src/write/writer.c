@@ -13,6 +13,7 @@
 #include "access/genam.h"
 #include "access/table.h"
 #include "catalog/pg_am.h"
+#include "commands/trigger.h"
 #include "miscadmin.h"
 #include "nodes/execnodes.h"
 #include "table/recognize.h"
@@ -59,13 +60,17 @@ trigger_mode(Relation live, Scd2TriggerKind kind)
 	return trigger != NULL ? trigger->tgenabled : '\0';
 }
 
-/* Either row trigger without the other would lose or falsify versions. */
+/*
+ * Raise an error if one row trigger could fire without the other, unnoticed.
+ * A record trigger that always fires knows when the stamp did not.
+ */
 static void
 check_triggers(Relation live)
 {
-	char mode = trigger_mode(live, SCD2_RECORD_TRIGGER);
+	char record = trigger_mode(live, SCD2_RECORD_TRIGGER);
+	char stamp = trigger_mode(live, SCD2_STAMP_TRIGGER);
 
-	if (mode == '\0' || mode != trigger_mode(live, SCD2_STAMP_TRIGGER))
+	if (stamp == '\0' || (record != stamp && record != TRIGGER_FIRES_ALWAYS))
 		not_recording(live,
 					  "One of its two row triggers is missing or disabled.");
 }

@@ -1,0 +1,1 @@
+\ir ../install/32-move-history.sql

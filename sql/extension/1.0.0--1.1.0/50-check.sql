@@ -1,0 +1,1 @@
+\ir ../install/50-check.sql
