@@ -7,6 +7,7 @@
 # SEED picks other work, and TRANSACTIONS says how much each client does.
 
 . test/lib/test.sh
+. test/lib/faketime.sh
 
 seed=${SEED:-1}
 transactions=${TRANSACTIONS:-150}
@@ -45,6 +46,22 @@ alter() {
 		-c "SELECT setseed($RANDOM / 32768.0), alter_table('$1')"
 }
 
+# pg_repack cancels DDL on a table that it is working on, so the two take turns.
+repack() {
+	local heap
+
+	for heap in $(sql "SELECT oid::regclass FROM pg_class WHERE relkind = 'r'
+		AND relname ~ '^$1(_[01]|_scd2_archive)?$' ORDER BY random() LIMIT 1"); do
+		flock "$SCRATCH/$1.lock" pg_repack -d postgres -E error --no-kill-backend -t "$heap"
+		sql "INSERT INTO done VALUES ('repack')"
+	done
+}
+
+step_clock() {
+	set_clock "$(printf %+d $((RANDOM % 7 * 20 - 60)))"
+	sql "INSERT INTO done VALUES ('step')"
+}
+
 # round BACKGROUND-WORK...: only REPEATABLE READ may have to try again.
 round() {
 	local work jobs=() job
@@ -65,7 +82,29 @@ round() {
 		fail "a statement failed"
 }
 
-round alter
-steady=$(sql 'SELECT txid_current()')
+verify() {
+	assert_eq "$(sql '' -v steady="$steady" -f test/random/verify.sql)" '' "history differs from the log"
+}
 
-assert_eq "$(sql '' -v steady="$steady" -f test/random/verify.sql)" '' "history differs from the log"
+background=(alter) kinds='alter apply read step sync'
+# pg_repack is built for one server; others do without it.
+if [ "$(sql "SELECT name FROM pg_available_extensions WHERE name = 'pg_repack'")" ]; then
+	sql 'CREATE EXTENSION pg_repack'
+	background+=(repack) kinds='alter apply read repack step sync'
+fi
+
+round "${background[@]}"
+steady=$(sql 'SELECT txid_current()')
+verify
+round "${background[@]}" step_clock
+set_clock +120
+verify
+
+# Every kind of work has happened, and the oracle notices a lost or false version.
+assert_sql "SELECT string_agg(DISTINCT work, ' ') FROM done" "$kinds"
+assert_sql 'SELECT count(*) FROM subjects WHERE 100 > (SELECT count(*) FROM log WHERE tbl = subjects.tbl)' 0
+for change in "DELETE FROM split_scd2_archive WHERE val = (SELECT min(val) FROM split_scd2_archive)" \
+	"UPDATE history.source_scd2_archive SET val = 0 WHERE id = 1"; do
+	[ "$(sql "BEGIN; SET LOCAL session_replication_role = replica; $change" \
+		-v steady="$steady" -f test/random/verify.sql | grep -E '^(false|lost)')" ] || fail "not noticed: $change"
+done

@@ -10,7 +10,8 @@ CREATE TABLE log (
   tbl text, id int,
   val bigint,  -- NULL for a delete
   seq bigint DEFAULT nextval('ticks'),
-  xact bigint DEFAULT txid_current());
+  xact bigint DEFAULT txid_current(),
+  life int DEFAULT 0);  -- without a key, a row that is inserted again is another row
 CREATE INDEX ON log (tbl, id, seq);
 
 CREATE TABLE pruned (tbl text, versions bigint);
@@ -22,7 +23,9 @@ DECLARE
 BEGIN
   -- Keys from 1000 up belong to the feed, which logs its own events.
   IF (changed -> 'id')::int < 1000 THEN
-    INSERT INTO public.log VALUES (TG_ARGV[0], (changed -> 'id')::int, (to_jsonb(NEW) -> 'val')::bigint);
+    INSERT INTO public.log (tbl, id, val, life)
+    VALUES (TG_ARGV[0], (changed -> 'id')::int, (to_jsonb(NEW) -> 'val')::bigint,
+            coalesce((changed -> 'life')::int, 0));
   END IF;
   RETURN NULL;
 END $$;
@@ -37,13 +40,16 @@ INSERT INTO subjects (tbl, options) VALUES
   ('parted', $$layout => 'split'$$),
   ('keyless', $$key => ''$$),
   ('dated', $$updated_at => 'at'$$),
-  ('soft', $$mode => 'soft_delete'$$);
+  ('soft', $$mode => 'soft_delete'$$),
+  ('source', $$destination => 'history'$$);
+UPDATE subjects SET schema = 'history' WHERE tbl = 'source';
 
 SELECT format('CREATE TABLE %I (id int PRIMARY KEY, val bigint, at timestamptz) %s', tbl,
               CASE tbl WHEN 'parted' THEN 'PARTITION BY HASH (id)' END),
        format('CREATE TRIGGER log AFTER INSERT OR UPDATE OR DELETE ON %I
                FOR EACH ROW EXECUTE FUNCTION log_change(%1$L)', tbl)
   FROM subjects ORDER BY n \gexec
+ALTER TABLE keyless ADD life serial;
 CREATE TABLE parted_0 PARTITION OF parted FOR VALUES WITH (MODULUS 2, REMAINDER 0);
 CREATE TABLE parted_1 PARTITION OF parted FOR VALUES WITH (MODULUS 2, REMAINDER 1);
 

@@ -3,34 +3,38 @@
 
 -- Each transaction's last word on a key, where it differs from the one before.
 CREATE TEMP TABLE expected AS
-SELECT tbl, id, val, seq, xact
-  FROM (SELECT *, lag(val) OVER (PARTITION BY tbl, id ORDER BY seq) AS before
-          FROM (SELECT DISTINCT ON (tbl, id, xact) * FROM log ORDER BY tbl, id, xact, seq DESC) l) l
+SELECT tbl, id, life, val, seq, xact
+  FROM (SELECT *, lag(val) OVER (PARTITION BY tbl, id, life ORDER BY seq) AS before
+          FROM (SELECT DISTINCT ON (tbl, id, life, xact) * FROM log ORDER BY tbl, id, life, xact, seq DESC) l) l
  WHERE val IS DISTINCT FROM before;
 
-CREATE TEMP TABLE versions (tbl text, id int, val bigint, since timestamptz, until timestamptz);
-SELECT format('INSERT INTO versions SELECT %L, id, val, _scd2_start, _scd2_end FROM %I.%I_history',
-              tbl, schema, tbl)
+CREATE TEMP TABLE versions (tbl text, id int, life int, val bigint, since timestamptz, until timestamptz);
+SELECT format('INSERT INTO versions SELECT %L, id, %s, val, _scd2_start, _scd2_end FROM %I.%I_history',
+              tbl, CASE tbl WHEN 'keyless' THEN 'life' ELSE '0' END, schema, tbl)
   FROM subjects \gexec
 
 -- The same from history: a version is a value, and an end that none follows is a delete.
 CREATE TEMP TABLE recorded AS
-SELECT tbl, id, val, since AS at FROM versions
+SELECT tbl, id, life, val, since AS at FROM versions
 UNION ALL
-SELECT tbl, id, NULL, until
-  FROM (SELECT *, lead(since, 1, '9999-12-31') OVER (PARTITION BY tbl, id ORDER BY since) AS next
+SELECT tbl, id, life, NULL, until
+  FROM (SELECT *, lead(since, 1, '9999-12-31') OVER (PARTITION BY tbl, id, life ORDER BY since) AS next
           FROM versions) v
  WHERE until < next;
 
 -- Counted from each key's latest, since pruning takes the earliest.
 CREATE TEMP TABLE pairs AS
-SELECT tbl, id, age, e.val AS expected, r.val AS recorded, seq, xact, at
-  FROM (SELECT *, row_number() OVER (PARTITION BY tbl, id ORDER BY seq DESC) AS age FROM expected) e
-  FULL JOIN (SELECT *, row_number() OVER (PARTITION BY tbl, id ORDER BY at DESC) AS age FROM recorded) r
- USING (tbl, id, age);
+SELECT tbl, id, life, age, e.val AS expected, r.val AS recorded, seq, xact, at
+  FROM (SELECT *, row_number() OVER (PARTITION BY tbl, id, life ORDER BY seq DESC) AS age FROM expected) e
+  FULL JOIN (SELECT *, row_number() OVER (PARTITION BY tbl, id, life ORDER BY at DESC) AS age FROM recorded) r
+ USING (tbl, id, life, age);
 
-SELECT 'false', * FROM pairs
- WHERE at IS NOT NULL AND (seq IS NULL OR expected IS DISTINCT FROM recorded) ORDER BY tbl, id, age LIMIT 5;
+-- A soft-deleted row has its last values, which the deleting transaction may have set.
+SELECT 'false', * FROM pairs p
+ WHERE at IS NOT NULL AND (seq IS NULL OR expected IS DISTINCT FROM recorded)
+   AND NOT (tbl = 'soft' AND age = 2 AND EXISTS (
+        SELECT FROM log l WHERE (l.tbl, l.id, l.val) = (p.tbl, p.id, recorded) AND l.seq > p.seq))
+ ORDER BY tbl, id, life, age LIMIT 5;
 
 -- Soft-delete mode keeps only a key's last value, and its delete.
 SELECT 'lost', tbl, count(*) FROM pairs
@@ -44,7 +48,7 @@ HAVING sum(versions) > 0 AND NOT EXISTS (SELECT FROM pairs WHERE tbl = p.tbl AND
 SELECT 'kept', id FROM versions WHERE tbl = 'soft' GROUP BY id HAVING count(*) > 1;
 
 SELECT 'overlap', *
-  FROM (SELECT *, lead(since) OVER (PARTITION BY tbl, id ORDER BY since) AS next FROM versions) v
+  FROM (SELECT *, lead(since) OVER (PARTITION BY tbl, id, life ORDER BY since) AS next FROM versions) v
  WHERE until <= since OR until > next LIMIT 5;
 
 SELECT 'two instants', xact, array_agg(DISTINCT at) FROM pairs
