@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "enable/disable.h"
+#include "enable/shards.h"
 #include "schema/archive.h"
 #include "schema/command.h"
 #include "schema/constraints.h"
@@ -137,6 +138,8 @@ scd2_disable(PG_FUNCTION_ARGS)
 	drop_history = PG_GETARG_BOOL(1);
 
 	scd2_lock_owned(relid);
+	if (scd2_disable_shards(relid, drop_history))
+		PG_RETURN_VOID();
 	if (scd2_is_source(relid))
 		scd2_disable_source(relid, drop_history);
 	else if (drop_history &&

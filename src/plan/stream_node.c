@@ -93,7 +93,7 @@ planned_call(Stream *stream)
 	List *oids = list_nth(private, PRIVATE_OIDS);
 	NullableDatum match = evaluate_argument(stream, 2);
 	Scd2TransitionsCall call = {
-		.table = scd2_table_open(linitial_oid(oids), AccessShareLock),
+		.table = scd2_table_open_readable(linitial_oid(oids)),
 		.since = evaluate_argument(stream, 0),
 		.until = evaluate_argument(stream, 1),
 		.match = match.isnull ? NULL : DatumGetJsonbP(match.value),

@@ -15,6 +15,7 @@
 #include "read/change.h"
 #include "read/json.h"
 #include "storage/lmgr.h"
+#include "table/shards.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
@@ -164,8 +165,7 @@ listed_tables(ArrayType *array)
 			ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
 					errmsg("argument \"tables\" must not contain nulls"));
 		relids = list_append_unique_oid(
-			relids,
-			scd2_table_open(DatumGetObjectId(value), AccessShareLock)->relid);
+			relids, scd2_table_open_readable(DatumGetObjectId(value))->relid);
 	}
 	return relids;
 }
@@ -195,7 +195,7 @@ readable_tables(void)
 	List *relids = NIL;
 	ListCell *cell;
 
-	foreach(cell, scd2_all_links())
+	foreach(cell, list_concat(scd2_all_links(), scd2_all_shard_links()))
 	{
 		Oid relid = ((Scd2Link *) lfirst(cell))->live;
 		Scd2Table *table;
@@ -274,7 +274,8 @@ scd2_changes(PG_FUNCTION_ARGS)
 	{
 		MemoryContext old = MemoryContextSwitchTo(per_table);
 
-		scan_table(&changes, scd2_table_open(lfirst_oid(cell), NoLock), fcinfo);
+		scan_table(&changes, scd2_table_open_readable(lfirst_oid(cell)),
+				   fcinfo);
 		MemoryContextSwitchTo(old);
 		MemoryContextReset(per_table);
 	}

@@ -120,6 +120,8 @@ find_table(Oid relid)
 	relkind = get_rel_relkind(relid);
 	if (relkind == RELKIND_RELATION || relkind == RELKIND_PARTITIONED_TABLE)
 		table = scd2_table_lookup(relid);
+	if (table == NULL)
+		table = scd2_sharded_table(relid);
 
 	/* Anyone can call this.  A reader that needs the lock has its own. */
 	UnlockRelationOid(relid, AccessShareLock);

@@ -85,7 +85,7 @@ scd2_open_row_type(Oid type)
 				errmsg("type %s is not the row type of a table",
 					   format_type_be(type)),
 				errhint("Write the first argument as NULL::table_name."));
-	return scd2_row_type(scd2_table_open(relid, AccessShareLock), type);
+	return scd2_row_type(scd2_table_open_readable(relid), type);
 }
 
 Scd2RowType *
@@ -102,7 +102,7 @@ scd2_named_table_arg(FunctionCallInfo fcinfo)
 	scd2_require_arg(fcinfo, 0, "tbl");
 	if (get_fn_expr_argtype(fcinfo->flinfo, 0) == TEXTOID)
 		tbl = DirectFunctionCall1(text_regclass, tbl);
-	return scd2_table_open(DatumGetObjectId(tbl), AccessShareLock);
+	return scd2_table_open_readable(DatumGetObjectId(tbl));
 }
 
 Scd2Table *
@@ -121,7 +121,9 @@ scd2_try_table(Oid relid)
 	table = scd2_table_lookup(relid);
 	if (table == NULL && OidIsValid(scd2_destination_of(relid)))
 		return scd2_try_table(scd2_destination_of(relid));
-	if (table == NULL || table->link.live != relid || table->damage != NULL)
+	if (table == NULL)
+		return scd2_sharded_table(relid);
+	if (table->link.live != relid || table->damage != NULL)
 		return NULL;
 	return table;
 }
@@ -249,6 +251,8 @@ scd2_versions_sql(const Scd2Table *table, const Bitmapset *columns)
 {
 	char *names = scd2_quoted_names(scd2_column_names(table, columns));
 
+	if (table->sharded)
+		return scd2_qualified_name(table->relid);
 	return psprintf("(SELECT %s FROM %s UNION ALL SELECT %s FROM %s)", names,
 					scd2_live_sql(table), names,
 					scd2_qualified_name(table->link.archive));

@@ -26,6 +26,7 @@
 #include "schema/lock.h"
 #include "storage/lmgr.h"
 #include "utils/builtins.h"
+#include "utils/lsyscache.h"
 #include "utils/regproc.h"
 #include "utils/syscache.h"
 
@@ -60,6 +61,10 @@ wanted_grants(Oid live, Oid relid)
 {
 	bool writable = relid == scd2_generated_view(live, SCD2_CURRENT_SUFFIX);
 
+	/* The history of shards has no policies, so only the owner may read it. */
+	if (get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE &&
+		scd2_has_row_security(live))
+		live = InvalidOid;
 	return psprintf("SELECT attname, grantee, privilege, false FROM (%s) l"
 					" WHERE privilege IN ('SELECT'%s) AND (attname = '' OR"
 					" attname IN (SELECT attname FROM pg_attribute"

@@ -121,7 +121,7 @@ generate_function(const Scd2Table *table, int nkeys, const char *query,
 		live,
 		"CREATE OR REPLACE FUNCTION %s RETURNS SETOF %s"
 		" LANGUAGE sql STABLE PARALLEL SAFE BEGIN ATOMIC %s; END",
-		signature.data, scd2_qualified_name(live), query);
+		signature.data, scd2_qualified_name(table->relid), query);
 	if (is_new)
 		scd2_hand_over(live, psprintf("FUNCTION %s", signature.data), comment);
 }
@@ -163,6 +163,9 @@ one_key_query(const Scd2Table *table)
 	}
 	appendStringInfo(&where, "%s <= $1", start);
 
+	if (table->sharded)
+		return psprintf("%s AND %s", whole_table_query(table), where.data);
+
 	closed = psprintf("SELECT %s FROM ONLY %s WHERE %s AND %s"
 					  " ORDER BY %s DESC LIMIT 1",
 					  columns, scd2_qualified_name(table->link.archive),
@@ -181,8 +184,9 @@ scd2_generate_objects(const Scd2Table *table)
 						   scd2_quoted_names(scd2_user_columns(table)),
 						   scd2_live_sql(table)),
 				  "the active rows, without system columns");
-	generate_view(table, SCD2_HISTORY_SUFFIX,
-				  with_alias(scd2_history_sql(table)), "every version");
+	if (!table->sharded)
+		generate_view(table, SCD2_HISTORY_SUFFIX,
+					  with_alias(scd2_history_sql(table)), "every version");
 	if (table->settings.fivetran_view)
 		generate_view(table, SCD2_FIVETRAN_SUFFIX,
 					  with_alias(scd2_fivetran_view_query(table)),

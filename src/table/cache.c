@@ -12,7 +12,9 @@
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "compat.h"
+#include "storage/lmgr.h"
 #include "table/recognize.h"
+#include "table/shards.h"
 #include "table/table.h"
 #include "util/names.h"
 #include "utils/hsearch.h"
@@ -203,19 +205,10 @@ map_archive_columns(Scd2Table *table)
 	return NULL;
 }
 
-static char *
-map_key(Scd2Table *table, Relation live, Relation archive)
+static void
+set_key(Scd2Table *table, const List *key)
 {
-	List *key = scd2_primary_key(archive, &table->archive_key_index);
-	char *start = scd2_sys_name(&table->settings, SCD2_START);
 	ListCell *cell;
-
-	if (list_length(key) < 2 || strcmp(llast(key), start) != 0)
-		return pstrdup("The archive's primary key is missing.");
-	key = list_delete_last(key);
-	if (!OidIsValid(scd2_find_key_index(live, key)))
-		return psprintf("The unique index on its key (%s) is missing.",
-						scd2_quoted_names(key));
 
 	foreach(cell, key)
 	{
@@ -229,6 +222,21 @@ map_key(Scd2Table *table, Relation live, Relation archive)
 			lookup_type_cache(attr->atttypid, TYPECACHE_EQ_OPR)->eq_opr;
 		fmgr_info(get_opcode(column->eq_operator), &column->eq_function);
 	}
+}
+
+static char *
+map_key(Scd2Table *table, Relation live, Relation archive)
+{
+	List *key = scd2_primary_key(archive, &table->archive_key_index);
+	char *start = scd2_sys_name(&table->settings, SCD2_START);
+
+	if (list_length(key) < 2 || strcmp(llast(key), start) != 0)
+		return pstrdup("The archive's primary key is missing.");
+	key = list_delete_last(key);
+	if (!OidIsValid(scd2_find_key_index(live, key)))
+		return psprintf("The unique index on its key (%s) is missing.",
+						scd2_quoted_names(key));
+	set_key(table, key);
 	return NULL;
 }
 
@@ -253,12 +261,24 @@ is_compared(const Scd2Table *table, Form_pg_attribute attr, List *key)
 	return !attr->attgenerated && !scd2_has_name(settings->ignore, name);
 }
 
+static void
+set_compared_columns(Scd2Table *table)
+{
+	List *key = scd2_key_columns(table);
+
+	table->compared = palloc(table->desc->natts * sizeof(AttrNumber));
+	for (int i = 0; i < table->desc->natts; i++)
+	{
+		if (is_compared(table, TupleDescAttr(table->desc, i), key))
+			table->compared[table->ncompared++] = (AttrNumber) (i + 1);
+	}
+}
+
 /* A setting that names no column would silently change what is recorded. */
 static char *
 map_compared_columns(Scd2Table *table)
 {
 	const Scd2Settings *settings = &table->settings;
-	List *key = scd2_key_columns(table);
 	List *named = list_concat_copy(settings->track, settings->omit);
 	ListCell *cell;
 
@@ -275,12 +295,7 @@ map_compared_columns(Scd2Table *table)
 							(char *) lfirst(cell));
 	}
 
-	table->compared = palloc(table->desc->natts * sizeof(AttrNumber));
-	for (int i = 0; i < table->desc->natts; i++)
-	{
-		if (is_compared(table, TupleDescAttr(table->desc, i), key))
-			table->compared[table->ncompared++] = (AttrNumber) (i + 1);
-	}
+	set_compared_columns(table);
 	return NULL;
 }
 
@@ -304,6 +319,61 @@ describe_table(Scd2Table *table, Relation live, Relation archive)
 		table->damage = map_key(table, live, archive);
 	if (table->damage == NULL)
 		table->damage = map_compared_columns(table);
+}
+
+/* The coordinator need not have every column that the shards' settings name. */
+static void
+describe_shards(Scd2Table *table)
+{
+	const Scd2Settings *settings = &table->settings;
+	ListCell *cell;
+
+	foreach(cell, settings->shard_key)
+	{
+		if (get_attnum(table->relid, lfirst(cell)) <= 0)
+			ereport(
+				ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+				errmsg(
+					"sharded table \"%s\" lacks its shards' key column \"%s\"",
+					table->name, (char *) lfirst(cell)),
+				errhint("To change the key, call scd2_disable() here first."));
+	}
+	table->omitted = palloc0(table->desc->natts * sizeof(bool));
+	for (AttrNumber attnum = 1; attnum <= table->desc->natts; attnum++)
+		table->omitted[attnum - 1] =
+			scd2_has_name(settings->omit, scd2_column_name(table, attnum));
+	if (settings->updated_at != NULL)
+		table->updated_at = get_attnum(table->relid, settings->updated_at);
+
+	table->damage = map_system_columns(table);
+	scd2_require_sound(table);
+	set_key(table, settings->shard_key);
+	set_compared_columns(table);
+}
+
+Scd2Table *
+scd2_sharded_table(Oid relid)
+{
+	Scd2Link link;
+	Scd2Table *table;
+	Relation history;
+
+	if (!scd2_link_of_shards(relid, &link))
+		return NULL;
+	LockRelationOid(link.live, AccessShareLock);
+	history = table_open(link.archive, AccessShareLock);
+
+	table = palloc0(sizeof(Scd2Table));
+	table->relid = link.archive;
+	table->link = link;
+	table->owner = history->rd_rel->relowner;
+	table->name = get_rel_name(link.live);
+	table->partitioned = table->sharded = true;
+	table->settings = scd2_read_settings(&link);
+	table->desc = CreateTupleDescCopy(RelationGetDescr(history));
+	table_close(history, NoLock);
+	describe_shards(table);
+	return table;
 }
 
 static Scd2Table *

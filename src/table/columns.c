@@ -64,6 +64,10 @@ scd2_sys_sql(const Scd2Table *table, Scd2SysColumn column)
 char *
 scd2_live_sql(const Scd2Table *table)
 {
+	if (table->sharded)
+		return psprintf("(SELECT * FROM %s WHERE %s)",
+						scd2_qualified_name(table->relid),
+						scd2_sys_sql(table, SCD2_ACTIVE));
 	return psprintf("%s%s", table->partitioned ? "" : "ONLY ",
 					scd2_qualified_name(table->link.live));
 }
@@ -79,6 +83,9 @@ scd2_history_sql(const Scd2Table *table)
 {
 	char *columns = scd2_quoted_names(scd2_all_columns(table));
 
+	if (table->sharded)
+		return psprintf("SELECT %s FROM %s", columns,
+						scd2_qualified_name(table->relid));
 	return psprintf("SELECT %s FROM %s UNION ALL SELECT %s FROM ONLY %s",
 					columns, scd2_live_sql(table), columns,
 					scd2_qualified_name(table->link.archive));

@@ -9,6 +9,7 @@
 #include "miscadmin.h"
 #include "storage/lmgr.h"
 #include "table/destination.h"
+#include "table/shards.h"
 #include "util/names.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -68,6 +69,18 @@ scd2_refuse_archive_or_partition(Oid relid)
 		part_of_another(relid, "a partition", root);
 }
 
+void
+scd2_refuse_sharded(Oid relid)
+{
+	Scd2Link link;
+
+	if (scd2_link_of_shards(relid, &link))
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("history of sharded table \"%s\" can only be read here",
+					   get_rel_name(link.live)),
+				errhint("Make this call on each shard."));
+}
+
 static void
 not_in_history_mode(Oid relid)
 {
@@ -75,6 +88,7 @@ not_in_history_mode(Oid relid)
 	char relkind = get_rel_relkind(relid);
 
 	scd2_refuse_archive_or_partition(relid);
+	scd2_refuse_sharded(relid);
 	if (relkind != RELKIND_RELATION && relkind != RELKIND_PARTITIONED_TABLE)
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("\"%s\" is not a table", name),
@@ -140,6 +154,14 @@ scd2_table_open(Oid relid, LOCKMODE lockmode)
 
 	scd2_require_sound(table);
 	return table;
+}
+
+Scd2Table *
+scd2_table_open_readable(Oid relid)
+{
+	Scd2Table *table = scd2_sharded_table(relid);
+
+	return table != NULL ? table : scd2_table_open(relid, AccessShareLock);
 }
 
 Scd2Table *

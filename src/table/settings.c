@@ -76,6 +76,8 @@ static const Field fields[] = {
 	{"stopped", FIELD_BOOL, offsetof(Scd2Settings, stopped)},
 	{"was_only", FIELD_LIST, offsetof(Scd2Settings, was_only)},
 	{"was_no_inherit", FIELD_LIST, offsetof(Scd2Settings, was_no_inherit)},
+	{"shard_key", FIELD_LIST, offsetof(Scd2Settings, shard_key)},
+	{"shard_schema", FIELD_STRING, offsetof(Scd2Settings, shard_schema)},
 };
 
 #define FORMAT_ARGUMENT "format=" CppAsString2(SCD2_FORMAT)
@@ -159,6 +161,20 @@ parse_argument(const char *argument, Scd2Settings *settings)
 		}
 	}
 	return false;
+}
+
+Scd2Settings
+scd2_parse_settings(const List *arguments)
+{
+	Scd2Settings settings = scd2_default_settings();
+	ListCell *cell;
+
+	foreach(cell, arguments)
+	{
+		if (!parse_argument(lfirst(cell), &settings))
+			elog(ERROR, "unrecognized setting \"%s\"", (char *) lfirst(cell));
+	}
+	return settings;
 }
 
 static void

@@ -50,6 +50,10 @@ typedef struct Scd2Settings
 	char *source_schema; /* the source's name now; NULL once it is gone */
 	char *source_name;
 	bool stopped; /* the source has lost its key, and nothing is recorded */
+
+	/* These are for a sharded table; see shards.h. */
+	List *shard_key;	/* column names */
+	char *shard_schema; /* of the shards' destinations; or NULL */
 } Scd2Settings;
 
 /* The trigger that ties a table to its archive. */
@@ -74,6 +78,10 @@ extern List *scd2_dependent_triggers(Oid classid, Oid objectid);
 
 extern Scd2Settings scd2_default_settings(void);
 extern Scd2Settings scd2_read_settings(const Scd2Link *link);
+
+/* The settings that a list of strings gives, each name=value as it is stored.
+ */
+extern Scd2Settings scd2_parse_settings(const List *arguments);
 
 /* Takes ShareUpdateExclusiveLock on the table, so writers do not wait. */
 extern void scd2_write_settings(const Scd2Link *link,

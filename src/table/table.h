@@ -29,6 +29,7 @@ typedef struct Scd2Table
 	Oid owner;
 	char *name; /* of link.live, bare, for messages */
 	bool partitioned;
+	bool sharded; /* see scd2_sharded_table() */
 	Scd2Settings settings;
 
 	TupleDesc desc;
@@ -70,6 +71,19 @@ extern Scd2Table *scd2_table_open_owned(Oid relid, LOCKMODE lockmode);
 
 /* The same as scd2_table_open(), but a damaged table is returned too. */
 extern Scd2Table *scd2_table_open_damaged(Oid relid, LOCKMODE lockmode);
+
+/*
+ * Lock and return a sharded table, or NULL if this is not one; see shards.h. It
+ * can only be read.  Its relid is that of <t>_history, it has no archive
+ * fields, and it is allocated in the current memory context.
+ */
+extern Scd2Table *scd2_sharded_table(Oid relid);
+
+/* For readers: that, or else scd2_table_open() with AccessShareLock. */
+extern Scd2Table *scd2_table_open_readable(Oid relid);
+
+/* Raises the error for what cannot be done to a sharded table. */
+extern void scd2_refuse_sharded(Oid relid);
 
 /* Raises an error for the archive or a partition of a history-mode table. */
 extern void scd2_refuse_archive_or_partition(Oid relid);
