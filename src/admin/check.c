@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "access/table.h"
+#include "admin/check_source.h"
 #include "catalog/objectaddress.h"
 #include "catalog/pg_inherits.h"
 #include "commands/trigger.h"
@@ -288,6 +289,7 @@ check_table(FunctionCallInfo fcinfo, Oid relid)
 	if (check.table->damage != NULL)
 		return;
 	check_rights(&check);
+	scd2_check_source(fcinfo, check.table, scd2_may_read_all(relid));
 	if (scd2_may_read_all(relid))
 		scd2_check_versions(fcinfo, check.table);
 	else
@@ -306,8 +308,10 @@ check_named_table(FunctionCallInfo fcinfo, Oid relid)
 	Check predecessor = {fcinfo, InvalidOid, NULL};
 	Scd2Link link;
 
+	relid = scd2_table_to_check(relid);
 	scd2_require_read_all(relid);
-	LockRelationOid(relid, AccessShareLock);
+	if (scd2_check_lone_source(fcinfo, relid))
+		return;
 	if (!scd2_link_of_table(relid, &link))
 		predecessor.relid = scd2_predecessor_of(relid);
 	if (OidIsValid(predecessor.relid))
@@ -357,5 +361,7 @@ scd2_check(PG_FUNCTION_ARGS)
 		if (lost_its_link(relid) || scd2_table_lookup(relid) != NULL)
 			check_table(fcinfo, relid);
 	}
+	foreach(cell, scd2_all_sources())
+		(void) scd2_check_lone_source(fcinfo, lfirst_oid(cell));
 	return (Datum) 0;
 }

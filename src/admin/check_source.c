@@ -158,9 +158,9 @@ Oid
 scd2_table_to_check(Oid relid)
 {
 	Oid destination;
+	Scd2Link link;
 
-	LockRelationOid(relid, AccessShareLock);
-	if (scd2_table_lookup(relid) != NULL)
+	if (scd2_link_of_table(relid, &link))
 		return relid;
 	destination = scd2_is_source(relid) ? scd2_destination_of(relid) :
 										  scd2_lost_destination(relid);

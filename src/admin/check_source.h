@@ -9,14 +9,15 @@
 
 #include "table/destination.h"
 
-/* Lock a table, and return its destination if it has one, else itself. */
+/* A table's destination if it has one, else the table.  It takes no lock. */
 extern Oid scd2_table_to_check(Oid relid);
 
 /* For any sound table.  The rows are compared only if "may_read" is set. */
 extern void scd2_check_source(FunctionCallInfo fcinfo, const Scd2Table *table,
 							  bool may_read);
 
-/* Return whether this is a source that has lost its destination. */
+/* Lock a table, and return whether it is a source that has lost its
+ * destination. */
 extern bool scd2_check_lone_source(FunctionCallInfo fcinfo, Oid relid);
 
 #endif /* SCD2_ADMIN_CHECK_SOURCE_H */

@@ -41,6 +41,8 @@ typedef struct Scd2Change
 
 	bool changes_policies;
 	bool changes_grants;
+
+	struct Scd2SourceChange *source; /* if set, nothing else is */
 } Scd2Change;
 
 /*

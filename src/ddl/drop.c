@@ -22,6 +22,7 @@
 #include "ddl/drop.h"
 #include "ddl/drop_set.h"
 #include "ddl/indexes.h"
+#include "ddl/source_drop.h"
 #include "enable/disable.h"
 #include "miscadmin.h"
 #include "schema/archive.h"
@@ -312,6 +313,9 @@ drop_extension(const Drop *drop)
 static List *
 prepare_drop(Drop *drop)
 {
+	List *source_changes =
+		scd2_begin_source_drop(drop->drop_set, drop->cascades,
+							   drop->cascades || drop->names == OBJECT_TABLE);
 	ListCell *cell;
 
 	if ((drop->cascades || drop->names == OBJECT_EXTENSION) &&
@@ -341,7 +345,7 @@ prepare_drop(Drop *drop)
 	}
 	foreach(cell, drop->changes)
 		retire_dropped(drop, lfirst(cell));
-	return drop->changes;
+	return list_concat(drop->changes, source_changes);
 }
 
 static bool

@@ -14,6 +14,7 @@
 #include "catalog/namespace.h"
 #include "ddl/access.h"
 #include "ddl/alter.h"
+#include "ddl/destination.h"
 #include "ddl/drop.h"
 #include "ddl/finish.h"
 #include "ddl/indexes.h"
@@ -21,6 +22,8 @@
 #include "ddl/partitions.h"
 #include "ddl/readers.h"
 #include "ddl/rename.h"
+#include "ddl/source.h"
+#include "ddl/source_triggers.h"
 #include "ddl/triggers.h"
 #include "enable/eligible.h"
 #include "lib/ilist.h"
@@ -99,6 +102,19 @@ begin_command(Node *command)
 	}
 }
 
+/* The same, with what the command means for sources and destinations. */
+static List *
+begin_everything(Node *command)
+{
+	List *changes;
+
+	scd2_guard_destinations(command);
+	scd2_lock_source_for(command);
+	changes = begin_command(command);
+	scd2_begin_source_triggers(command);
+	return list_concat(changes, scd2_begin_source_changes(command));
+}
+
 static void
 check_policy(const RangeVar *table, const char *name)
 {
@@ -136,6 +152,7 @@ finish_command(Node *command)
 {
 	ListCell *cell;
 
+	scd2_finish_source_triggers(command);
 	switch (nodeTag(command))
 	{
 		case T_CreateStmt:
@@ -165,6 +182,7 @@ finish_command(Node *command)
 			break;
 		case T_IndexStmt:
 			scd2_finish_index((IndexStmt *) command);
+			scd2_finish_source_index((IndexStmt *) command);
 			break;
 		case T_CreateTrigStmt:
 			scd2_finish_create_trigger((CreateTrigStmt *) command);
@@ -209,7 +227,7 @@ scd2_ddl_start(PG_FUNCTION_ARGS)
 									ALLOCSET_SMALL_SIZES);
 	old = MemoryContextSwitchTo(context);
 	pending = palloc0(sizeof(Pending));
-	pending->changes = begin_command(command);
+	pending->changes = begin_everything(command);
 	if (IsA(command, ViewStmt))
 		pending->view_query = copyObject(((ViewStmt *) command)->query);
 	MemoryContextSwitchTo(old);

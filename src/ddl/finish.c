@@ -10,6 +10,7 @@
 
 #include "ddl/finish.h"
 #include "ddl/partitions.h"
+#include "ddl/source.h"
 #include "ddl/triggers.h"
 #include "enable/eligible.h"
 #include "parser/parse_coerce.h"
@@ -223,5 +224,12 @@ scd2_finish_changes(const List *changes)
 	ListCell *cell;
 
 	foreach(cell, changes)
-		finish_change(lfirst(cell));
+	{
+		const Scd2Change *change = lfirst(cell);
+
+		if (change->source != NULL)
+			scd2_finish_source_change(change->source);
+		else
+			finish_change(change);
+	}
 }

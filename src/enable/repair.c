@@ -10,12 +10,14 @@
 #include "enable/eligible.h"
 #include "schema/archive.h"
 #include "schema/command.h"
+#include "schema/destination.h"
 #include "schema/generated.h"
 #include "schema/lock.h"
 #include "schema/relocate.h"
 #include "schema/repair.h"
 #include "schema/system_columns.h"
 #include "schema/triggers.h"
+#include "storage/lmgr.h"
 #include "table/recognize.h"
 #include "utils/lsyscache.h"
 #include "utils/timestamp.h"
@@ -116,22 +118,45 @@ repair_table(Oid relid)
 	scd2_complete_table(&link);
 }
 
+/*
+ * Given either table of a pair, lock and return the source, with its row
+ * trigger put back if need be.  InvalidOid for any other table.
+ */
+static Oid
+find_source(Oid relid)
+{
+	Oid source = scd2_source_or_self(relid);
+	Oid destination;
+
+	if (scd2_is_source(source))
+		return scd2_lock_source(source);
+
+	source = scd2_lost_source(relid);
+	destination = OidIsValid(source) ? relid : scd2_lost_destination(relid);
+	if (!OidIsValid(destination))
+		return InvalidOid;
+	source = scd2_lock_source(OidIsValid(source) ? source : relid);
+	scd2_check_recordable(source, ShareRowExclusiveLock);
+	LockRelationOid(destination, AccessShareLock);
+	scd2_attach_source(source, destination);
+	return source;
+}
+
 PG_FUNCTION_INFO_V1(scd2_repair);
 
 Datum
 scd2_repair(PG_FUNCTION_ARGS)
 {
-	Oid relid;
+	Oid source;
 
 	scd2_require_arg(fcinfo, 0, "tbl");
-	relid = scd2_source_or_self(PG_GETARG_OID(0));
-	if (scd2_is_source(relid))
+	source = find_source(PG_GETARG_OID(0));
+	if (OidIsValid(source))
 	{
-		relid = scd2_lock_source(relid);
-		repair_table(scd2_table_open_damaged(relid, NoLock)->relid);
-		scd2_repair_source(relid);
+		repair_table(scd2_table_open_damaged(source, NoLock)->relid);
+		scd2_repair_source(source);
 	}
 	else
-		repair_table(relid);
+		repair_table(PG_GETARG_OID(0));
 	PG_RETURN_VOID();
 }

@@ -158,6 +158,7 @@ scd2_stamp(PG_FUNCTION_ARGS)
 	writer = scd2_writer(data->tg_relation);
 	table = writer->table;
 	row = scd2_copy_row(table->desc, new_row(data));
+	scd2_guard_destination(table, old, row);
 	if (writer->computes_generated)
 		compute_generated(fcinfo->flinfo, data->tg_relation, row);
 
@@ -220,6 +221,8 @@ scd2_record(PG_FUNCTION_ARGS)
 
 	writer = scd2_writer(data->tg_relation);
 	check_is_link(writer->table, data->tg_trigger);
+	if (row == NULL)
+		scd2_guard_destination(writer->table, old, NULL);
 
 	if (is_edit(writer->table, old, row))
 	{
@@ -244,7 +247,11 @@ scd2_truncate(PG_FUNCTION_ARGS)
 	TriggerData *data = check_call(fcinfo, SCD2_TRUNCATE_TRIGGER);
 
 	if (scd2_is_recording(data->tg_relation))
+	{
+		scd2_guard_destination(scd2_writer(data->tg_relation)->table, NULL,
+							   NULL);
 		scd2_close_all(RelationGetRelid(data->tg_relation), true);
+	}
 	else
 		scd2_unrecorded_change(fcinfo);
 	return PointerGetDatum(NULL);

@@ -1,0 +1,13 @@
+/*
+ * destination.h
+ *		Refusing commands that would put a destination out of step.
+ */
+#ifndef SCD2_DDL_DESTINATION_H
+#define SCD2_DDL_DESTINATION_H
+
+#include "nodes/parsenodes.h"
+
+/* For the start of any command. */
+extern void scd2_guard_destinations(Node *command);
+
+#endif /* SCD2_DDL_DESTINATION_H */
