@@ -22,6 +22,7 @@
 #include "ddl/partitions.h"
 #include "ddl/readers.h"
 #include "ddl/rename.h"
+#include "ddl/shards.h"
 #include "ddl/source.h"
 #include "ddl/source_triggers.h"
 #include "ddl/triggers.h"
@@ -223,6 +224,7 @@ scd2_ddl_start(PG_FUNCTION_ARGS)
 	MemoryContext old;
 	Pending *pending;
 
+	scd2_begin_shards(command);
 	context = AllocSetContextCreate(CurTransactionContext, "scd2 command",
 									ALLOCSET_SMALL_SIZES);
 	old = MemoryContextSwitchTo(context);
@@ -267,5 +269,6 @@ scd2_ddl_end(PG_FUNCTION_ARGS)
 		}
 	}
 	finish_command(command);
+	scd2_finish_shards(command);
 	PG_RETURN_VOID();
 }
