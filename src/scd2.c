@@ -10,7 +10,6 @@
 #include "fmgr.h"
 #include "load/audit.h"
 #include "plan/hook.h"
-#include "plan/stream.h"
 #include "table/table.h"
 #include "utils/guc.h"
 #include "write/write.h"
@@ -25,7 +24,6 @@ _PG_init(void)
 	scd2_table_init();
 	scd2_write_init();
 	scd2_plan_init();
-	scd2_stream_init();
 	scd2_audit_init();
 	MarkGUCPrefixReserved("scd2");
 }

@@ -5,7 +5,7 @@
  * The parser takes such a function's columns from the table's row type without
  * locking the table.  The planner then reads the function's body, and only
  * afterwards waits for the table.  If an ALTER TABLE commits meanwhile, both
- *are out of date.  So we wait first, and check what the parser saw.
+ * are out of date.  So we wait first, and check what the parser saw.
  */
 #include "postgres.h"
 

@@ -68,8 +68,6 @@ typedef struct Subplanning
 	PlannerInfo *result;
 } Subplanning;
 
-static set_rel_pathlist_hook_type next_hook;
-
 static bool
 is_column_of_call(const Node *node, const Usage *usage)
 {
@@ -331,9 +329,8 @@ static void
 replace_paths(PlannerInfo *root, RelOptInfo *rel,
 			  const Scd2TransitionsCall *call, List *args)
 {
-	Subplanning planning = {root,
-							scd2_parse_subquery(scd2_transitions_sql(call),
-												args)};
+	Subplanning planning = {
+		root, scd2_parse_subquery(root, scd2_transitions_sql(call), args)};
 	RelOptInfo *versions;
 	ListCell *cell;
 
@@ -374,10 +371,9 @@ transitions_call(const RangeTblEntry *entry)
 	return call;
 }
 
-/* Make a function scan stream, if it is of transitions() and can. */
-static void
-stream_transitions(PlannerInfo *root, RelOptInfo *rel,
-				   const RangeTblEntry *entry)
+void
+scd2_stream_transitions(PlannerInfo *root, RelOptInfo *rel,
+						const RangeTblEntry *entry)
 {
 	FuncExpr *function = transitions_call(entry);
 	Scd2TransitionsCall call = {0};
@@ -408,22 +404,10 @@ stream_transitions(PlannerInfo *root, RelOptInfo *rel,
 	replace_paths(root, rel, &call, args);
 }
 
-static void
-on_rel_pathlist(PlannerInfo *root, RelOptInfo *rel, Index rtindex,
-				RangeTblEntry *entry)
-{
-	if (entry->rtekind == RTE_FUNCTION)
-		stream_transitions(root, rel, entry);
-	if (next_hook != NULL)
-		next_hook(root, rel, rtindex, entry);
-}
-
 void
 scd2_stream_init(void)
 {
 	RegisterCustomScanMethods(&scd2_stream_methods);
-	next_hook = set_rel_pathlist_hook;
-	set_rel_pathlist_hook = on_rel_pathlist;
 }
 
 /*

@@ -36,6 +36,8 @@
 #include "optimizer/planmain.h"
 #include "parser/parsetree.h"
 #include "plan/support.h"
+#include "plan/travel/rewrite.h"
+#include "plan/travel/setting.h"
 #include "read/as_of.h"
 #include "rewrite/rewriteManip.h"
 #include "tcop/tcopprot.h"
@@ -250,7 +252,7 @@ bind_args(Node *node, Binding *binding)
 }
 
 Query *
-scd2_parse_subquery(const char *sql, List *args)
+scd2_parse_subquery(PlannerInfo *root, const char *sql, List *args)
 {
 	Oid *types = palloc(list_length(args) * sizeof(Oid));
 	ErrorContextCallback callback = {.previous = error_context_stack,
@@ -266,6 +268,9 @@ scd2_parse_subquery(const char *sql, List *args)
 														 pg_parse_query(sql)),
 										   sql, types, list_length(args), NULL);
 	error_context_stack = callback.previous;
+
+	if (scd2_travelling)
+		scd2_travel_rewrite(linitial(queries), args != NIL, root->glob);
 	return (Query *) bind_args(linitial(queries), &binding);
 }
 
@@ -373,7 +378,7 @@ subquery_entry(PlannerInfo *root, int rtindex, const FuncExpr *call,
 
 	/* Like the planner, keep "functions": whole-row references consult it. */
 	entry->rtekind = RTE_SUBQUERY;
-	entry->subquery = scd2_parse_subquery(sql, times);
+	entry->subquery = scd2_parse_subquery(root, sql, times);
 	relabel_columns(entry->subquery, type->desc);
 	name_added_columns(entry, type->desc);
 	root->glob->relationOids =

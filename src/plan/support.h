@@ -5,7 +5,7 @@
 #ifndef SCD2_PLAN_SUPPORT_H
 #define SCD2_PLAN_SUPPORT_H
 
-#include "nodes/parsenodes.h"
+#include "nodes/pathnodes.h"
 
 /* The names of the functions that read history, ending with NULL. */
 extern const char *const scd2_reader_names[];
@@ -13,9 +13,10 @@ extern const char *const scd2_reader_names[];
 /*
  * Parse and rewrite a SELECT as the current role, to be a subquery of the
  * statement being planned.  That statement's expressions "args" take the place
- * of $1, $2 and so on.
+ * of $1, $2 and so on.  A query that has none names no time, and so travels.
  */
-extern Query *scd2_parse_subquery(const char *sql, List *args);
+extern Query *scd2_parse_subquery(PlannerInfo *root, const char *sql,
+								  List *args);
 
 /*
  * Have every session parse its prepared calls of typed readers again.  The

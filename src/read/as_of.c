@@ -107,7 +107,8 @@ scd2_between_query(const Scd2ReaderCall *call)
 static Scd2SqlOptions
 bind_times(FunctionCallInfo fcinfo, int ntimes, Scd2ReaderCall *call)
 {
-	Scd2SqlOptions options = {0};
+	/* A reader that names no time reads the connection's. */
+	Scd2SqlOptions options = {.travels = ntimes == 0};
 
 	for (int i = 0; i < ntimes; i++)
 		call->times[i] = scd2_add_param(&options, TIMESTAMPTZOID,

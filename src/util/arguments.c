@@ -5,12 +5,14 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
+#include "access/xact.h"
 #include "catalog/pg_type.h"
 #include "commands/event_trigger.h"
 #include "funcapi.h"
 #include "lib/stringinfo.h"
 #include "parser/scansup.h"
 #include "pgtime.h"
+#include "tcop/pquery.h"
 #include "util/names.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
@@ -270,4 +272,13 @@ scd2_event_command(FunctionCallInfo fcinfo, const char *event)
 				errmsg("this function must be called by an event trigger on %s",
 					   event));
 	return data->parsetree;
+}
+
+bool
+scd2_is_lone_select(FunctionCallInfo fcinfo)
+{
+	return !IsTransactionBlock() && ActivePortal != NULL &&
+		   ActivePortal->queryDesc != NULL &&
+		   ActivePortal->queryDesc->estate->es_query_cxt ==
+			   fcinfo->flinfo->fn_mcxt;
 }

@@ -89,6 +89,9 @@ extern char *scd2_name_arg(FunctionCallInfo fcinfo, int argno);
  */
 extern char *scd2_time_zone_arg(FunctionCallInfo fcinfo, int argno);
 
+/* Is this call part of a client's SELECT that is a transaction by itself? */
+extern bool scd2_is_lone_select(FunctionCallInfo fcinfo);
+
 /* The command that set off an event trigger; an error for any other caller. */
 extern Node *scd2_event_command(FunctionCallInfo fcinfo, const char *event);
 

@@ -17,7 +17,6 @@
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "table/row.h"
-#include "tcop/pquery.h"
 #include "util/names.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
@@ -364,16 +363,6 @@ scd2_end_override(void)
 	state->override = state->override->outer;
 }
 
-/* Is this call part of a client's SELECT that is a transaction by itself? */
-static bool
-is_lone_select(FunctionCallInfo fcinfo)
-{
-	return !IsTransactionBlock() && ActivePortal != NULL &&
-		   ActivePortal->queryDesc != NULL &&
-		   ActivePortal->queryDesc->estate->es_query_cxt ==
-			   fcinfo->flinfo->fn_mcxt;
-}
-
 /*
  * At the end of a transaction that wrote no history, warn if all it did was to
  * supply a time.  Until then, a pipeline might have brought more statements.
@@ -408,7 +397,7 @@ scd2_set_time(PG_FUNCTION_ARGS)
 		scd2_check_time(PG_GETARG_TIMESTAMPTZ(0));
 		state->supplied = PG_GETARG_TIMESTAMPTZ(0);
 		state->supplied_by = GetUserId();
-		state->supplied_alone = is_lone_select(fcinfo);
+		state->supplied_alone = scd2_is_lone_select(fcinfo);
 	}
 	PG_RETURN_VOID();
 }

@@ -1,0 +1,1 @@
+\ir ../install/25-travel.sql
