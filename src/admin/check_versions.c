@@ -14,18 +14,19 @@
 #include "write/clock.h"
 
 #define MEND_BY_HAND                                                           \
-	"A superuser can correct its system columns with UPDATE, under session_replication_role = replica."
+	"'A superuser can correct its system columns with UPDATE, under session_replication_role = replica.'"
 
 /*
  * What can be wrong with a version; the first that applies is reported.  The
- * condition and the finding are SQL over the columns of versions_sql().
+ * condition, the finding and the remedy are SQL over the columns of
+ * versions_sql().
  */
 static const struct
 {
 	const char *problem;
 	const char *condition;
 	const char *finding;
-	const char *remedy;
+	const char *remedy; /* NULL to move the date */
 } faults[] = {
 	{"missing value", "num_nulls(opened, closed, active, synced) > 0",
 	 "'has a NULL system column'", MEND_BY_HAND},
@@ -46,7 +47,7 @@ static const struct
 	 " AND next_opened IS DISTINCT FROM closed)",
 	 "CASE WHEN opened > soon THEN 'has yet to start' ELSE 'has yet to end' END"
 	 " || ', and ordinary changes to its key are dated later still'",
-	 "If the date is wrong, say what was true with scd2_correct()."},
+	 NULL},
 };
 
 /*
@@ -98,18 +99,38 @@ key_json_sql(const Scd2Table *table)
 	return psprintf("jsonb_build_object(%s)", scd2_concat(pairs, ", "));
 }
 
+/* SQL for the advice on a version in the future, which ends in a command. */
+static char *
+redating_sql(const Scd2Table *table)
+{
+	char *column = psprintf(
+		"CASE WHEN opened > soon THEN %s ELSE %s END",
+		quote_literal_cstr(scd2_sys_name(&table->settings, SCD2_START)),
+		quote_literal_cstr(scd2_sys_name(&table->settings, SCD2_END)));
+
+	return psprintf(
+		"format('If the date is wrong, put the true one for clock_timestamp() in:"
+		" SELECT scd2_correct(%%L, %%L, jsonb_build_object(%%L, clock_timestamp()));',"
+		" %s, %s || jsonb_build_object(%s,"
+		" CASE WHEN opened > soon THEN opened ELSE closed END), %s)",
+		quote_literal_cstr(scd2_qualified_name(table->link.live)),
+		key_json_sql(table), column, column);
+}
+
 /* SQL for an array of a version's problem, finding and remedy; or NULL. */
 static char *
-fault_sql(void)
+fault_sql(const Scd2Table *table)
 {
 	List *cases = NIL;
 
 	for (size_t i = 0; i < lengthof(faults); i++)
-		cases = lappend(cases, psprintf("WHEN %s THEN ARRAY[%s, %s, %s]",
-										faults[i].condition,
-										quote_literal_cstr(faults[i].problem),
-										faults[i].finding,
-										quote_literal_cstr(faults[i].remedy)));
+		cases = lappend(cases,
+						psprintf("WHEN %s THEN ARRAY[%s, %s, %s]",
+								 faults[i].condition,
+								 quote_literal_cstr(faults[i].problem),
+								 faults[i].finding,
+								 faults[i].remedy ? faults[i].remedy :
+													redating_sql(table)));
 	return psprintf("CASE %s END", scd2_concat(cases, " "));
 }
 
@@ -129,7 +150,7 @@ scd2_check_versions(FunctionCallInfo fcinfo, const Scd2Table *table)
 			" fault[2], fault[3])"
 			" FROM (SELECT *, %s AS fault FROM (%s) v) v"
 			" WHERE fault IS NOT NULL",
-			table->link.live, key_json_sql(table), fault_sql(),
+			table->link.live, key_json_sql(table), fault_sql(table),
 			versions_sql(table)));
 	scd2_leave_role(&saved);
 }

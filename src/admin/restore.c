@@ -7,6 +7,8 @@
  * constraints and takes the row locks that the same DML would if it were
  * typed by hand, and history records it like any other change.
  *
+ * With a destination, the rows are chosen there and written to the source.
+ *
  * A row that has not changed since the instant is left alone, so everything
  * to bring back is in the archive.
  */
@@ -15,14 +17,13 @@
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
-#include "utils/lsyscache.h"
 #include "utils/rls.h"
-#include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 
 #include "admin/query.h"
+#include "admin/revert.h"
 #include "compat.h"
-#include "load/log.h"
+#include "table/destination.h"
 #include "table/match.h"
 #include "util/names.h"
 #include "util/sql.h"
@@ -44,9 +45,8 @@ typedef struct Restore
 	TimestampTz at;
 	Jsonb *match; /* or NULL */
 	bool whole_rows;
-	List *inserted; /* the columns that a row comes back with */
-	List *updated;	/* the columns that are set */
-	List *compared; /* a difference in one of these calls for an update */
+	bool dry_run;
+	Scd2RevertedColumns columns;
 } Restore;
 
 PG_FUNCTION_INFO_V1(scd2_restore);
@@ -56,9 +56,9 @@ PG_FUNCTION_INFO_V1(scd2_restore);
  * beginning a table seems empty, so restoring that would delete every row.
  */
 static void
-require_known(const Restore *restore, const Scd2Settings *settings)
+require_known(const Restore *restore)
 {
-	TimestampTz first = Max(settings->beginning, settings->horizon);
+	TimestampTz first = scd2_known_since(restore->table);
 
 	if (restore->at < first)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
@@ -73,7 +73,6 @@ static void
 require_restorable(const Restore *restore)
 {
 	const Scd2Table *table = restore->table;
-	Scd2Settings settings = table->settings;
 
 	if (table->settings.soft_delete)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
@@ -90,56 +89,7 @@ require_restorable(const Restore *restore)
 					   table->name),
 				errhint("Name the columns to restore, or use a role that the "
 						"policies do not bind."));
-	settings.beginning = scd2_log_beginning(table);
-	require_known(restore, &settings);
-}
-
-/* Return a sentence on why a column cannot be restored, or NULL if it can. */
-static const char *
-why_not_restored(const Scd2Table *table, const char *name)
-{
-	Form_pg_attribute column = scd2_live_column(table, name);
-
-	if (scd2_is_sys_name(&table->settings, name))
-		return "It is a system column.";
-	if (table->omitted[column->attnum - 1])
-		return "It is omitted from history.";
-	if (column->attgenerated)
-		return "It is a generated column.";
-	return NULL;
-}
-
-static bool
-is_always_identity(const Scd2Table *table, const char *name)
-{
-	return scd2_live_column(table, name)->attidentity ==
-		   ATTRIBUTE_IDENTITY_ALWAYS;
-}
-
-/* Fill in the lists of columns for a restore of whole rows. */
-static void
-choose_all_columns(Restore *restore)
-{
-	const Scd2Table *table = restore->table;
-	ListCell *cell;
-
-	foreach(cell, scd2_user_columns(table))
-	{
-		if (why_not_restored(table, lfirst(cell)) != NULL)
-			continue;
-		restore->inserted = lappend(restore->inserted, lfirst(cell));
-		if (!is_always_identity(table, lfirst(cell)))
-			restore->updated = lappend(restore->updated, lfirst(cell));
-	}
-
-	/* A row that differs only in ignored columns is the same version. */
-	for (int i = 0; i < table->ncompared; i++)
-	{
-		char *name = scd2_column_name(table, table->compared[i]);
-
-		if (!is_always_identity(table, name))
-			restore->compared = lappend(restore->compared, name);
-	}
+	require_known(restore);
 }
 
 /* Fill in the lists of columns from the argument "columns", checking each. */
@@ -157,11 +107,11 @@ choose_named_columns(Restore *restore, List *names)
 	foreach(cell, names)
 	{
 		char *name = lfirst(cell);
-		const char *reason = why_not_restored(table, name);
+		const char *reason = scd2_why_not_set(table, name);
 
 		if (scd2_has_name(scd2_key_columns(table), name))
 			reason = "It is part of the key.";
-		else if (is_always_identity(table, name))
+		else if (scd2_is_always_identity(table, name))
 			reason = "It is an identity column defined as GENERATED ALWAYS.";
 		if (reason != NULL)
 			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
@@ -169,7 +119,7 @@ choose_named_columns(Restore *restore, List *names)
 						   table->name),
 					errdetail_internal("%s", reason));
 	}
-	restore->updated = restore->compared = names;
+	restore->columns.updated = restore->columns.compared = names;
 }
 
 /* A condition: the row has the values of "match". */
@@ -220,7 +170,7 @@ to_update(const Restore *restore)
 					scd2_match_sql(restore->table, restore->match, 1, "l",
 								   true),
 					matches(restore, "l"), matches(restore, "p"),
-					scd2_differ_sql("l", "p", restore->compared));
+					scd2_differ_sql("l", "p", restore->columns.compared));
 }
 
 /* A condition: "p" matches, and its key has no row now. */
@@ -234,80 +184,76 @@ to_insert(const Restore *restore)
 }
 
 /*
- * The next three return the steps of the statement.  Each step yields a row for
- * every row that it writes or, in a dry run, would write.
+ * An UPDATE with this SET list, or else a DELETE, of each row "l" that meets a
+ * condition.  For a dry run, a query for the same rows.
  */
-
 static char *
-delete_sql(const Restore *restore, bool dry_run)
+on_active_rows(const Restore *restore, const char *set, const char *condition)
 {
-	if (!restore->whole_rows)
-		return "SELECT WHERE false";
-	return psprintf("%s FROM %s l WHERE %s%s", dry_run ? "SELECT" : "DELETE",
-					scd2_live_sql(restore->table), to_delete(restore),
-					dry_run ? "" : " RETURNING 1");
-}
+	const Scd2Table *table = restore->table;
+	List *from = NIL;
+	char *target = psprintf("%s l", scd2_live_sql(table));
 
-static char *
-update_sql(const Restore *restore, bool dry_run)
-{
-	char *live = scd2_live_sql(restore->table);
-	char *archive = scd2_archive_sql(restore->table);
+	if (set != NULL)
+		from = lappend(from, psprintf("%s p", scd2_archive_sql(table)));
+	if (restore->dry_run)
+		return psprintf("SELECT FROM %s WHERE %s",
+						scd2_concat(lcons(target, from), ", "), condition);
 
-	if (restore->updated == NIL)
-		return "SELECT WHERE false";
-	if (dry_run)
-		return psprintf("SELECT FROM %s l, %s p WHERE %s", live, archive,
-						to_update(restore));
-	return psprintf("UPDATE %s l SET (%s) = ROW(%s) FROM %s p WHERE %s"
-					" AND (SELECT pg_catalog.count(*) FROM deleted) IS NOT NULL"
-					" RETURNING 1",
-					live, scd2_quoted_names(restore->updated),
-					scd2_columns_sql("p", restore->updated), archive,
-					to_update(restore));
-}
-
-static char *
-insert_sql(const Restore *restore, bool dry_run)
-{
-	char *archive = scd2_archive_sql(restore->table);
-
-	if (!restore->whole_rows)
-		return "SELECT WHERE false";
-	if (dry_run)
-		return psprintf("SELECT FROM %s p WHERE %s", archive,
-						to_insert(restore));
-	return psprintf("INSERT INTO %s %s SELECT %s FROM %s p WHERE %s"
-					" AND EXISTS (SELECT FROM counts) RETURNING 1",
-					scd2_qualified_name(restore->table->link.live),
-					restore->inserted == NIL ?
-						"" :
-						psprintf("(%s) OVERRIDING SYSTEM VALUE",
-								 scd2_quoted_names(restore->inserted)),
-					scd2_columns_sql("p", restore->inserted), archive,
-					to_insert(restore));
+	if (scd2_is_destination(table))
+	{
+		from = lcons(target, from);
+		target = psprintf("%s s", scd2_written_sql(table));
+		condition = psprintf("%s AND %s", scd2_same_key_sql(table, "s", "l"),
+							 condition);
+	}
+	if (set != NULL)
+		return psprintf("UPDATE %s SET %s FROM %s WHERE %s RETURNING 1", target,
+						set, scd2_concat(from, ", "), condition);
+	return psprintf("DELETE FROM %s %s %s WHERE %s RETURNING 1", target,
+					from != NIL ? "USING" : "", scd2_concat(from, ", "),
+					condition);
 }
 
 /*
- * Return the statement, whose one row counts the rows inserted, updated and
- * deleted.
- *
- * It is one statement so that foreign keys between the table's own rows are
- * checked when all is done.  A unique value must be given up before another row
- * takes it back, so each step waits for the counts of those before it.
+ * The next three return the steps of the statement, or NULL.  Each step yields
+ * a row for every row that it writes or, in a dry run, would write.
  */
+
 static char *
-restore_sql(const Restore *restore, bool dry_run)
+delete_sql(const Restore *restore)
 {
-	return psprintf("WITH deleted AS (%s), updated AS (%s),"
-					" counts AS MATERIALIZED (SELECT"
-					" (SELECT pg_catalog.count(*) FROM updated) AS updated,"
-					" (SELECT pg_catalog.count(*) FROM deleted) AS deleted),"
-					" inserted AS (%s)"
-					" SELECT (SELECT pg_catalog.count(*) FROM inserted),"
-					" updated, deleted FROM counts",
-					delete_sql(restore, dry_run), update_sql(restore, dry_run),
-					insert_sql(restore, dry_run));
+	if (!restore->whole_rows)
+		return NULL;
+	return on_active_rows(restore, NULL, to_delete(restore));
+}
+
+static char *
+update_sql(const Restore *restore)
+{
+	const List *updated = restore->columns.updated;
+
+	if (updated == NIL)
+		return NULL;
+	return on_active_rows(restore,
+						  psprintf("(%s) = ROW(%s)", scd2_quoted_names(updated),
+								   scd2_columns_sql("p", updated)),
+						  to_update(restore));
+}
+
+static char *
+insert_sql(const Restore *restore)
+{
+	char *rows = psprintf("FROM %s p WHERE %s",
+						  scd2_archive_sql(restore->table), to_insert(restore));
+
+	if (!restore->whole_rows)
+		return NULL;
+	if (restore->dry_run)
+		return psprintf("SELECT %s", rows);
+	return psprintf("%s %s RETURNING 1",
+					scd2_insert_sql(restore->table, restore->columns.inserted),
+					rows);
 }
 
 /*
@@ -338,22 +284,25 @@ refuse_gap(const Restore *restore)
 				errhint("Choose another instant, or use DELETE to empty it."));
 }
 
-/* Run the statement, and store its three counts. */
+/* Run the statement, and store the counts of rows inserted, updated and
+ * deleted. */
 static void
-run(const Restore *restore, bool dry_run, Datum *counts)
+run(const Restore *restore, Datum *counts)
 {
-	char *sql = restore_sql(restore, dry_run);
+	List *steps = list_make3(delete_sql(restore), update_sql(restore),
+							 insert_sql(restore));
 	Scd2SqlOptions options = {.snapshot = SCD2_NEXT_SNAPSHOT};
-	char **row;
+	int64 *rows;
 
 	if (restore->whole_rows && restore->at < restore->table->settings.resumed)
 		refuse_gap(restore);
 	if (restore->match != NULL)
 		scd2_add_param(&options, JSONBOID, JsonbPGetDatum(restore->match),
 					   false);
-	row = linitial(scd2_execute_rows(&options, sql));
-	for (int i = 0; i < 3; i++)
-		counts[i] = Int64GetDatum(pg_strtoint64(row[i]));
+	rows = scd2_run_steps(&options, steps);
+	counts[0] = Int64GetDatum(rows[2]);
+	counts[1] = Int64GetDatum(rows[1]);
+	counts[2] = Int64GetDatum(rows[0]);
 }
 
 /* scd2_restore(tbl, at, match, columns, dry_run) -> (inserted, updated, ...) */
@@ -361,16 +310,14 @@ Datum
 scd2_restore(PG_FUNCTION_ARGS)
 {
 	Restore restore = {0};
-	Scd2Settings settings;
-	bool dry_run;
 	Datum counts[3];
 	bool nulls[3] = {0};
 
 	scd2_require_arg(fcinfo, ARG_TABLE, "tbl");
 	scd2_require_arg(fcinfo, ARG_AT, "at");
 	scd2_require_arg(fcinfo, ARG_DRY_RUN, "dry_run");
-	dry_run = PG_GETARG_BOOL(ARG_DRY_RUN);
-	if (!dry_run)
+	restore.dry_run = PG_GETARG_BOOL(ARG_DRY_RUN);
+	if (!restore.dry_run)
 		PreventCommandIfReadOnly("scd2_restore()");
 
 	restore.table = scd2_table_open(PG_GETARG_OID(ARG_TABLE), AccessShareLock);
@@ -380,25 +327,23 @@ scd2_restore(PG_FUNCTION_ARGS)
 	restore.whole_rows = PG_ARGISNULL(ARG_COLUMNS);
 	require_restorable(&restore);
 	if (restore.whole_rows)
-		choose_all_columns(&restore);
+		restore.columns = scd2_reverted_columns(restore.table);
 	else
 		choose_named_columns(&restore,
 							 scd2_column_list_arg(fcinfo, ARG_COLUMNS,
 												  restore.table->relid,
 												  "columns"));
 
-	if (!dry_run)
+	if (!restore.dry_run)
 		scd2_lock_past(restore.table, ShareLock);
 
 	/* The old updated_at values come back, but must not date the change. */
 	scd2_begin_override(restore.table, NULL, DT_NOBEGIN);
-	run(&restore, dry_run, counts);
+	run(&restore, counts);
 	scd2_end_override();
 
 	/* A prune does not wait for us, and may have committed meanwhile. */
-	InvalidateCatalogSnapshot();
-	settings = scd2_read_settings(&restore.table->link);
-	require_known(&restore, &settings);
+	require_known(&restore);
 
 	return scd2_result_row(fcinfo, counts, nulls, lengthof(counts));
 }

@@ -268,6 +268,20 @@ scd2_log_beginning(const Scd2Table *table)
 							 DT_NOBEGIN);
 }
 
+bool
+scd2_log_has(Oid relid, const char *operation)
+{
+	LogScan s = begin_scan(LOADS_INDEX, relid, NULL);
+	bool found = false;
+	Datum value;
+
+	while (!found && next_entry(&s, BackwardScanDirection))
+		found = get_value(&s, "operation", &value) &&
+				strcmp(TextDatumGetCString(value), operation) == 0;
+	end_scan(&s);
+	return found;
+}
+
 char *
 scd2_log_last_time_zone(Oid relid)
 {

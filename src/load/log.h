@@ -59,6 +59,9 @@ extern TimestampTz scd2_log_undated_after(Oid relid, TimestampTz time);
  */
 extern TimestampTz scd2_log_beginning(const Scd2Table *table);
 
+/* Has the table ever had a load with this operation? */
+extern bool scd2_log_has(Oid relid, const char *operation);
+
 /* The zone in which a load last read times that had none, or NULL. */
 extern char *scd2_log_last_time_zone(Oid relid);
 

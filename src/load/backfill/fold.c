@@ -18,6 +18,7 @@
 
 #include "load/backfill/fold.h"
 #include "load/backfill/points.h"
+#include "load/log.h"
 #include "schema/feed_events.h"
 #include "table/row.h"
 #include "write/write.h"
@@ -29,9 +30,9 @@ typedef struct Fold
 	Scd2Table *table;
 	const Scd2FoldRules *rules;
 	Scd2Walk *walk;
-	List *values;  /* the user columns, without generated ones */
+	List *values;  /* see value_columns() */
 	List *content; /* the columns in which a rewritten version can differ */
-	bool has_events;
+	bool is_fed;   /* a late event may come; only set when overruling */
 
 	/* The version being built, which is complete once it has an end. */
 	TupleTableSlot *run;
@@ -185,8 +186,7 @@ must_remember(const Fold *fold, const Scd2Point *point, bool boundary)
 		return false;
 
 	/* Overruling adds no events, but a boundary that it removes was one. */
-	if (fold->rules->overrule &&
-		!(fold->has_events && scd2_point_was_known(point)))
+	if (fold->rules->overrule && !(fold->is_fed && scd2_point_was_known(point)))
 		return false;
 	return !boundary ||
 		   scd2_row_has_field(fold->splice, point->row, SCD2_FIELD_ORDER) ||
@@ -331,6 +331,19 @@ content_columns(const Scd2Splice *splice, const List *values)
 	return columns;
 }
 
+/* The given columns, and those missing ones that history records. */
+static List *
+value_columns(const Scd2Splice *splice)
+{
+	List *columns = list_copy(splice->given);
+	ListCell *cell;
+
+	foreach(cell, splice->missing)
+		if (!splice->table->omitted[lfirst_int(cell) - 1])
+			columns = lappend_int(columns, lfirst_int(cell));
+	return columns;
+}
+
 static void
 warn_of_incidents(const Scd2Walk *walk)
 {
@@ -365,7 +378,7 @@ warn_of_incidents(const Scd2Walk *walk)
 Scd2LoadCounts
 scd2_fold_changes(Scd2Splice *splice, const Scd2FoldRules *rules)
 {
-	List *values = list_concat_copy(splice->given, splice->missing);
+	List *values = value_columns(splice);
 	Fold fold = {
 		.splice = splice,
 		.table = splice->table,
@@ -373,7 +386,9 @@ scd2_fold_changes(Scd2Splice *splice, const Scd2FoldRules *rules)
 		.walk = scd2_walk_begin(splice, rules),
 		.values = values,
 		.content = content_columns(splice, values),
-		.has_events = OidIsValid(scd2_feed_table(splice->table->link.live)),
+		.is_fed = rules->overrule &&
+				  (OidIsValid(scd2_feed_table(splice->table->link.live)) ||
+				   scd2_log_has(splice->table->link.live, "apply")),
 		.run = scd2_splice_row(splice),
 		.original = scd2_splice_row(splice),
 		.draft = scd2_splice_row(splice),

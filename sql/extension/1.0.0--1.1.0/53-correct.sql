@@ -1,0 +1,1 @@
+\ir ../install/53-correct.sql
