@@ -44,8 +44,8 @@ scd2_lock_source(Oid relid)
 	return source;
 }
 
-static void
-check_schema_name(Oid source, const char *schema)
+void
+scd2_check_destination_name(Oid source, const char *schema)
 {
 	const char *detail = NULL;
 
@@ -138,7 +138,7 @@ find_destination(Oid source, const char *schema)
 		return destination;
 	}
 
-	check_schema_name(source, schema);
+	scd2_check_destination_name(source, schema);
 	destination = get_relname_relid(get_rel_name(source),
 									get_namespace_oid(schema, true));
 	if (OidIsValid(destination))

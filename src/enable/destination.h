@@ -14,6 +14,9 @@
  */
 extern Oid scd2_lock_source(Oid relid);
 
+/* Raise an error unless a schema of this name can take the table's history. */
+extern void scd2_check_destination_name(Oid source, const char *schema);
+
 /*
  * The rest take a locked source and the destination's schema, which may be NULL
  * for a source that has a destination.  The first returns the settings on which

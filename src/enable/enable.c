@@ -10,6 +10,7 @@
 #include "enable/eligible.h"
 #include "enable/in_place.h"
 #include "enable/move_history.h"
+#include "enable/move_out.h"
 #include "schema/lock.h"
 #include "util/names.h"
 #include "utils/lsyscache.h"
@@ -63,6 +64,8 @@ scd2_enable(PG_FUNCTION_ARGS)
 
 	scd2_require_arg(fcinfo, 0, "tbl");
 	relid = PG_GETARG_OID(0);
+	if (schema != NULL)
+		scd2_move_out(relid, schema);
 	if (schema != NULL || scd2_is_source(scd2_source_or_self(relid)))
 		relid = enable_destination(fcinfo, relid, schema);
 	else

@@ -20,6 +20,7 @@
 #include "schema/command.h"
 #include "schema/constraints.h"
 #include "schema/dependents.h"
+#include "schema/load_log.h"
 #include "schema/relocate.h"
 #include "schema/repair.h"
 #include "schema/side_table.h"
@@ -243,6 +244,7 @@ move_history(Oid from, Oid to)
 	check_successor(old, to, &settings);
 
 	scd2_move_side_tables(from, to);
+	scd2_move_load_log(from, to);
 	moved_at = leave_quietly(from);
 
 	scd2_add_missing_sys_columns(to, &settings);

@@ -38,6 +38,21 @@
 /* How often we look for a cycle while another process would look once. */
 #define CHECKS_PER_DEADLOCK_TIMEOUT 50
 
+/* Relations to lock together, in order.  Those also in "sources" stay readable.
+ */
+typedef struct LockGroup
+{
+	List *relids;
+	List *sources;
+} LockGroup;
+
+static LOCKMODE
+mode_of(const LockGroup *group, Oid relid)
+{
+	return list_member_oid(group->sources, relid) ? ShareRowExclusiveLock :
+													AccessExclusiveLock;
+}
+
 /* The user's relations whose rules or policies scd2_enable() may rewrite. */
 static List *
 readers_of(Oid relid)
@@ -61,7 +76,7 @@ readers_of(Oid relid)
 
 /* The OIDs in a scope, in order.  Until they are locked the list may change. */
 static List *
-group_of(Oid relid, int scope)
+members_of(Oid relid, int scope)
 {
 	List *group = scope & SCD2_LOCK_READERS ? readers_of(relid) : NIL;
 	Scd2Link link;
@@ -81,27 +96,32 @@ group_of(Oid relid, int scope)
 		group = list_concat(lappend_oid(group, link.archive),
 							scd2_side_tables(relid));
 	if (scope & SCD2_LOCK_DESTINATION && OidIsValid(scd2_destination_of(relid)))
-		group = list_concat(group, group_of(scd2_destination_of(relid),
-											SCD2_LOCK_HEAPS));
+		group = list_concat(group, members_of(scd2_destination_of(relid),
+											  SCD2_LOCK_HEAPS));
 	return group;
 }
 
 static void
-unlock_first(const List *group, int count)
+unlock_first(const LockGroup *group, int count)
 {
 	for (int i = 0; i < count; i++)
-		UnlockRelationOid(list_nth_oid(group, i), AccessExclusiveLock);
+	{
+		Oid relid = list_nth_oid(group->relids, i);
+
+		UnlockRelationOid(relid, mode_of(group, relid));
+	}
 }
 
 /* Lock all if that takes no waiting, else none.  Returns which it was. */
 static bool
-lock_at_once(const List *group)
+lock_at_once(const LockGroup *group)
 {
 	ListCell *cell;
 
-	foreach(cell, group)
+	foreach(cell, group->relids)
 	{
-		if (!ConditionalLockRelationOid(lfirst_oid(cell), AccessExclusiveLock))
+		if (!ConditionalLockRelationOid(lfirst_oid(cell),
+										mode_of(group, lfirst_oid(cell))))
 		{
 			unlock_first(group, foreach_current_index(cell));
 			return false;
@@ -116,7 +136,7 @@ lock_at_once(const List *group)
  * error.  A timer of our own makes it check at once, and again and again.
  */
 static void
-lock_watchfully(Oid relid)
+lock_watchfully(Oid relid, LOCKMODE mode)
 {
 	static TimeoutId timer = MAX_TIMEOUTS;
 
@@ -127,7 +147,7 @@ lock_watchfully(Oid relid)
 						 Max(DeadlockTimeout / CHECKS_PER_DEADLOCK_TIMEOUT, 1));
 	PG_TRY();
 	{
-		LockRelationOid(relid, AccessExclusiveLock);
+		LockRelationOid(relid, mode);
 	}
 	PG_FINALLY();
 	{
@@ -141,7 +161,7 @@ lock_watchfully(Oid relid)
  * waiting would have been a deadlock.
  */
 static Oid
-lock_or_give_way(const List *group)
+lock_or_give_way(const LockGroup *group)
 {
 	MemoryContext context = CurrentMemoryContext;
 	ResourceOwner owner = CurrentResourceOwner;
@@ -157,10 +177,10 @@ lock_or_give_way(const List *group)
 		(void) set_config_option("log_lock_waits", "off", PGC_SUSET,
 								 PGC_S_SESSION, GUC_ACTION_SAVE, true, 0,
 								 false);
-		foreach(cell, group)
+		foreach(cell, group->relids)
 		{
 			wanted = lfirst_oid(cell);
-			lock_watchfully(wanted);
+			lock_watchfully(wanted, mode_of(group, wanted));
 		}
 		wanted = InvalidOid;
 		AtEOXact_GUC(false, level);
@@ -188,19 +208,19 @@ lock_or_give_way(const List *group)
  * A deadlock then comes from earlier statements' locks, and is a real one.
  */
 static void
-lock_group(const List *group)
+lock_group(const LockGroup *group)
 {
 	Oid first;
 
 	if (lock_at_once(group))
 		return;
-	for (first = linitial_oid(group); OidIsValid(first);)
+	for (first = linitial_oid(group->relids); OidIsValid(first);)
 	{
 		Oid next;
 
-		LockRelationOid(first, AccessExclusiveLock);
+		LockRelationOid(first, mode_of(group, first));
 		next = lock_or_give_way(group);
-		UnlockRelationOid(first, AccessExclusiveLock);
+		UnlockRelationOid(first, mode_of(group, first));
 		first = next;
 	}
 }
@@ -209,21 +229,40 @@ void
 scd2_lock_history(Oid relid, int scope)
 {
 	ResourceOwner owner = CurrentResourceOwner;
-	List *group = group_of(relid, scope);
+	List *members = members_of(relid, scope);
 
 	/* A subtransaction leaves its locks to this owner, and we may undo them. */
 	CurrentResourceOwner = CurTransactionResourceOwner;
 	for (;;)
 	{
-		List *locked = group;
+		LockGroup group = {.relids = members};
 
-		lock_group(locked);
-		group = group_of(relid, scope);
-		if (equal(group, locked))
+		lock_group(&group);
+		members = members_of(relid, scope);
+		if (equal(members, group.relids))
 			break;
-		unlock_first(locked, list_length(locked));
+		unlock_first(&group, list_length(group.relids));
 	}
 	CurrentResourceOwner = owner;
+}
+
+void
+scd2_lock_many(const List *tables, const List *sources)
+{
+	LockGroup group = {0};
+	ListCell *cell;
+
+	foreach(cell, tables)
+		group.relids =
+			list_concat(group.relids,
+						members_of(lfirst_oid(cell),
+								   SCD2_LOCK_READERS | SCD2_LOCK_HEAPS));
+	foreach(cell, sources)
+		group.sources =
+			list_concat(group.sources,
+						members_of(lfirst_oid(cell), SCD2_LOCK_PARTITIONS));
+	group.relids = list_concat(group.relids, group.sources);
+	lock_group(&group);
 }
 
 void

@@ -86,15 +86,20 @@ scd2_move_side_tables(Oid from, Oid to)
 			"SELECT unnest(ARRAY[quote_ident(tgname), split_part(encode(tgargs, 'escape'), chr(92), 1)])"
 			" FROM pg_trigger WHERE tgrelid = %u AND tgconstrrelid = %u",
 			relid, from);
+		char *name;
 
 		scd2_ddl_on(relid, "DROP TRIGGER %s ON %s", (char *) linitial(trigger),
 					scd2_qualified_name(relid));
-		scd2_alter(relid, "RENAME TO %s",
-				   quote_identifier(choose_name(to, lsecond(trigger))));
+		name = choose_name(to, lsecond(trigger));
+		if (strcmp(name, get_rel_name(relid)) != 0)
+			scd2_create_beside(relid, "ALTER TABLE %s RENAME TO %s",
+							   scd2_qualified_name(relid),
+							   quote_identifier(name));
 		if (get_rel_namespace(relid) != get_rel_namespace(to))
-			scd2_alter(relid, "SET SCHEMA %s",
-					   quote_identifier(
-						   get_namespace_name(get_rel_namespace(to))));
+			scd2_create_beside(to, "ALTER TABLE %s SET SCHEMA %s",
+							   scd2_qualified_name(relid),
+							   quote_identifier(
+								   get_namespace_name(get_rel_namespace(to))));
 		link_to(to, scd2_qualified_name(relid), lsecond(trigger));
 	}
 }

@@ -1,0 +1,1 @@
+\ir ../install/33-schema.sql
