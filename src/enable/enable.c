@@ -11,6 +11,7 @@
 #include "enable/in_place.h"
 #include "enable/move_history.h"
 #include "enable/move_out.h"
+#include "enable/shards.h"
 #include "schema/lock.h"
 #include "util/names.h"
 #include "utils/lsyscache.h"
@@ -64,6 +65,11 @@ scd2_enable(PG_FUNCTION_ARGS)
 
 	scd2_require_arg(fcinfo, 0, "tbl");
 	relid = PG_GETARG_OID(0);
+	if (scd2_is_sharded(relid))
+	{
+		scd2_enable_shards(fcinfo, relid);
+		PG_RETURN_OID(relid);
+	}
 	if (schema != NULL)
 		scd2_move_out(relid, schema);
 	if (schema != NULL || scd2_is_source(scd2_source_or_self(relid)))
