@@ -162,6 +162,10 @@ begin_column_command(Scd2Change *change, const AlterTableCmd *cmd)
 			/* The command fails on a NOT NULL that we made NO INHERIT. */
 			scd2_set_not_null_inherit(change->link.live, cmd->name, true);
 			return false;
+		case AT_SetStorage:
+		case AT_SetCompression:
+			change->stored = lappend(change->stored, pstrdup(cmd->name));
+			return false;
 		case AT_ColumnDefault:
 		case AT_DropNotNull:
 		case AT_AddIdentity:

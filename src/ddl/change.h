@@ -23,6 +23,7 @@ typedef struct Scd2Change
 	List *added;		/* column names */
 	List *dropped;		/* likewise */
 	List *retypes;		/* of Scd2Retype */
+	List *stored;		/* columns whose storage or compression is set */
 	char *renamed_from; /* a column */
 	char *renamed_to;
 	bool regenerates; /* the generated objects must be made again */

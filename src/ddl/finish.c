@@ -28,6 +28,7 @@
 #include "util/sql.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "write/limits.h"
 
 /* What a column named in the settings is called now; NULL if it is gone. */
 static char *
@@ -119,6 +120,8 @@ finish_reshape(const Scd2Change *change)
 	}
 	if (change->renamed_from != NULL || change->dropped != NIL)
 		follow_in_settings(change);
+	foreach(cell, change->stored)
+		scd2_copy_storage(link, lfirst(cell));
 	scd2_follow_table(link);
 }
 
@@ -158,6 +161,19 @@ warn_of_positions(const Scd2Table *table, const List *added)
 	}
 }
 
+static bool
+retypes_key(const Scd2Change *change)
+{
+	ListCell *cell;
+
+	foreach(cell, change->retypes)
+	{
+		if (((Scd2Retype *) lfirst(cell))->is_key)
+			return true;
+	}
+	return false;
+}
+
 /*
  * Refuse a command that has left the table unfit for history, or else make the
  * generated objects again.  A table that was damaged before is let by: it is
@@ -173,6 +189,8 @@ check_outcome(const Scd2Change *change)
 		scd2_check_settings(table->relid, &table->settings,
 							scd2_key_columns(table));
 		scd2_check_merged_keys(table, change->retypes);
+		if (change->regenerates)
+			scd2_check_rows_fit(table, retypes_key(change));
 		if (change->regenerates)
 			scd2_generate_objects(table);
 		if (!scd2_in_own_sql())

@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "access/table.h"
+#include "access/toast_compression.h"
 #include "catalog/pg_type.h"
 #include "compat.h"
 #include "optimizer/optimizer.h"
@@ -237,6 +238,37 @@ cast_columns(const Scd2Link *link, TupleDesc live_desc)
 	scd2_retype_columns(link, retypes);
 }
 
+static void
+set_storage(Form_pg_attribute attr, char storage)
+{
+	scd2_alter(attr->attrelid, "ALTER %s SET STORAGE %s",
+			   quote_identifier(NameStr(attr->attname)),
+			   storage == TYPSTORAGE_PLAIN	  ? "PLAIN" :
+			   storage == TYPSTORAGE_MAIN	  ? "MAIN" :
+			   storage == TYPSTORAGE_EXTERNAL ? "EXTERNAL" :
+												"EXTENDED");
+}
+
+void
+scd2_copy_storage(const Scd2Link *link, const char *column)
+{
+	Form_pg_attribute live = find_column(link->live,
+										 scd2_columns_of(link->live), column);
+	Form_pg_attribute archived =
+		find_column(link->archive, scd2_columns_of(link->archive), column);
+
+	if (live == NULL || archived == NULL || !same_type(live, archived))
+		return;
+	if (live->attstorage != archived->attstorage)
+		set_storage(archived, live->attstorage);
+	if (live->attcompression != archived->attcompression)
+		scd2_alter(link->archive, "ALTER %s SET COMPRESSION %s",
+				   quote_identifier(column),
+				   CompressionMethodIsValid(live->attcompression) ?
+					   GetCompressionMethodName(live->attcompression) :
+					   "default");
+}
+
 /*
  * Let the archive move any large value out of line, whatever the table or a
  * partition allows now or later.  The storage chosen is not the type's default,
@@ -253,11 +285,10 @@ allow_toast(Oid archive)
 
 		if (!attr->attisdropped && attr->attstorage == TYPSTORAGE_PLAIN &&
 			TypeIsToastable(attr->atttypid))
-			scd2_alter(archive, "ALTER %s SET STORAGE %s",
-					   quote_identifier(NameStr(attr->attname)),
-					   get_typstorage(attr->atttypid) == TYPSTORAGE_MAIN ?
-						   "EXTENDED" :
-						   "MAIN");
+			set_storage(attr,
+						get_typstorage(attr->atttypid) == TYPSTORAGE_MAIN ?
+							TYPSTORAGE_EXTENDED :
+							TYPSTORAGE_MAIN);
 	}
 }
 
