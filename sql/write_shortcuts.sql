@@ -81,5 +81,31 @@ EXPLAIN (COSTS OFF) EXECUTE extremes;
 EXECUTE extremes;
 ROLLBACK;
 
+-- An UPDATE that changes nothing leaves the system columns alone too: in a row
+-- from before history began, in one from another transaction, and in our own.
+CREATE TABLE idle (id int PRIMARY KEY, v text, seen int);
+INSERT INTO idle VALUES (1, 'a', 0);
+SELECT FROM scd2_enable('idle', ignore => 'seen');
+INSERT INTO idle VALUES (2, 'a', 0);
+CREATE TABLE outbox (id int);
+CREATE FUNCTION post() RETURNS trigger LANGUAGE plpgsql
+	AS 'BEGIN INSERT INTO outbox VALUES (NEW.id); RETURN NULL; END';
+CREATE TRIGGER post AFTER UPDATE ON idle
+	FOR EACH ROW WHEN (OLD.* IS DISTINCT FROM NEW.*) EXECUTE FUNCTION post();
+SELECT FROM pg_sleep(0.001);
+BEGIN;
+INSERT INTO idle VALUES (3, 'a', 0);
+UPDATE idle SET v = v;
+UPDATE idle SET v = v;
+SELECT count(*) FROM outbox;
+UPDATE idle SET v = 'b';
+COMMIT;
+SELECT id, string_agg(v, ' ' ORDER BY _scd2_start) FROM idle GROUP BY id ORDER BY id;
+SELECT max(_scd2_synced) AS synced FROM idle \gset
+SELECT FROM pg_sleep(0.001);
+UPDATE idle SET seen = 1;
+SELECT count(*) FROM ONLY idle WHERE _scd2_synced > :'synced';
+
 SELECT * FROM scd2_check();
-DROP TABLE t, b CASCADE;
+DROP TABLE t, b, idle, outbox CASCADE;
+DROP FUNCTION post;

@@ -175,8 +175,8 @@ open_key(Scd2Writer *writer, Relation live, TupleTableSlot *row,
 }
 
 /* Enter a newly written row in the journal, and return its start. */
-static Scd2Boundary
-note_row(Scd2Writer *writer, TupleTableSlot *row)
+Scd2Boundary
+scd2_note_row(Scd2Writer *writer, TupleTableSlot *row)
 {
 	Scd2Boundary start;
 
@@ -193,7 +193,7 @@ void
 scd2_record_insert(Scd2Writer *writer, Relation live, TupleTableSlot *row)
 {
 	Scd2Journal *journal = writer->journal;
-	Scd2Boundary start = note_row(writer, row);
+	Scd2Boundary start = scd2_note_row(writer, row);
 	CommandId command = scd2_written_in(row);
 
 	if (start.origin == SCD2_CARRIED)
@@ -229,7 +229,7 @@ scd2_record_update(Scd2Writer *writer, Relation live, TupleTableSlot *old,
 	}
 
 	old_start = scd2_start_of(writer, old);
-	start = note_row(writer, row);
+	start = scd2_note_row(writer, row);
 	if (start.origin == SCD2_AT_INSTANT || start.origin == SCD2_AT_SUPPLIED)
 	{
 		bool current;

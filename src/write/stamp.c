@@ -109,6 +109,34 @@ scd2_stamp_insert(Scd2Writer *writer, TupleTableSlot *row)
 	stamp_or_resume(writer, row, scd2_time_of_change(table, row), 1);
 }
 
+/*
+ * Put the old synced time back if the update changes no column, so that
+ * triggers find OLD and NEW alike.  That cannot be done if it would give the
+ * row an origin.
+ */
+static void
+keep_synced(Scd2Writer *writer, TupleTableSlot *row, TupleTableSlot *old,
+			Scd2Boundary start)
+{
+	TupleDesc desc = writer->table->desc;
+	int synced = writer->table->sys[SCD2_SYNCED] - 1;
+
+	for (int i = 0; i < desc->natts; i++)
+	{
+		Form_pg_attribute attr = TupleDescAttr(desc, i);
+
+		if (i != synced && !attr->attisdropped && !attr->attgenerated &&
+			!scd2_same_image(attr, old->tts_values[i], old->tts_isnull[i],
+							 row->tts_values[i], row->tts_isnull[i]))
+			return;
+	}
+	if (!old->tts_isnull[synced] &&
+		scd2_apparent_origin(writer->journal,
+							 DatumGetTimestampTz(old->tts_values[synced])) ==
+			start.origin)
+		row->tts_values[synced] = old->tts_values[synced];
+}
+
 void
 scd2_stamp_update(Scd2Writer *writer, TupleTableSlot *old, TupleTableSlot *row)
 {
@@ -126,6 +154,7 @@ scd2_stamp_update(Scd2Writer *writer, TupleTableSlot *old, TupleTableSlot *row)
 	if (same_key && scd2_same_version(table, old, row))
 	{
 		stamp_same_version(writer, row, old, start);
+		keep_synced(writer, row, old, start);
 		return;
 	}
 

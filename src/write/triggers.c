@@ -157,8 +157,11 @@ scd2_stamp(PG_FUNCTION_ARGS)
 
 	writer = scd2_writer(data->tg_relation);
 	table = writer->table;
+	scd2_guard_destination(table, old, new_row(data));
+	if (old != NULL && scd2_is_idle_update(writer, old, new_row(data)))
+		return PointerGetDatum(data->tg_newtuple);
+
 	row = scd2_copy_row(table->desc, new_row(data));
-	scd2_guard_destination(table, old, row);
 	if (writer->computes_generated)
 		compute_generated(fcinfo->flinfo, data->tg_relation, row);
 
@@ -227,14 +230,13 @@ scd2_record(PG_FUNCTION_ARGS)
 	if (is_edit(writer->table, old, row))
 	{
 		if (row != NULL)
-			scd2_note_page(writer->live_pages,
-						   ItemPointerGetBlockNumber(&row->tts_tid));
+			scd2_note_row(writer, row);
 	}
 	else if (old == NULL)
 		scd2_record_insert(writer, data->tg_relation, row);
 	else if (row == NULL)
 		scd2_record_delete(writer, old);
-	else
+	else if (!scd2_is_idle_update(writer, old, row))
 		scd2_record_update(writer, data->tg_relation, old, row);
 	return PointerGetDatum(NULL);
 }

@@ -22,6 +22,7 @@
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/rel.h"
+#include "utils/timestamp.h"
 #include "write/state.h"
 #include "write/write.h"
 #include "write/writer.h"
@@ -219,6 +220,31 @@ scd2_opened_at(const Scd2Writer *writer, Scd2Boundary start,
 	if (start.origin == SCD2_AT_INSTANT && change.origin == SCD2_AT_INSTANT)
 		return true;
 	return scd2_effective(writer->table, start).time == change.time;
+}
+
+/*
+ * Does this update leave every byte of a row as it was, with no origin in it?
+ * Then there is nothing to stamp and nothing to record.
+ */
+bool
+scd2_is_idle_update(const Scd2Writer *writer, TupleTableSlot *old,
+					TupleTableSlot *row)
+{
+	HeapTuple a = ExecFetchSlotHeapTuple(old, false, NULL);
+	HeapTuple b = ExecFetchSlotHeapTuple(row, false, NULL);
+	bool isnull;
+
+	return a->t_len == b->t_len && a->t_data->t_hoff == b->t_data->t_hoff &&
+		   HeapTupleHeaderGetNatts(a->t_data) ==
+			   HeapTupleHeaderGetNatts(b->t_data) &&
+		   memcmp(a->t_data->t_bits, b->t_data->t_bits,
+				  a->t_len - SizeofHeapTupleHeader) == 0 &&
+		   HeapTupleHasNulls(a) == HeapTupleHasNulls(b) &&
+		   scd2_apparent_origin(writer->journal,
+								DatumGetTimestampTz(heap_getattr(
+									b, writer->table->sys[SCD2_SYNCED],
+									row->tts_tupleDescriptor, &isnull))) ==
+			   SCD2_CARRIED;
 }
 
 /* Is the row so like this closed version that the two can be one version? */

@@ -64,6 +64,8 @@ extern Scd2Succession scd2_succession(const Scd2Writer *writer,
 extern Scd2Boundary scd2_start_after(const Scd2Writer *writer,
 									 TupleTableSlot *row, Scd2Boundary start,
 									 const Scd2Closed *previous);
+extern bool scd2_is_idle_update(const Scd2Writer *writer, TupleTableSlot *old,
+								TupleTableSlot *row);
 extern bool scd2_can_resume(const Scd2Writer *writer, const Scd2Closed *closed,
 							TupleTableSlot *row);
 extern bool scd2_opened_at(const Scd2Writer *writer, Scd2Boundary start,
@@ -115,6 +117,7 @@ extern void scd2_stamp_resumed(Scd2Writer *writer, TupleTableSlot *row,
 							   const Scd2Closed *closed);
 
 /* record.c: these take rows as they are stored. */
+extern Scd2Boundary scd2_note_row(Scd2Writer *writer, TupleTableSlot *row);
 extern void scd2_record_insert(Scd2Writer *writer, Relation live,
 							   TupleTableSlot *row);
 extern void scd2_record_update(Scd2Writer *writer, Relation live,
