@@ -30,6 +30,12 @@ SELECT unnest('{inline,split,keyless,composite,parted}'::text[]) AS t;
 SELECT count(scd2_enable(t::regclass, layout => CASE t WHEN 'split' THEN t END)) FROM subjects;
 ALTER TABLE composite DROP too;
 
+CREATE DOMAIN amount AS int;
+CREATE TABLE source (gone int, id int PRIMARY KEY, region text, plan text, mrr amount);
+ALTER TABLE source DROP gone;
+SELECT scd2_enable('source', destination => 'read_model_history');
+INSERT INTO subjects VALUES ('source');
+
 DO $$
 DECLARE
     target text;
@@ -151,6 +157,8 @@ SELECT * FROM compare($$
     SELECT p, c.* FROM periods p, column_changes c
     WHERE (at >= since AND at < until) IS NOT FALSE AND c.c = 'plan'$$);
 
+-- A source's row type has no window, so take its destination's.
+UPDATE subjects SET t = 'read_model_history.source' WHERE t = 'source';
 \set model 'SELECT p, at, next, new FROM periods p, changes WHERE new IS NOT NULL AND CASE WHEN since > until THEN false ELSE tstzrange(at, next) && tstzrange(since, until) END'
 SELECT * FROM compare($$
     SELECT p, _scd2_start, _scd2_end, data(r)
@@ -158,6 +166,7 @@ SELECT * FROM compare($$
 SELECT * FROM compare($$
     SELECT p, (r)._scd2_start, (r)._scd2_end, data(r)
     FROM (SELECT p, scd2_between(NULL::%s, since, until) r FROM periods p) s$$, :'model');
+UPDATE subjects SET t = 'source' WHERE t = 'read_model_history.source';
 
 -- A change at the end of a period belongs to the next.
 SELECT * FROM compare($$
@@ -189,4 +198,4 @@ SELECT * FROM compare($$
          difference(least(floor(a.i), 40)::int, least(floor(b.i), 40)::int)$$);
 
 SET client_min_messages = error;
-DROP SCHEMA read_model CASCADE;
+DROP SCHEMA read_model, read_model_history CASCADE;

@@ -223,7 +223,11 @@ scd2_require_columns(const Scd2Table *table, const Bitmapset *columns)
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 				errmsg("permission denied for table %s", table->name),
 				errdetail("This call needs the SELECT privilege on (%s).",
-						  scd2_quoted_names(scd2_column_names(table, denied))));
+						  scd2_quoted_names(scd2_column_names(table, denied))),
+				scd2_is_destination(table) ?
+					errhint("The rights to this history are those on %s.",
+							scd2_qualified_name(table->relid)) :
+					0);
 }
 
 /* Return a SELECT of the type's fields from this FROM item. */
