@@ -51,7 +51,11 @@ remember_function(const char *name, Oid oid)
 	}
 }
 
-/* Goes by membership: anyone may put a namesake in the extension's schema. */
+/*
+ * Return the OID of the extension's function of this name, or InvalidOid.  It
+ * goes by membership, since anyone may put a namesake in the extension's
+ * schema.
+ */
 static Oid
 look_up_function(const char *name)
 {

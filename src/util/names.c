@@ -56,7 +56,10 @@ scd2_qualified_operator(Oid opno)
 	return result;
 }
 
-/* A domain over an enum matches no operator until it is cast to the enum. */
+/*
+ * Cast a value of a domain to its base type, and set *type to that.  A domain
+ * over an enum matches no operator otherwise.
+ */
 static const char *
 as_base_type(const char *value, Oid *type)
 {
@@ -77,7 +80,6 @@ scd2_append_operator(StringInfo sql, const char *left, Oid left_type, Oid opno,
 	generate_operator_clause(sql, left, left_type, opno, right, right_type);
 }
 
-/* " COLLATE s.c", or nothing for a type without collation. */
 char *
 scd2_collate_clause(Oid collation)
 {
@@ -135,7 +137,7 @@ scd2_has_name(const List *names, const char *name)
 	return false;
 }
 
-/* In any order; neither list may repeat a name. */
+/* Do the lists have the same names, in any order?  Neither may repeat one. */
 bool
 scd2_same_names(const List *a, const List *b)
 {

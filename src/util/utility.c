@@ -17,7 +17,10 @@
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
-/* A position refers to our text, and not to the client's. */
+/*
+ * Add the command to an error's context.  Drop the error's position, which
+ * refers to our text and not to the client's.
+ */
 static void
 report_command(void *sql)
 {
@@ -25,6 +28,7 @@ report_command(void *sql)
 	errcontext("SQL statement \"%s\"", (const char *) sql);
 }
 
+/* Parse and run one command, under the latest snapshot. */
 static void
 process(void *arg)
 {
@@ -56,7 +60,7 @@ scd2_run_utility(const char *sql)
 									 .callback = report_command,
 									 .arg = pstrdup(sql)};
 
-	/* Or it would be listed among the doings of the user's command. */
+	/* Keep it out of pg_event_trigger_ddl_commands() for the user's command. */
 	bool collecting = EventTriggerBeginCompleteQuery();
 
 	PG_TRY();
