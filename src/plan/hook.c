@@ -21,6 +21,7 @@
 #include "plan/hook.h"
 #include "plan/loader.h"
 #include "plan/parallel.h"
+#include "plan/range_path.h"
 #include "plan/row_type.h"
 #include "plan/stream.h"
 #include "plan/travel/check.h"
@@ -92,6 +93,8 @@ on_pathlist(PlannerInfo *root, RelOptInfo *rel, Index rtindex,
 {
 	if (rte->rtekind == RTE_FUNCTION)
 		scd2_stream_transitions(root, rel, rte);
+	else if (rte->inh && rte->relkind != RELKIND_PARTITIONED_TABLE)
+		scd2_add_range_paths(root, rel);
 	if (next_pathlist != NULL)
 		next_pathlist(root, rel, rtindex, rte);
 }
@@ -171,6 +174,7 @@ scd2_plan_init(void)
 	ProcessUtility_hook = on_utility;
 
 	scd2_loader_init();
+	scd2_range_path_init();
 	scd2_stream_init();
 	scd2_travel_setting_init();
 }
