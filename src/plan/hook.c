@@ -23,6 +23,7 @@
 #include "plan/parallel.h"
 #include "plan/range_path.h"
 #include "plan/row_type.h"
+#include "plan/shard_errors.h"
 #include "plan/stream.h"
 #include "plan/travel/check.h"
 #include "plan/travel/past.h"
@@ -133,6 +134,7 @@ on_executor_run(QueryDesc *desc, ScanDirection direction,
 
 	if (own)
 		scd2_set_in_own_sql(false);
+	scd2_name_failing_shards(desc);
 	next_executor_run(desc, direction, count SCD2_MORE_RUN_ARGUMENTS);
 	if (own)
 		scd2_set_in_own_sql(true);
