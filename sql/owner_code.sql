@@ -18,12 +18,15 @@ BEGIN
 END $$;
 CREATE DOMAIN watched AS int CHECK (witness('a domain', VALUE) = 1);
 CREATE TABLE t (id int PRIMARY KEY, a text CHECK (witness('a constraint') = 1), secret watched,
-	g int GENERATED ALWAYS AS (id * witness('a generated column')) STORED);
+	g int GENERATED ALWAYS AS (id * witness('a generated column')) STORED NOT NULL);
 CREATE INDEX ON t ((id * witness('an index')));
 INSERT INTO t VALUES (1, 'old'), (2, 'old');
 
 -- A superuser's call lends it nothing.
-RESET ROLE;
+\c
+SET client_min_messages = warning;
+SET search_path = oc, public;
+SELECT scd2_enable('t', key => 'id, g');
 SELECT scd2_enable('t', omit => 'secret', start => '2020-01-01');
 SET ROLE regress_scd2_author;
 UPDATE t SET a = '7';

@@ -48,7 +48,7 @@ refuse(Oid relid, int sqlstate, const char *detail, const char *hint)
 			errdetail_internal("%s", detail), errhint("%s", hint));
 }
 
-/* For a table, or one partition of it. */
+/* Refuse a table or partition that is not a permanent, logged heap. */
 void
 scd2_check_heap(Oid relid)
 {
@@ -70,6 +70,7 @@ scd2_check_heap(Oid relid)
 	table_close(rel, NoLock);
 }
 
+/* Refuse a partition, a typed table, and a member of an inheritance tree. */
 static void
 check_standalone(Relation rel)
 {
@@ -113,6 +114,10 @@ check_unmanaged(Oid relid)
 			   "Name that table instead.");
 }
 
+/*
+ * Refuse a relation whose history cannot be kept, in place or elsewhere.  Its
+ * partitions are locked in this mode.
+ */
 void
 scd2_check_recordable(Oid relid, LOCKMODE lockmode)
 {
@@ -164,6 +169,7 @@ scd2_check_eligible(Oid relid)
 			errhint("Ask for CREATE on the schema."));
 }
 
+/* Refuse a key column that has no order, or allows NULL. */
 static void
 check_key_column(Relation rel, const char *name)
 {
@@ -185,6 +191,10 @@ check_key_column(Relation rel, const char *name)
 						scd2_qualified_name(relid), quote_identifier(name)));
 }
 
+/*
+ * Refuse a key that no unique index enforces.  The error shows a duplicate if
+ * there is one, since creating the index would then fail.
+ */
 void
 scd2_check_key(Oid relid, const List *key)
 {
@@ -205,7 +215,7 @@ scd2_check_key(Oid relid, const List *key)
 	if (!OidIsValid(scd2_find_key_index(rel, key)))
 	{
 		if (check_enable_rls(relid, InvalidOid, true) != RLS_ENABLED)
-			duplicate = scd2_query(GetUserId(),
+			duplicate = scd2_query(rel->rd_rel->relowner,
 								   "SELECT ROW(%s) FROM %s GROUP BY %s"
 								   " HAVING count(*) > 1 LIMIT 1",
 								   columns, name, columns);
@@ -234,6 +244,7 @@ refuse_column(Oid relid, const char *column, const char *option,
 			errdetail_internal("%s", detail), errhint("%s", hint));
 }
 
+/* Refuse an option's list if it has a system column, or one in "key". */
 static void
 check_list(Oid relid, const Scd2Settings *settings, const List *columns,
 		   const char *option, const List *key)
@@ -254,8 +265,10 @@ check_list(Oid relid, const Scd2Settings *settings, const List *columns,
 }
 
 /*
+ * Refuse settings that do not suit a generated column.
+ *
  * A restore computes the archive's generated columns again, from what the
- * archive holds.
+ * archive holds, so their inputs must be stored as they were.
  */
 static void
 check_generated(Relation rel, const Scd2Settings *settings,
@@ -297,6 +310,7 @@ check_generated(Relation rel, const Scd2Settings *settings,
 	}
 }
 
+/* Is a type this domain, or a domain over it? */
 static bool
 is_built_on(Oid type, Oid domain)
 {
@@ -306,7 +320,10 @@ is_built_on(Oid type, Oid domain)
 	return OidIsValid(type);
 }
 
-/* After ALTER DOMAIN, which checks past closed versions but not the next. */
+/*
+ * Refuse an ALTER DOMAIN that forbids NULL in an omitted column.  The command
+ * has checked the closed versions that exist, but there may be none yet.
+ */
 void
 scd2_check_omitted(Oid domain)
 {
@@ -330,6 +347,7 @@ scd2_check_omitted(Oid domain)
 	}
 }
 
+/* Refuse settings that do not suit one column. */
 static void
 check_column(Relation rel, const Scd2Settings *settings, Form_pg_attribute attr)
 {
@@ -347,6 +365,7 @@ check_column(Relation rel, const Scd2Settings *settings, Form_pg_attribute attr)
 	scd2_require_nullable(RelationGetRelid(rel), name, OMITTED_HINT);
 }
 
+/* Refuse settings that do not suit a table with this key. */
 void
 scd2_check_settings(Oid relid, const Scd2Settings *settings, const List *key)
 {
