@@ -19,8 +19,9 @@
 	(TRIGGER_TYPE_ROW | TRIGGER_TYPE_BEFORE | TRIGGER_TYPE_UPDATE)
 
 /*
- * Time columns that a BEFORE UPDATE trigger assigns or is given as an
- * argument, and counters that one advances.
+ * Return the names of the columns that a BEFORE UPDATE trigger seems to change
+ * each time: times that it assigns or is given as an argument, and counters
+ * that it advances.
  */
 static List *
 touched_columns(Oid relid)
@@ -40,6 +41,7 @@ touched_columns(Oid relid)
 		BEFORE_ROW_UPDATE, TIMESTAMPTZOID, TIMESTAMPOID);
 }
 
+/* Warn of each compared column that a trigger changes on every update. */
 void
 scd2_warn_of_touch_columns(const Scd2Table *table)
 {
@@ -65,8 +67,10 @@ scd2_warn_of_touch_columns(const Scd2Table *table)
 }
 
 /*
- * Without such an index the apply worker looks for a row by all its columns,
- * system columns included.  It never finds one, and takes that for no error.
+ * Warn if a subscriber's table has no index by which to find a row.
+ *
+ * The apply worker then looks for a row by all its columns, system columns
+ * included.  It never finds one, and takes that for no error.
  */
 void
 scd2_warn_of_no_identity(const Scd2Table *table)
@@ -97,7 +101,10 @@ scd2_warn_of_no_identity(const Scd2Table *table)
 	}
 }
 
-/* Call before the system columns are added. */
+/*
+ * Warn if a table has another tool's history columns or triggers.  Call this
+ * before the system columns are added, which may have the same names.
+ */
 void
 scd2_warn_of_other_history(Oid relid)
 {

@@ -10,6 +10,9 @@
 #include "schema/views.h"
 #include "util/names.h"
 
+/*
+ * Return the hard_deletes argument, or the current setting if it is left out.
+ */
 static char *
 chosen_hard_deletes(FunctionCallInfo fcinfo, char *current)
 {

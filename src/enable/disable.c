@@ -50,6 +50,11 @@ scd2_restore_shape(Oid relid, Scd2Settings had, DropBehavior behavior)
 	scd2_restore_readers(relid, &had);
 }
 
+/*
+ * Take a table out of history mode.  Its versions are closed and stay in the
+ * archive, unless drop_history is set.  "behavior" is for users' objects that
+ * depend on the views or the system columns.
+ */
 void
 scd2_disable_table(Oid relid, bool drop_history, DropBehavior behavior)
 {

@@ -16,6 +16,7 @@
 #include "util/names.h"
 #include "utils/lsyscache.h"
 
+/* Enable a table itself, or change its settings.  Returns it. */
 static Oid
 enable_in_place(FunctionCallInfo fcinfo, Oid relid)
 {
@@ -44,6 +45,7 @@ enable_in_place(FunctionCallInfo fcinfo, Oid relid)
 	return relid;
 }
 
+/* Give a table a destination, or change that one's settings.  Returns it. */
 static Oid
 enable_destination(FunctionCallInfo fcinfo, Oid relid, const char *schema)
 {

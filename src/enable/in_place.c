@@ -141,6 +141,7 @@ open_rows_again(Oid live)
 		scd2_open_all(lfirst_oid(cell));
 }
 
+/* Tell the user what a query of the table now returns. */
 static void
 announce(const Scd2Table *table, const List *repointed, bool resumed)
 {
@@ -175,6 +176,7 @@ announce(const Scd2Table *table, const List *repointed, bool resumed)
 			errdetail_internal("%s", detail.data));
 }
 
+/* Put a table in history mode, resuming the archive that it left if any. */
 void
 scd2_enable_in_place(Oid live, Scd2Options *options)
 {
@@ -234,6 +236,7 @@ changes_key(const Scd2Table *table, const Scd2Options *options)
 	return !scd2_same_names(options->key, scd2_key_columns(table));
 }
 
+/* Change a history-mode table's settings.  A new key starts a new history. */
 void
 scd2_enable_again(const Scd2Table *table, Scd2Options *options)
 {

@@ -32,6 +32,7 @@ typedef enum Argument
 	ARG_TIME_ZONE,
 } Argument;
 
+/* Each of these readers leaves its value alone if the argument is NULL. */
 static void
 read_bool(FunctionCallInfo fcinfo, Argument arg, bool *value)
 {
@@ -39,6 +40,7 @@ read_bool(FunctionCallInfo fcinfo, Argument arg, bool *value)
 		*value = PG_GETARG_BOOL(arg);
 }
 
+/* Read a word that has two choices, as false or true. */
 static void
 read_choice(FunctionCallInfo fcinfo, Argument arg, const char *option,
 			const char *no, const char *yes, bool *value)
@@ -59,7 +61,7 @@ read_list(FunctionCallInfo fcinfo, Argument arg, Oid relid, const char *option,
 		*value = scd2_column_list_arg(fcinfo, arg, relid, option);
 }
 
-/* The empty name stands for none. */
+/* Read a column's name.  The empty name stands for none. */
 static void
 read_column(FunctionCallInfo fcinfo, Argument arg, Oid relid,
 			const char *option, char **value)
@@ -72,7 +74,7 @@ read_column(FunctionCallInfo fcinfo, Argument arg, Oid relid,
 	*value = name[0] == '\0' ? NULL : scd2_resolve_column(relid, name, option);
 }
 
-/* Each says the opposite of the other, so naming one clears the other. */
+/* Read "ignore" and "track".  They are opposites, so one clears the other. */
 static void
 read_compared(FunctionCallInfo fcinfo, Oid relid, Scd2Settings *settings)
 {

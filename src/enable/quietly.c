@@ -40,6 +40,7 @@ as_sentences(const ErrorData *error)
 	return text;
 }
 
+/* The hook: take a warning out of the log and into the list. */
 static void
 keep_warning(ErrorData *error)
 {
@@ -67,6 +68,7 @@ is_refusal(int sqlstate)
 		   sqlstate == ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE;
 }
 
+/* Make the call with the hook in place. */
 static void
 call_quietly(void *arg)
 {

@@ -20,6 +20,7 @@
 #include "write/limits.h"
 #include "write/write.h"
 
+/* Refuse a change that loses history, unless the user has allowed it. */
 void
 scd2_require_drop_history(const char *table, bool drop_history,
 						  const char *detail)
@@ -31,7 +32,10 @@ scd2_require_drop_history(const char *table, bool drop_history,
 				errhint("Add drop_history => true to allow that."));
 }
 
-/* A condition on archived row "a": some later version "n" meets another. */
+/*
+ * SQL for a test that the key of archived row "a" has a version whose start
+ * compares in this way with the row's end.
+ */
 static char *
 has_successor(const Scd2Table *table, const char *comparison)
 {
@@ -41,7 +45,9 @@ has_successor(const Scd2Table *table, const char *comparison)
 					scd2_sys_sql(table, SCD2_END));
 }
 
-/* The versions that were closed before there was a column to say how. */
+/*
+ * Set the deleted column of the versions that were closed before it was added.
+ */
 void
 scd2_fill_deleted_column(const Scd2Table *table)
 {
@@ -52,7 +58,7 @@ scd2_fill_deleted_column(const Scd2Table *table)
 				   has_successor(table, "="));
 }
 
-/* Leaves one row a key. */
+/* Delete all but the last version of each key, for soft-delete mode. */
 void
 scd2_drop_superseded(const Scd2Table *table, bool drop_history)
 {
@@ -69,6 +75,10 @@ scd2_drop_superseded(const Scd2Table *table, bool drop_history)
 	scd2_drop_replaced(table->link.live);
 }
 
+/*
+ * Remove the archived values of omitted columns if drop_history is set; else
+ * warn of those that are newly omitted and have some.
+ */
 static void
 forget_omitted(const Scd2Table *table, const List *omitted_before,
 			   bool drop_history)
@@ -104,6 +114,7 @@ forget_omitted(const Scd2Table *table, const List *omitted_before,
 	}
 }
 
+/* Rename the system columns wherever they appear, and update "had". */
 static void
 change_prefix(const Scd2Link *link, Scd2Settings *had, char *prefix)
 {
@@ -153,7 +164,10 @@ change_columns(const Scd2Table *table, Scd2Settings *had,
 	scd2_add_sys_columns(link->live, had, settings, (Scd2Start){0});
 }
 
-/* Returns the readers that were repointed. */
+/*
+ * Bring a table from its old settings to these.  Returns descriptions of the
+ * views and policies that were changed to read ONLY it.
+ */
 List *
 scd2_reconfigure(const Scd2Table *old, Scd2Settings *settings,
 				 bool drop_history)
@@ -167,8 +181,7 @@ scd2_reconfigure(const Scd2Table *old, Scd2Settings *settings,
 	if (had.soft_delete && !settings->soft_delete)
 		settings->beginning = scd2_current_time(link.live);
 
-	/* A mark is read by the history around it, which each mode keeps its way.
-	 */
+	/* The feed table is read with the history around it, which differs. */
 	if (had.soft_delete != settings->soft_delete)
 		scd2_drop_feed_table(link.live);
 

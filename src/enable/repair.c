@@ -23,7 +23,10 @@
 #include "utils/timestamp.h"
 #include "write/write.h"
 
-/* The settings that the system columns of a table without an archive imply. */
+/*
+ * Work out the settings from the system columns of a table that has no archive.
+ * Returns false if it has no such columns.
+ */
 static bool
 infer_from_live(Oid live, Scd2Settings *settings)
 {
@@ -53,8 +56,9 @@ has_stamp_trigger(Oid relid)
 }
 
 /*
- * For a table whose link was dropped, or that was restored without its
- * archive.  The settings were in the link, so only what shows can be had back.
+ * Make the link again, for a table that has lost it or was restored without its
+ * archive.  The settings were in the link, so only those that show in the
+ * columns come back.
  */
 static void
 relink(Oid live)
@@ -86,7 +90,10 @@ relink(Oid live)
 			errhint("Call scd2_enable() with the settings that it had."));
 }
 
-/* A view can be given more columns in place, but not other ones. */
+/*
+ * Has <t>_history a column that the table lacks?  It must then be dropped, as a
+ * view can only gain columns in place.
+ */
 static bool
 views_are_stale(Oid relid)
 {
@@ -98,6 +105,9 @@ views_are_stale(Oid relid)
 			   scd2_generated_view(relid, SCD2_HISTORY_SUFFIX), relid) != NIL;
 }
 
+/*
+ * Put back the link, the archive's columns, keys, triggers, views and grants.
+ */
 static void
 repair_table(Oid relid)
 {

@@ -31,6 +31,7 @@ scd2_add_archive_key(Oid archive, const Scd2Settings *settings, const List *key)
 					   scd2_quoted_sys_name(settings, SCD2_START));
 }
 
+/* Create an empty archive with the table's columns, and return it. */
 Oid
 scd2_create_archive(Oid live, const Scd2Settings *settings, const List *key)
 {
@@ -54,7 +55,7 @@ scd2_create_archive(Oid live, const Scd2Settings *settings, const List *key)
 	return archive;
 }
 
-/* The archive that the table had, locked; or InvalidOid. */
+/* Lock and return the archive that scd2_disable() left; or InvalidOid. */
 Oid
 scd2_detached_archive(Oid live)
 {
@@ -76,26 +77,29 @@ scd2_detached_archive(Oid live)
 }
 
 /*
- * The settings go when a table leaves history mode.  Without the horizon, what
- * a prune had left would be taken for the whole past once it is resumed.
+ * Keep the horizon in a comment on an archive that is losing its settings.
+ *
+ * Without it, what a prune had left would be taken for the whole past once the
+ * history is resumed.
  */
 void
 scd2_note_horizon(Oid archive, TimestampTz horizon)
 {
-	Oid mark = get_relation_constraint_oid(archive, SCD2_CLOSED_CONSTRAINT,
-										   true);
+	Oid constraint = get_relation_constraint_oid(archive,
+												 SCD2_CLOSED_CONSTRAINT, true);
 
-	if (OidIsValid(mark) && !TIMESTAMP_IS_NOBEGIN(horizon))
-		CreateComments(mark, ConstraintRelationId, 0,
+	if (OidIsValid(constraint) && !TIMESTAMP_IS_NOBEGIN(horizon))
+		CreateComments(constraint, ConstraintRelationId, 0,
 					   psprintf(HORIZON_NOTE "%s", scd2_time_text(horizon)));
 }
 
+/* Return what scd2_note_horizon() kept, or -infinity. */
 TimestampTz
 scd2_noted_horizon(Oid archive)
 {
-	Oid mark = get_relation_constraint_oid(archive, SCD2_CLOSED_CONSTRAINT,
-										   true);
-	char *note = GetComment(mark, ConstraintRelationId, 0);
+	Oid constraint = get_relation_constraint_oid(archive,
+												 SCD2_CLOSED_CONSTRAINT, true);
+	char *note = GetComment(constraint, ConstraintRelationId, 0);
 
 	if (note == NULL || strncmp(note, HORIZON_NOTE, strlen(HORIZON_NOTE)) != 0)
 		return DT_NOBEGIN;
@@ -105,7 +109,10 @@ scd2_noted_horizon(Oid archive)
 							ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1)));
 }
 
-/* Whoever may alter the table is about to have its archive altered too. */
+/*
+ * If the archive has another owner than its table, require the user to own it
+ * too, since it is about to be altered.
+ */
 void
 scd2_require_same_owner(const Scd2Link *link)
 {
@@ -113,6 +120,7 @@ scd2_require_same_owner(const Scd2Link *link)
 		scd2_require_owner(link->archive);
 }
 
+/* Make the archive no child of the table, so that commands do not recurse. */
 void
 scd2_detach_archive(const Scd2Link *link)
 {
@@ -122,6 +130,7 @@ scd2_detach_archive(const Scd2Link *link)
 				   scd2_qualified_name(link->live));
 }
 
+/* Make it a child, as the inline layout has it. */
 void
 scd2_attach_archive(const Scd2Link *link)
 {
@@ -135,7 +144,10 @@ scd2_drop_archive(Oid archive, DropBehavior behavior)
 				behavior == DROP_CASCADE ? " CASCADE" : "");
 }
 
-/* As the owner, whose functions an index of the archive may call. */
+/*
+ * Close the versions of all rows of a table or partition, which is leaving.
+ * This runs as the owner, whose functions an index of the archive may call.
+ */
 void
 scd2_close_tree(Oid relid, bool deleted)
 {

@@ -24,6 +24,7 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
+/* Return the column of this name in a table's descriptor, or NULL. */
 static Form_pg_attribute
 find_column(Oid relid, TupleDesc desc, const char *name)
 {
@@ -45,8 +46,11 @@ expression_of(Form_pg_attribute attr)
 }
 
 /*
- * Later versions are NULL in a retired column, so it must lose whatever would
- * forbid or replace that.  Returns its new name, or NULL if there is none.
+ * Rename a column of the archive to keep its values aside.  Returns its new
+ * name; NULL if it did not exist, or was virtual and is dropped.
+ *
+ * Later versions are NULL in it, so it loses whatever would forbid or replace
+ * that.
  */
 char *
 scd2_retire_column(const Scd2Link *link, const char *column)
@@ -101,6 +105,7 @@ must_retire(Form_pg_attribute live, Form_pg_attribute archived)
 		   !scd2_can_cast(archived->atttypid, live->atttypid);
 }
 
+/* Retire those of the archive's generated, or other, columns that must be. */
 static void
 retire_columns(const Scd2Link *link, TupleDesc live_desc, bool generated)
 {
@@ -123,6 +128,7 @@ retire_columns(const Scd2Link *link, TupleDesc live_desc, bool generated)
 	}
 }
 
+/* Would a column's default have been the same at any time? */
 static bool
 default_is_constant(Form_pg_attribute attr)
 {
@@ -134,8 +140,8 @@ default_is_constant(Form_pg_attribute attr)
 }
 
 /*
- * What closed versions show in a new column: what the table's rows got, if
- * that would have been the same at any time.
+ * Return SQL for what closed versions show in a new column, or NULL for its
+ * type's default.  That is what the table's rows got, if it is constant.
  */
 static char *
 value_in_the_past(Form_pg_attribute attr)
@@ -162,6 +168,7 @@ has_rows(Oid archive)
 					  scd2_qualified_name(archive)) != NIL;
 }
 
+/* Add a column of the table to the archive. */
 static void
 add_column(Oid archive, Form_pg_attribute attr)
 {
@@ -197,6 +204,7 @@ add_column(Oid archive, Form_pg_attribute attr)
 	}
 }
 
+/* Add the generated, or the other, columns that the archive lacks. */
 static void
 add_columns(const Scd2Link *link, TupleDesc live_desc, bool generated)
 {
@@ -211,7 +219,7 @@ add_columns(const Scd2Link *link, TupleDesc live_desc, bool generated)
 	}
 }
 
-/* Columns whose type changed unseen, while history mode was off. */
+/* Convert the columns whose type changed while history mode was off. */
 static void
 cast_columns(const Scd2Link *link, TupleDesc live_desc)
 {
@@ -292,7 +300,10 @@ allow_toast(Oid archive)
 	}
 }
 
-/* Generated columns go first and come last, since they depend on the others. */
+/*
+ * Retire, convert and add columns until the archive has all of the table's.
+ * Generated ones are retired first and added last, as they need the others.
+ */
 void
 scd2_mirror_columns(const Scd2Link *link)
 {

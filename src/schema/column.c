@@ -27,6 +27,7 @@ scd2_columns_of(Oid relid)
 	return desc;
 }
 
+/* Return SQL for a type, or for what a domain is built on. */
 char *
 scd2_base_type_sql(Oid type, int32 typmod)
 {
@@ -34,7 +35,7 @@ scd2_base_type_sql(Oid type, int32 typmod)
 	return scd2_qualified_type(type, typmod);
 }
 
-/* Does nothing if the relation, which may be a view, has no such column. */
+/* Rename a column of a table or a view, if it has one of that name. */
 void
 scd2_rename_column(Oid relid, const char *from, const char *to)
 {
@@ -43,6 +44,7 @@ scd2_rename_column(Oid relid, const char *from, const char *to)
 				   quote_identifier(to));
 }
 
+/* Does a name end as those of scd2_retired_name() do? */
 bool
 scd2_is_retired_name(const char *name)
 {
@@ -56,6 +58,7 @@ scd2_is_retired_name(const char *name)
 				   strlen(RETIRED_INFIX)) == 0;
 }
 
+/* Return <column>_retired_<n>, with the least n that neither heap uses. */
 char *
 scd2_retired_name(const Scd2Link *link, const char *column)
 {
@@ -70,8 +73,8 @@ scd2_retired_name(const Scd2Link *link, const char *column)
 }
 
 /*
- * For a column in which closed versions are going to be NULL.  If its domain
- * forbade that, a dump of the archive would not load.
+ * Refuse a column whose domain forbids NULL, as closed versions are about to be
+ * NULL in it and a dump of the archive would not load.
  */
 void
 scd2_require_nullable(Oid relid, const char *column, const char *hint)

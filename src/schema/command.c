@@ -61,7 +61,10 @@ owner_can_create(Oid relid)
 		   pg_class_aclmask(relid, owner, rights, ACLMASK_ALL) == rights;
 }
 
-/* "path" replaces the pinned search_path, unless it is NULL. */
+/*
+ * Run a command as the owner, or with borrowed rights if the owner cannot.
+ * "path" replaces the pinned search_path, unless it is NULL.
+ */
 static void
 run(Oid relid, bool owner_can, const char *path, const char *sql)
 {

@@ -43,12 +43,14 @@ later_versions(const Scd2Table *table, const char *op)
 					shown(table, SCD2_END));
 }
 
+/* SQL for a test that another version begins where this one ends. */
 static char *
 is_superseded(const Scd2Table *table)
 {
 	return psprintf("EXISTS (SELECT %s)", later_versions(table, "="));
 }
 
+/* SQL for the start of the key's next version, after any gap. */
 static char *
 next_start(const Scd2Table *table)
 {
@@ -57,6 +59,7 @@ next_start(const Scd2Table *table)
 					later_versions(table, ">="));
 }
 
+/* Append "expression AS name" to a select list. */
 static void
 add_column(StringInfo list, const char *expression, const char *name)
 {
@@ -82,6 +85,7 @@ fivetran_name(const Scd2Table *table, Scd2SysColumn column)
 	return scd2_sys_name(&settings, column);
 }
 
+/* Does the view need this name for a system column? */
 static bool
 is_fivetran_name(const Scd2Table *table, const char *name)
 {
@@ -96,9 +100,11 @@ is_fivetran_name(const Scd2Table *table, const char *name)
 }
 
 /*
+ * SQL for Fivetran's end: a millisecond before the next version's start.
+ *
  * A version shorter than a millisecond gets an end before its start.  That
- * hides it from BETWEEN, which could not show it without an overlap, and
- * leaves scd2_import() enough to bring it back.
+ * hides it from BETWEEN, which could not show it without an overlap, and leaves
+ * scd2_import() enough to bring it back.
  */
 static char *
 fivetran_end(const Scd2Table *table)
@@ -182,6 +188,7 @@ key_text(const Scd2Table *table, AttrNumber attnum)
 	}
 }
 
+/* SQL for the hash that dbt makes of an identity and a time. */
 static char *
 dbt_hash(const char *identity, const char *time)
 {
@@ -189,6 +196,7 @@ dbt_hash(const char *identity, const char *time)
 					utc_text(time));
 }
 
+/* SQL for dbt_scd_id: the hash of the key and the start. */
 static char *
 dbt_version_id(const Scd2Table *table)
 {

@@ -3,9 +3,9 @@
  *		Making the table's constraints bind its active rows only.
  *
  * An inheritance child must obey its parent's CHECK and NOT NULL constraints.
- * In the inline layout CHECK constraints are therefore marked NO INHERIT, in
+ * In the inline layout CHECK constraints are therefore made NO INHERIT, in
  * the catalog, since no command does that without checking every row again.
- * Before PostgreSQL 18 NOT NULL cannot be so marked, and an archive that broke
+ * Before PostgreSQL 18 NOT NULL cannot be made so, and an archive that broke
  * it would not restore from a dump.
  */
 #include "postgres.h"
@@ -29,7 +29,9 @@
 /* Ends the name of a CHECK constraint that stands in for NOT NULL. */
 #define STAND_IN_SUFFIX "_scd2_not_null"
 
-/* Applies to those of a table's constraints that meet an SQL condition. */
+/*
+ * Set or clear NO INHERIT on a table's constraints that meet an SQL condition.
+ */
 static void
 set_no_inherit(Oid live, bool no_inherit, const char *condition)
 {
@@ -57,6 +59,9 @@ set_no_inherit(Oid live, bool no_inherit, const char *condition)
 	CommandCounterIncrement();
 }
 
+/*
+ * The same for a column's NOT NULL, which is a constraint from PostgreSQL 18.
+ */
 void
 scd2_set_not_null_inherit(Oid live, const char *column, bool inherit)
 {
@@ -66,9 +71,8 @@ scd2_set_not_null_inherit(Oid live, const char *column, bool inherit)
 }
 
 /*
- * The table's columns whose NOT NULL the archive does not share, or shares
- * without need, as the condition says.  "l" is the live column, "a" the
- * archived one.
+ * Return the names of the columns that meet an SQL condition on their rows in
+ * pg_attribute: "l" for the table's and "a" for the archive's.
  */
 static List *
 columns_where(const Scd2Link *link, const char *condition)
@@ -86,7 +90,10 @@ columns_where(const Scd2Link *link, const char *condition)
 	" WHERE conrelid = l.attrelid AND contype = 'n' AND connoinherit"          \
 	" AND conkey[1] = l.attnum))"
 
-/* A primary key and an identity insist on an inheritable NOT NULL. */
+/*
+ * Is a column an identity or in the primary key?  Those insist on a NOT NULL
+ * that is inherited.
+ */
 static bool
 needs_plain_not_null(Oid live, const char *column)
 {
@@ -100,8 +107,10 @@ needs_plain_not_null(Oid live, const char *column)
 }
 
 /*
- * For a column that is NOT NULL, though closed versions are NULL in it.
- * pg_upgrade rejects NOT NULL NO INHERIT on a parent, so that comes second.
+ * Make a NOT NULL bind active rows only, since closed versions are NULL in its
+ * column; or raise an error if it cannot.
+ *
+ * A CHECK is preferred, as pg_upgrade rejects NOT NULL NO INHERIT on a parent.
  */
 static void
 exempt_archive(Oid live, const char *column, bool omitted)
@@ -142,6 +151,10 @@ holds_null(Oid archive, const char *column)
 					  quote_identifier(column)) != NIL;
 }
 
+/*
+ * Give the archive the NOT NULL constraints that it needs and no others.  In
+ * the inline layout, also keep the table's other constraints from binding it.
+ */
 void
 scd2_mirror_constraints(const Scd2Link *link, const Scd2Settings *settings)
 {

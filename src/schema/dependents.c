@@ -185,8 +185,11 @@ stored_readers(Oid relid, bool only)
 }
 
 /*
- * A function's body may be mere text, so look for the name where it is read.
- * A parsed body is costly to print, and every history-mode table has two.
+ * Return descriptions of the functions, foreign keys and publications that read
+ * a table, none of which can be changed.
+ *
+ * A function's body may be mere text, so look for the name where it is read.  A
+ * parsed body is costly to print, so only those that depend on the table are.
  */
 static List *
 other_readers(Oid relid)

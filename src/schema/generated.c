@@ -62,6 +62,7 @@ scd2_check_name_free(Oid schema, const char *name)
 												   name)));
 }
 
+/* Does a view's query contain SCD2_GENERATED_ALIAS? */
 static bool
 has_alias(Oid view)
 {
@@ -214,6 +215,7 @@ drop_views(Oid relid, DropBehavior behavior)
 		drop_object(relid, RelationRelationId, lfirst_oid(cell), behavior);
 }
 
+/* Drop those that meet a condition of scd2_as_of_functions(). */
 static void
 drop_functions(Oid relid, const char *condition, DropBehavior behavior)
 {

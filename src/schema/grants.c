@@ -32,7 +32,10 @@
 
 #define OWNERS_RIGHTS (ACL_SELECT | ACL_INSERT | ACL_UPDATE | ACL_DELETE)
 
-/* GRANT locks nothing, and two at once would collide in the catalog. */
+/*
+ * Wait for any other change of this history's grants.  GRANT itself locks
+ * nothing, and two at once would collide in the catalog.
+ */
 void
 scd2_lock_grants(const Scd2Link *link)
 {
@@ -84,6 +87,7 @@ commands_for(Oid relid, const char *format, const char *a, const char *b)
 		format, relid, a, b);
 }
 
+/* The commands that take away what a relation should not have. */
 static List *
 revokes_for(Oid live, Oid relid)
 {
@@ -91,6 +95,7 @@ revokes_for(Oid live, Oid relid)
 						grants_on(relid), wanted_grants(live, relid));
 }
 
+/* The commands that give it what it lacks. */
 static List *
 grants_for(Oid live, Oid relid)
 {
@@ -104,7 +109,10 @@ is_mirrored(Oid live, Oid relid)
 	return revokes_for(live, relid) == NIL && grants_for(live, relid) == NIL;
 }
 
-/* Revoking from a relation revokes from its columns too, so grant after. */
+/*
+ * Make a relation's grants match.  Revoking from a relation revokes from its
+ * columns too, so that comes first.
+ */
 static void
 mirror(Oid live, Oid relid)
 {
@@ -153,7 +161,10 @@ scd2_views_fit_row_security(Oid relid)
 	return true;
 }
 
-/* A security_invoker view gives nothing away, whatever its grants are. */
+/*
+ * Have the archive and the views exactly the grants that they should?  A
+ * security_invoker view gives nothing away, whatever its grants are.
+ */
 bool
 scd2_grants_in_step(const Scd2Link *link)
 {
@@ -170,6 +181,7 @@ scd2_grants_in_step(const Scd2Link *link)
 	return is_mirrored(link->live, link->archive);
 }
 
+/* Let everyone call the generated functions. */
 static void
 open_functions(Oid live)
 {

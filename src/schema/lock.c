@@ -101,6 +101,7 @@ members_of(Oid relid, int scope)
 	return group;
 }
 
+/* Release the locks on a group's first relations. */
 static void
 unlock_first(const LockGroup *group, int count)
 {
@@ -204,8 +205,10 @@ lock_or_give_way(const LockGroup *group)
 }
 
 /*
- * While we wait for the first lock of an attempt we hold none of the others.
- * A deadlock then comes from earlier statements' locks, and is a real one.
+ * Lock all of a group, however many attempts that takes.
+ *
+ * While we wait for the first lock of an attempt we hold none of the others.  A
+ * deadlock then comes from earlier statements' locks, and is a real one.
  */
 static void
 lock_group(const LockGroup *group)

@@ -29,7 +29,10 @@ typedef struct Translation
 	const List *omit;
 } Translation;
 
-/* The archive's rows are of another type, so spell a whole row out. */
+/*
+ * Rewrite a Var of a table's policy for the archive.  The archive's rows are of
+ * another type, so a whole row becomes a list of its columns.
+ */
 static Node *
 translate_var(Var *var, replace_rte_variables_context *context)
 {
@@ -132,6 +135,7 @@ policy_commands(const Scd2Link *link, Oid relid, const List *omit)
 	return commands;
 }
 
+/* Has the archive the table's policies for reading, and its row security? */
 bool
 scd2_policies_in_step(const Scd2Link *link)
 {
@@ -143,7 +147,7 @@ scd2_policies_in_step(const Scd2Link *link)
 			   link->live, link->archive)) == 1;
 }
 
-/* They would stand in the way of changing the columns that they read. */
+/* Drop the archive's policies, which would keep its columns from changing. */
 void
 scd2_drop_policies(const Scd2Link *link)
 {
@@ -154,6 +158,7 @@ scd2_drop_policies(const Scd2Link *link)
 					  link->archive);
 }
 
+/* Make the archive, the feed table and the views follow the row security. */
 void
 scd2_mirror_policies(const Scd2Link *link)
 {

@@ -26,7 +26,10 @@ alter_object(const ObjectAddress *object, const char *action, const char *name)
 				 quote_identifier(name));
 }
 
-/* "suffix" is NULL for an object that keeps its name. */
+/*
+ * Give an object the table's schema and owner, and its name with a suffix.
+ * With a NULL suffix it keeps its name.
+ */
 static void
 follow(Oid live, const ObjectAddress *object, const char *suffix)
 {
@@ -51,9 +54,9 @@ follow(Oid live, const ObjectAddress *object, const char *suffix)
 }
 
 /*
- * "objects" are the generated ones as they were found before the change, when
- * the table had "old_name".  An archive that its owner has given a name of its
- * own keeps that name.
+ * Make the archive and these generated objects follow the table.  The objects
+ * were found before the change, when the table had "old_name".  An archive that
+ * its owner has given a name of its own keeps that name.
  */
 void
 scd2_relocate(const Scd2Link *link, const List *objects, const char *old_name)

@@ -22,6 +22,7 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
+/* Make the archive's columns, constraints, parent and policies match. */
 void
 scd2_follow_table(const Scd2Link *link)
 {
@@ -35,7 +36,10 @@ scd2_follow_table(const Scd2Link *link)
 	scd2_mirror_policies(link);
 }
 
-/* With the archive's key gone, the table's own is the only evidence left. */
+/*
+ * Return the table's primary key, for want of the archive's, which is where the
+ * history's key is stored.
+ */
 List *
 scd2_presumed_key(Oid live, const Scd2Settings *settings)
 {
@@ -53,6 +57,9 @@ scd2_presumed_key(Oid live, const Scd2Settings *settings)
 	return key;
 }
 
+/*
+ * Put back the archive's primary key and the table's unique index, if missing.
+ */
 static void
 restore_keys(const Scd2Link *link, const Scd2Settings *settings)
 {
@@ -84,6 +91,7 @@ restore_keys(const Scd2Link *link, const Scd2Settings *settings)
 	}
 }
 
+/* Make or mend all that goes with a link, and return the sound table. */
 Scd2Table *
 scd2_complete_table(const Scd2Link *link)
 {

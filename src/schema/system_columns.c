@@ -58,6 +58,7 @@ check_column_free(Oid relid, const char *name)
 						"with scd2_import()."));
 }
 
+/* Refuse a table that cannot take this many more columns. */
 static void
 check_room(Oid relid, int needed)
 {
@@ -74,6 +75,10 @@ check_room(Oid relid, int needed)
 	table_close(rel, NoLock);
 }
 
+/*
+ * Give the start column its usual default, and each row its own start if a
+ * column holds that.
+ */
 static void
 set_start(Oid relid, const Scd2Settings *settings, Scd2Start start)
 {
@@ -93,7 +98,10 @@ set_start(Oid relid, const Scd2Settings *settings, Scd2Start start)
 	AtEOXact_GUC(true, guc_level);
 }
 
-/* Rewrites the table only for a start column, or to number keyless rows. */
+/*
+ * Add the system columns that a table lacks.  This rewrites it only for a start
+ * column, or to number keyless rows.
+ */
 void
 scd2_add_sys_columns(Oid relid, const Scd2Settings *had,
 					 const Scd2Settings *settings, Scd2Start start)
@@ -126,7 +134,7 @@ scd2_add_sys_columns(Oid relid, const Scd2Settings *had,
 						   scd2_quoted_sys_name(settings, SCD2_ID));
 }
 
-/* For a table that is about to become a partition. */
+/* The same for a table that may have some already, such as a new partition. */
 void
 scd2_add_missing_sys_columns(Oid relid, const Scd2Settings *settings)
 {
@@ -141,6 +149,7 @@ scd2_add_missing_sys_columns(Oid relid, const Scd2Settings *settings)
 	}
 }
 
+/* Drop those that are no longer wanted. */
 void
 scd2_drop_sys_columns(Oid relid, const Scd2Settings *had,
 					  const Scd2Settings *settings, DropBehavior behavior)
@@ -154,6 +163,7 @@ scd2_drop_sys_columns(Oid relid, const Scd2Settings *had,
 	}
 }
 
+/* Give another prefix to those that a table or a view has. */
 void
 scd2_rename_sys_columns(Oid relid, const Scd2Settings *had, const char *prefix)
 {
@@ -182,6 +192,7 @@ has_sys_column(Oid relid, const Scd2Settings *settings, Scd2SysColumn column)
 	return get_attnum(relid, scd2_sys_name(settings, column)) > 0;
 }
 
+/* Set the settings that the presence of a system column shows. */
 void
 scd2_infer_optional_columns(Oid relid, Scd2Settings *settings)
 {

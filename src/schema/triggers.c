@@ -116,6 +116,7 @@ drop_trigger(Oid relid, Scd2TriggerKind kind)
 					scd2_qualified_name(relid));
 }
 
+/* Return the archive's BRIN index, or InvalidOid. */
 static Oid
 end_index(Oid archive)
 {
@@ -127,9 +128,11 @@ end_index(Oid archive)
 }
 
 /*
- * Ends follow the order of the heap, and keep a recent instant from reading old
- * pages.  Starts follow it as far as keys change at a like pace, and do the
- * reverse.
+ * Create the archive's BRIN index.
+ *
+ * Versions are appended in order of their ends, so that column spares a recent
+ * instant the old pages.  Starts are in much the same order where keys change
+ * at a like pace, and spare an old instant the recent ones.
  */
 static void
 create_end_index(Oid archive, const Scd2Settings *settings)
@@ -154,6 +157,9 @@ create_end_index(Oid archive, const Scd2Settings *settings)
 					   scd2_quoted_sys_name(settings, SCD2_START));
 }
 
+/*
+ * Create the trigger that ties a table to its archive and holds the settings.
+ */
 Scd2Link
 scd2_create_link(Oid live, Oid archive, const Scd2Settings *settings)
 {
@@ -172,7 +178,10 @@ scd2_create_link(Oid live, Oid archive, const Scd2Settings *settings)
 	return link;
 }
 
-/* Row triggers are cloned to partitions, but statement triggers are not. */
+/*
+ * Give a leaf its triggers.  Row triggers are cloned to partitions, but
+ * statement triggers are not.
+ */
 void
 scd2_create_heap_triggers(Oid heap, const Scd2Settings *settings)
 {
@@ -192,8 +201,10 @@ drop_truncate_triggers(Oid relid)
 }
 
 /*
- * DETACH drops a partition's cloned triggers, except those with a FROM clause,
- * which it takes to be a foreign key's.  No command can drop one of those.
+ * Drop the triggers that a detached partition still has.
+ *
+ * DETACH drops cloned triggers, except those with a FROM clause, which it takes
+ * to be a foreign key's.  No command can drop one of those.
  */
 void
 scd2_drop_partition_triggers(Oid relid)
@@ -258,6 +269,7 @@ note_if_unwatched(const Scd2Link *link)
 		scd2_note_unrecorded(link, DT_NOBEGIN, GetCurrentTimestamp());
 }
 
+/* Create and enable the triggers of both heaps, and the BRIN index. */
 void
 scd2_create_triggers(const Scd2Link *link, const Scd2Settings *settings)
 {
@@ -274,7 +286,7 @@ scd2_create_triggers(const Scd2Link *link, const Scd2Settings *settings)
 		create_end_index(link->archive, settings);
 }
 
-/* Leaves nothing on either table that depends on the extension. */
+/* Drop those, leaving nothing on either heap that depends on the extension. */
 void
 scd2_drop_triggers(const Scd2Link *link)
 {
@@ -310,7 +322,10 @@ scd2_keep_watching(Oid relid)
 	}
 }
 
-/* The relcache keeps a relation's triggers in the order in which they fire. */
+/*
+ * Does a BEFORE row trigger fire after the stamp trigger?  The relcache keeps
+ * triggers in the order in which they fire.
+ */
 bool
 scd2_stamp_is_overtaken(Oid relid)
 {
@@ -329,7 +344,10 @@ scd2_stamp_is_overtaken(Oid relid)
 	return overtaken;
 }
 
-/* A tilde sorts after every ASCII letter, but not after other alphabets'. */
+/*
+ * Rename the stamp trigger if need be, so that it fires last.  Its tilde sorts
+ * after every ASCII letter, but not after other alphabets'.
+ */
 void
 scd2_keep_stamp_last(Oid live)
 {

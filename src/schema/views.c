@@ -22,6 +22,7 @@
 #include "utils/lsyscache.h"
 #include "utils/regproc.h"
 
+/* Create one view, or replace its query. */
 static void
 generate_view(const Scd2Table *table, const char *suffix, const char *query,
 			  const char *comment)
@@ -42,12 +43,14 @@ generate_view(const Scd2Table *table, const char *suffix, const char *query,
 		scd2_hand_over(live, psprintf("VIEW %s", name), comment);
 }
 
+/* Wrap a query so that it has the alias of a generated object. */
 static char *
 with_alias(const char *query)
 {
 	return psprintf("SELECT * FROM (%s) " SCD2_GENERATED_ALIAS, query);
 }
 
+/* Refuse if a user's function has the name and these argument types. */
 static void
 check_function_free(Oid live, const char *types)
 {
@@ -71,7 +74,10 @@ warning_call(const Scd2Table *table, const char *function)
 					quote_literal_cstr(scd2_qualified_name(table->link.live)));
 }
 
-/* "at" equals $1.  Without the LEAST, 'infinity' would find no active row. */
+/*
+ * SQL for the versions in "source" that were true at $1, of which "at" is
+ * another spelling.  Without the LEAST, 'infinity' would find no active row.
+ */
 static char *
 true_at_instant(const Scd2Table *table, const char *source, const char *at)
 {
@@ -82,7 +88,10 @@ true_at_instant(const Scd2Table *table, const char *source, const char *at)
 					scd2_time_literal(SCD2_OPEN_END - 1));
 }
 
-/* Plain SQL, neither strict nor volatile, so that the planner inlines it. */
+/*
+ * Create <t>_as_of with this many key arguments, or replace its query.  It is
+ * plain SQL, neither strict nor volatile, so that the planner inlines it.
+ */
 static void
 generate_function(const Scd2Table *table, int nkeys, const char *query,
 				  const char *comment)
@@ -126,6 +135,7 @@ generate_function(const Scd2Table *table, int nkeys, const char *query,
 		scd2_hand_over(live, psprintf("FUNCTION %s", signature.data), comment);
 }
 
+/* The query of <t>_as_of(at). */
 static char *
 whole_table_query(const Scd2Table *table)
 {
@@ -136,6 +146,8 @@ whole_table_query(const Scd2Table *table)
 }
 
 /*
+ * The query of <t>_as_of(at, key).
+ *
  * Two versions of a key may be true at $1: the last closed one to start by
  * then, and the active one, which is not looked for if that one is.  So it
  * takes one or two index descents, however many versions the key has.  The
