@@ -301,8 +301,9 @@ complete_change(Scd2Walk *walk)
 	TupleTableSlot *change = walk->change;
 	TupleTableSlot *before = values_before(walk);
 
+	/* The stored values serve where nothing comes before, or it is omitted. */
 	if (!point->absent)
-		scd2_take_kept(splice, change, point->row, change);
+		(void) scd2_inherit(splice, change, point->row);
 	if (scd2_point_was_known(point))
 		(void) scd2_fill_kept(splice, change, point->row, point->absent);
 	if (scd2_inherit(splice, change, before) && before == NULL)
@@ -347,13 +348,18 @@ absorb_change(Scd2Walk *walk)
 	Scd2Splice *splice = walk->splice;
 	Scd2Point *point = walk->point;
 
-	count_unchanged(walk, walk->change);
+	ExecCopySlot(walk->trial, point->row);
 	if (scd2_fill_kept(splice, point->row, walk->change,
 					   deletes(walk, walk->change)))
 	{
 		scd2_generate_columns(splice, point->row);
 		point->revised = true;
 	}
+	if (scd2_same_columns(splice, point->row, walk->trial, walk->telling))
+		count_unchanged(walk, walk->change);
+	else
+		walk->counts.updated++;
+
 	if (scd2_row_has_field(splice, walk->change, SCD2_FIELD_ORDER) &&
 		!scd2_row_has_field(splice, point->row, SCD2_FIELD_ORDER))
 	{

@@ -20,6 +20,7 @@
 
 #define MAX_COLUMNS 16
 #define PLACES 20
+#define ROOM (USECS_PER_SEC / 1000)
 #define DIGITS "0123456789"
 
 List *
@@ -159,15 +160,18 @@ event_of_key(Scd2Splice *splice, Scd2RowSort *events, TupleTableSlot *row)
 
 /*
  * The time for a change whose predecessors in this batch reach up to "reached".
+ *
  * One that is dated before a predecessor follows it by a microsecond, so that
- * both make versions.  What is stored never moves: a change that is dated after
- * a remembered successor, or that repeats a position, gets that event's time.
+ * both make versions.  What is stored never moves: a change that repeats a
+ * position gets that event's time, and one that is dated after a remembered
+ * successor goes just before it, with room for others to follow.
  */
 static TimestampTz
 agreeing_time(Scd2Splice *splice, Scd2RowSort *events, TupleTableSlot *change,
 			  TimestampTz reached)
 {
 	TimestampTz time = scd2_row_time(splice, change);
+	TimestampTz next;
 	TupleTableSlot *event;
 
 	while ((event = event_of_key(splice, events, change)) != NULL &&
@@ -178,10 +182,15 @@ agreeing_time(Scd2Splice *splice, Scd2RowSort *events, TupleTableSlot *change,
 	}
 	if (time < reached)
 		time = reached + 1;
-	if (event != NULL && (time > scd2_row_time(splice, event) ||
-						  scd2_compare_orders(splice, event, change) == 0))
-		time = scd2_row_time(splice, event);
-	return time;
+	if (event == NULL)
+		return time;
+
+	next = scd2_row_time(splice, event);
+	if (scd2_compare_orders(splice, event, change) == 0)
+		return next;
+	if (time > next)
+		time = Max(reached + 1, next - ROOM);
+	return Min(time, next);
 }
 
 /* Add the held changes of one key.  "change" is room for each in turn. */

@@ -22,6 +22,7 @@
 #include "executor/executor.h"
 #include "funcapi.h"
 #include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "rewrite/rewriteHandler.h"
 #include "storage/lmgr.h"
@@ -34,6 +35,7 @@
 #include "compat.h"
 #include "load/backfill/splice.h"
 #include "schema/feed_events.h"
+#include "table/destination.h"
 #include "write/write.h"
 
 #define STEPS_BETWEEN_REPORTS 4096
@@ -155,25 +157,69 @@ describe_key(Scd2Splice *splice)
 	BlessTupleDesc(splice->key_desc);
 }
 
-/* Compile each column's default or generation expression. */
+/* Make an expression on a source's row one on its destination's. */
+static Node *
+on_destination(Node *node, void *arg)
+{
+	Scd2Splice *splice = arg;
+	Var *var;
+
+	if (node == NULL || !IsA(node, Var))
+		return expression_tree_mutator(node, on_destination, splice);
+	var = copyObject((Var *) node);
+	if (var->varattno > 0)
+	{
+		var->varattno =
+			scd2_pair_of(splice->table)->destination_attnum[var->varattno - 1];
+		var->vartype = TupleDescAttr(splice->desc, var->varattno - 1)->atttypid;
+	}
+	return (Node *) var;
+}
+
+/* Compile a column's default or generation expression, from this relation. */
+static void
+prepare_default(Scd2Splice *splice, AttrNumber attnum, Relation rel,
+				AttrNumber rel_attnum)
+{
+	Node *expr = build_column_default(rel, rel_attnum);
+
+	if (TupleDescAttr(rel->rd_att, rel_attnum - 1)->attgenerated &&
+		!list_member_int(splice->keys, attnum))
+		splice->generated = lappend_int(splice->generated, attnum);
+	if (expr == NULL)
+		return;
+	expr = (Node *) expression_planner((Expr *) expr);
+	if (rel != splice->in_use)
+		expr = on_destination(expr, splice);
+	splice->constant[attnum - 1] = !contain_mutable_functions(expr);
+	splice->defaults[attnum - 1] = ExecInitExpr((Expr *) expr, NULL);
+}
+
+/* A destination has no defaults or generated columns, so take its source's. */
 static void
 prepare_defaults(Scd2Splice *splice)
 {
-	TupleDesc desc = splice->table->desc;
+	const Scd2Table *table = splice->table;
+	const Scd2Pair *pair = scd2_pair_of(table);
+	Relation rel = pair ? table_open(pair->source, NoLock) : splice->in_use;
+	ListCell *cell;
 
-	splice->defaults = palloc0(desc->natts * sizeof(ExprState *));
-	splice->constant = palloc0(desc->natts * sizeof(bool));
-	for (int i = 0; i < desc->natts; i++)
+	if (pair != NULL)
+		scd2_require_matched(pair);
+	splice->defaults = palloc0(table->desc->natts * sizeof(ExprState *));
+	splice->constant = palloc0(table->desc->natts * sizeof(bool));
+	foreach(cell, scd2_user_columns(table))
 	{
-		Node *expr;
+		AttrNumber attnum = scd2_live_column(table, lfirst(cell))->attnum;
+		AttrNumber rel_attnum = pair ? pair->source_attnum[attnum - 1] : attnum;
 
-		if (TupleDescAttr(desc, i)->attisdropped ||
-			(expr = build_column_default(splice->in_use, i + 1)) == NULL)
-			continue;
-		expr = (Node *) expression_planner((Expr *) expr);
-		splice->constant[i] = !contain_mutable_functions(expr);
-		splice->defaults[i] = ExecInitExpr((Expr *) expr, NULL);
+		if (rel_attnum == 0)
+			splice->former = lappend_int(splice->former, attnum);
+		else
+			prepare_default(splice, attnum, rel, rel_attnum);
 	}
+	if (pair != NULL)
+		table_close(rel, NoLock);
 }
 
 /* Make the empty sets of work, and the options by which SQL can read them. */
@@ -239,7 +285,7 @@ scd2_splice_give(Scd2Splice *splice, const List *columns)
 {
 	const Scd2Table *table = splice->table;
 
-	splice->given = splice->missing = splice->generated = NIL;
+	splice->given = splice->missing = NIL;
 	for (AttrNumber attnum = 1; attnum <= table->desc->natts; attnum++)
 	{
 		Form_pg_attribute attr = TupleDescAttr(table->desc, attnum - 1);
@@ -248,10 +294,9 @@ scd2_splice_give(Scd2Splice *splice, const List *columns)
 		if (list_member_int(splice->keys, attnum))
 			set = &splice->given;
 		else if (attr->attisdropped ||
+				 list_member_int(splice->generated, attnum) ||
 				 scd2_is_sys_name(&table->settings, NameStr(attr->attname)))
 			continue;
-		else if (attr->attgenerated)
-			set = &splice->generated;
 		else if (list_member_int(columns, attnum))
 			set = &splice->given;
 		*set = lappend_int(*set, attnum);

@@ -19,6 +19,7 @@
 #include "load/backfill/splice_write.h"
 #include "schema/feed_events.h"
 #include "schema/replaced.h"
+#include "table/destination.h"
 #include "util/names.h"
 #include "write/write.h"
 
@@ -329,14 +330,17 @@ move_without_triggers(Scd2Splice *splice)
 	}
 }
 
-/* What a statement sets in an active row: these, and the system columns. */
+/*
+ * What a statement sets in an active row: these, the system columns, and those
+ * that a destination cannot generate for itself.
+ */
 static List *
 live_columns(const Scd2Splice *splice, const List *values)
 {
 	List *columns = NIL;
 	ListCell *cell;
 
-	foreach(cell, values)
+	foreach(cell, list_concat_copy(values, splice->generated))
 		if (!TupleDescAttr(splice->table->desc, lfirst_int(cell) - 1)
 				 ->attgenerated)
 			columns = lappend_int(columns, lfirst_int(cell));
@@ -345,6 +349,15 @@ live_columns(const Scd2Splice *splice, const List *values)
 			columns = list_append_unique_int(columns,
 											 splice->table->sys[column]);
 	return columns;
+}
+
+/* The values of a new active row.  A destination has no defaults of its own. */
+static List *
+inserted_columns(const Scd2Splice *splice)
+{
+	if (scd2_is_destination(splice->table))
+		return list_concat_copy(splice->given, splice->missing);
+	return splice->given;
 }
 
 /* What a move sets. */
@@ -390,7 +403,7 @@ live_statement(Scd2Splice *splice, Scd2Work work)
 	if (work == SCD2_WORK_MOVE)
 		return update_sql(splice, work, moved_columns(splice));
 	return insert_sql(splice, work, table->link.live,
-					  live_columns(splice, splice->given));
+					  live_columns(splice, inserted_columns(splice)));
 }
 
 /* Does a statement's result "v" have every row that was noted, as noted? */
