@@ -43,7 +43,7 @@ report_ambiguous(const char *name, const char *origin)
 {
 	ereport(ERROR, errcode(ERRCODE_AMBIGUOUS_COLUMN),
 			errmsg("column \"%s\" is ambiguous in %s", name, origin),
-			errdetail("Several columns differ from it only in case."),
+			errdetail("Several columns could stand for it."),
 			errhint("Spell the names as the table does, with a view if need "
 					"be."));
 }

@@ -1,0 +1,1 @@
+\ir ../install/46-csv.sql
