@@ -139,6 +139,12 @@ ALTER TABLE t ADD PRIMARY KEY (id, w);
 SELECT problem FROM scd2_check('t');
 ALTER TABLE t ADD UNIQUE (id);
 SELECT problem FROM scd2_check('t');
+ALTER TABLE t DROP CONSTRAINT t_id_key;
+CREATE UNIQUE INDEX CONCURRENTLY t_key ON t (id);
+DROP INDEX CONCURRENTLY t_key;
+UPDATE t SET w = 'unseen';
+CREATE UNIQUE INDEX t_key ON t (id);
+SELECT problem, key FROM scd2_check('t');
 
 -- The usual way to widen a key
 CALL fresh('id int PRIMARY KEY, v text', $$VALUES (1, 'a')$$);

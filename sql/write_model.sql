@@ -5,7 +5,8 @@
 
 SET client_min_messages = warning;
 CREATE SCHEMA write_model;
-SET search_path = write_model, public;
+CREATE SCHEMA write_model_history;
+SET search_path = write_model, write_model_history, public;
 
 CREATE TABLE moments (n int PRIMARY KEY, at timestamptz, postdated boolean);
 CREATE TABLE copies (n int, key text, id int, a int, b text);
@@ -40,14 +41,15 @@ DECLARE
 		'INSERT INTO t (id, a) VALUES (%1$s, %3$s)',
 		'INSERT INTO t (id, a) SELECT g, %3$s FROM generate_series(%1$s, %2$s) g
 		 WHERE NOT EXISTS (SELECT FROM t WHERE id = g)',
-		'INSERT INTO t (id, a) VALUES (%1$s, %3$s) ON CONFLICT DO NOTHING',
+		CASE WHEN NOT flag('deferrable') THEN
+		'INSERT INTO t (id, a) VALUES (%1$s, %3$s) ON CONFLICT DO NOTHING' END,
 		'UPDATE t SET a = %3$s WHERE id = %1$s',
 		'UPDATE t SET a = 1 - a WHERE id BETWEEN %1$s AND %2$s',
 		'UPDATE t SET b = CASE WHEN b IS NULL THEN repeat(''x'', 2100) END
 		 WHERE id = %1$s',
 		'UPDATE t SET noise = random() WHERE id >= %1$s',
 		'UPDATE t SET a = a',
-		CASE WHEN NOT flag('keyless') THEN
+		CASE WHEN NOT flag('keyless') AND NOT flag('deferrable') THEN
 		'INSERT INTO t (id, a) VALUES (%1$s, %3$s)
 		 ON CONFLICT (id) DO UPDATE SET a = excluded.a' END];
 	removing text[] := ARRAY[
@@ -83,12 +85,13 @@ END $$;
 CREATE FUNCTION attempt(statement text) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
 	failed text;
+	failed_in text;
 BEGIN
 	EXECUTE statement;
 EXCEPTION WHEN unique_violation OR cardinality_violation
 	OR triggered_data_change_violation THEN
-	GET STACKED DIAGNOSTICS failed = TABLE_NAME;
-	IF failed LIKE '%archive' OR SQLERRM LIKE '%stamped%' THEN
+	GET STACKED DIAGNOSTICS failed = TABLE_NAME, failed_in = SCHEMA_NAME;
+	IF failed LIKE '%archive' OR failed_in LIKE '%history' OR SQLERRM LIKE '%stamped%' THEN
 		RAISE;
 	END IF;
 END $$;
@@ -154,8 +157,8 @@ BEGIN
 	PERFORM scd2_set_time(at);
 	UPDATE witness SET n = this WHERE NOT postdated;
 	INSERT INTO moments VALUES (this, at, postdated);
-	EXECUTE format('INSERT INTO copies SELECT $1, %s FROM t WHERE _scd2_active',
-		live_sql()) USING this;
+	EXECUTE format('INSERT INTO copies SELECT $1, %s FROM t WHERE %s',
+		live_sql(), CASE WHEN flag('source') THEN 'true' ELSE '_scd2_active' END) USING this;
 END $$;
 
 -- A time to supply: after all before it, and perhaps ahead of the clock.
@@ -247,7 +250,7 @@ END $$;
 
 CREATE FUNCTION compare() RETURNS SETOF text LANGUAGE plpgsql AS $$
 DECLARE
-	settings scd2_tables := (SELECT s FROM scd2_tables s WHERE tbl = 't'::regclass);
+	settings scd2_tables := (SELECT s FROM scd2_tables s WHERE 't'::regclass IN (tbl, source));
 BEGIN
 	RETURN QUERY SELECT concat_ws(' ', problem, key, detail) FROM scd2_check('t')
 		WHERE problem NOT LIKE '%future%';
@@ -304,10 +307,13 @@ DECLARE
 BEGIN
 	PERFORM setseed(seed), set_flag('keyless', shape = 'keyless'),
 		set_flag('partitioned', shape = 'partitioned'),
+		set_flag('deferrable', shape = 'deferrable'),
+		set_flag('source', options LIKE '%destination%'),
 		set_flag('dated', options LIKE '%updated_at%');
 	EXECUTE format('CREATE TABLE t (id int %s, a int, b text, noise float8,
 			changed timestamptz) %s',
-		CASE WHEN NOT flag('keyless') THEN 'PRIMARY KEY' END,
+		CASE shape WHEN 'keyless' THEN ''
+			WHEN 'deferrable' THEN 'PRIMARY KEY DEFERRABLE' ELSE 'PRIMARY KEY' END,
 		CASE WHEN flag('partitioned') THEN 'PARTITION BY RANGE (id)' END);
 	ALTER TABLE t ALTER b SET STORAGE EXTERNAL;
 	IF flag('partitioned') THEN
@@ -355,6 +361,13 @@ CALL trial(0.6, 'plain', $$updated_at => 'changed', deleted_column => true$$);
 CALL trial(0.7, 'partitioned', $$updated_at => 'changed'$$);
 CALL trial(0.8, 'plain', $$mode => 'soft_delete'$$);
 
+\set away 'destination => ''write_model_history'''
+CALL trial(0.11, 'plain', :'away' || $$, deleted_column => true$$);
+CALL trial(0.12, 'partitioned', :'away' || $$, layout => 'split', actor => true$$);
+CALL trial(0.13, 'deferrable', :'away' || $$, deleted_column => true$$);
+CALL trial(0.14, 'plain', :'away' || $$, updated_at => 'changed'$$);
+CALL trial(0.15, 'plain', :'away' || $$, mode => 'soft_delete'$$);
+
 SELECT scd2_disable('witness', drop_history => true),
 	scd2_disable('lever', drop_history => true);
-DROP SCHEMA write_model CASCADE;
+DROP SCHEMA write_model, write_model_history CASCADE;

@@ -113,7 +113,17 @@ scd2_check_source(FunctionCallInfo fcinfo, const Scd2Table *table,
 {
 	const Scd2Pair *pair = scd2_pair_of(table);
 	Oid source = pair != NULL ? pair->source : scd2_lost_source(table->relid);
+	Oid successor = scd2_swapped_in(table->relid);
 
+	if (OidIsValid(successor) && successor != source)
+		report(
+			fcinfo, table->relid, "history left behind",
+			psprintf(
+				"%s has taken the place of its source, and is not recorded.  Run SELECT scd2_enable(%s, destination => %s), or rename the destination.",
+				scd2_qualified_name(successor),
+				quote_literal_cstr(scd2_qualified_name(successor)),
+				quote_literal_cstr(
+					get_namespace_name(get_rel_namespace(table->relid)))));
 	if (OidIsValid(source))
 		check_triggers(fcinfo, table, source);
 	if (pair == NULL)

@@ -7,13 +7,8 @@
  */
 #include "postgres.h"
 
-#include "access/sysattr.h"
-#include "access/table.h"
-#include "optimizer/optimizer.h"
-#include "rewrite/rewriteHandler.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
-#include "utils/rel.h"
 
 #include "admin/erase_plan.h"
 #include "admin/query.h"
@@ -106,8 +101,6 @@ static void
 require_replaceable(const Scd2Table *table, Form_pg_attribute column)
 {
 	const char *name = NameStr(column->attname);
-	Oid source = scd2_source_of(table->relid);
-	AttrNumber attnum = get_attnum(source, name);
 	const char *reason = NULL;
 
 	if (scd2_is_sys_name(&table->settings, name))
@@ -115,7 +108,7 @@ require_replaceable(const Scd2Table *table, Form_pg_attribute column)
 	else if (is_key(table, column))
 		reason = "It is part of the key.";
 	else if (column->attgenerated ||
-			 (attnum > 0 && get_attgenerated(source, attnum)))
+			 scd2_has_name(table->settings.generated, name))
 		reason = "It is generated, and follows the columns that it is made "
 				 "from.";
 	if (reason != NULL)
@@ -194,43 +187,6 @@ replace_retired(Scd2ErasePlan *plan, const List *fields,
 	plan->archive_set = lappend(plan->archive_set, set);
 }
 
-/* Is a generated column made from one of the columns that are replaced? */
-static bool
-is_made_from_replaced(const Scd2ErasePlan *plan, Relation rel,
-					  AttrNumber attnum)
-{
-	Bitmapset *inputs = NULL;
-	ListCell *cell;
-
-	pull_varattnos(build_column_default(rel, attnum), 1, &inputs);
-	foreach(cell, plan->replaced)
-	{
-		if (bms_is_member(get_attnum(RelationGetRelid(rel), lfirst(cell)) -
-							  FirstLowInvalidHeapAttributeNumber,
-						  inputs))
-			return true;
-	}
-	return false;
-}
-
-/* A source's generated column is a plain one in the archive, so empty it. */
-static void
-replace_generated(Scd2ErasePlan *plan, const Scd2Pair *pair)
-{
-	Relation source = table_open(pair->source, NoLock);
-
-	for (int i = 0; i < pair->desc->natts; i++)
-	{
-		Form_pg_attribute attr = TupleDescAttr(pair->desc, i);
-
-		if (attr->attgenerated && pair->destination_attnum[i] > 0 &&
-			is_made_from_replaced(plan, source, attr->attnum))
-			plan->archive_set = lappend(plan->archive_set,
-										assignment(attr, "NULL"));
-	}
-	table_close(source, NoLock);
-}
-
 /* Fill in the plan's assignments from "replace". */
 static void
 plan_replace(Scd2ErasePlan *plan, const Scd2Table *table, Jsonb *replace)
@@ -255,14 +211,11 @@ Scd2ErasePlan
 scd2_plan_erasure(const Scd2Table *table, Jsonb *match, Jsonb *replace)
 {
 	Scd2ErasePlan plan = {0};
-	const Scd2Pair *pair = scd2_pair_of(table);
 
-	if (pair != NULL)
+	if (scd2_pair_of(table) != NULL)
 		plan.source = scd2_written_sql(table);
 	plan_match(&plan, table, match);
 	if (replace != NULL)
 		plan_replace(&plan, table, replace);
-	if (replace != NULL && pair != NULL)
-		replace_generated(&plan, pair);
 	return plan;
 }

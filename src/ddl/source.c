@@ -285,10 +285,60 @@ begin_rename_schema(const char *name)
 	return changes;
 }
 
+/* Warn that recording stops, or under "protect" refuse the command. */
+static void
+report_stop(Oid source, Oid destination, const char *reason, const char *remedy)
+{
+	char *name = quote_literal_cstr(scd2_qualified_name(source));
+
+	if (scd2_table_lookup(destination)->settings.protect)
+		ereport(
+			ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+			errmsg(
+				"this change would stop the protected history of table \"%s\"",
+				get_rel_name(source)),
+			errdetail_internal("%s", reason),
+			errhint(
+				"To allow it, first run SELECT scd2_enable(%s, protect => false).",
+				name));
+	ereport(
+		WARNING, errcode(ERRCODE_WARNING),
+		errmsg("the history of table \"%s\" is no longer recorded",
+			   get_rel_name(source)),
+		errdetail_internal("%s", reason),
+		errhint("%s  To start another history, run SELECT scd2_disable(%s), "
+				"rename %s, and enable the table again.",
+				remedy, name, scd2_qualified_name(destination)));
+}
+
+static void
+report_lost_key(Oid source, Oid destination)
+{
+	List *key = scd2_key_columns(scd2_table_lookup(destination));
+
+	report_stop(source, destination,
+				psprintf("It has lost its key, (%s).", scd2_quoted_names(key)),
+				"Recording resumes once that is unique and NOT NULL again.");
+}
+
 /*
- * The concurrent form commits as it goes, so it has no end that could be tied
- * to its start.  Writers will find the key gone, and say so.
+ * This form commits as it goes, and allows no write before it, so nothing can
+ * be stored.  Each writer will find the key gone, and say so.
  */
+static void
+begin_drop_concurrently(Oid source, Oid index)
+{
+	const Scd2Pair *pair;
+	Relation rel = table_open(source, ShareUpdateExclusiveLock);
+
+	pair = scd2_pair_lookup(source);
+	if (pair != NULL && pair->key_index == index &&
+		list_length(scd2_key_indexes(rel, scd2_key_columns(scd2_table_lookup(
+											  pair->destination)))) == 1)
+		report_lost_key(source, pair->destination);
+	table_close(rel, NoLock);
+}
+
 static List *
 begin_drop_index(const DropStmt *stmt)
 {
@@ -300,8 +350,12 @@ begin_drop_index(const DropStmt *stmt)
 		Oid index = relation_of(makeRangeVarFromNameList(lfirst(cell)));
 		Oid source = IndexGetRelation(index, true);
 
-		if (!stmt->concurrent && scd2_is_source(source) &&
-			object_ownercheck(RelationRelationId, source, GetUserId()))
+		if (!scd2_is_source(source) ||
+			!object_ownercheck(RelationRelationId, source, GetUserId()))
+			continue;
+		if (stmt->concurrent)
+			begin_drop_concurrently(source, index);
+		else
 		{
 			LockRelationOid(source, AccessExclusiveLock);
 			(void) scd2_add_source_change(&changes, source);
@@ -331,34 +385,6 @@ scd2_begin_source_changes(Node *command)
 		begin_renaming(&changes, scd2_source_or_self(
 									 relation_of(moved_relation(command))));
 	return changes;
-}
-
-/* Stop recording, or under "protect" refuse the command. */
-static void
-stop_recording(const Scd2SourceChange *change, const char *reason,
-			   const char *remedy)
-{
-	const Scd2Table *table = scd2_table_lookup(change->destination);
-	char *name = quote_literal_cstr(scd2_qualified_name(change->source));
-
-	if (table->settings.protect)
-		ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
-				errmsg("this change would stop the protected history of table "
-					   "\"%s\"",
-					   get_rel_name(change->source)),
-				errdetail_internal("%s", reason),
-				errhint("To allow it, first run SELECT scd2_enable(%s, protect "
-						"=> false).",
-						name));
-	ereport(
-		WARNING, errcode(ERRCODE_WARNING),
-		errmsg("the history of table \"%s\" is no longer recorded",
-			   get_rel_name(change->source)),
-		errdetail_internal("%s", reason),
-		errhint("%s  To start another history, run SELECT scd2_disable(%s), "
-				"rename %s, and enable the table again.",
-				remedy, name, scd2_qualified_name(change->destination)));
-	scd2_set_stopped(change->destination, true);
 }
 
 static void
@@ -391,26 +417,23 @@ static void
 finish_reshape(const Scd2SourceChange *change)
 {
 	ErrorData *error;
-	const Scd2Table *table;
 
 	scd2_follow_source_owner(change->source, change->destination);
 	error = scd2_attempt(follow, unconstify(Scd2SourceChange *, change));
 
-	table = scd2_table_lookup(change->destination);
-	if (table->settings.stopped)
+	if (scd2_table_lookup(change->destination)->settings.stopped)
 		return;
 	if (error != NULL)
-		stop_recording(change,
-					   psprintf("Its destination could not follow: %s.",
-								error->message),
-					   "Remove the cause and run scd2_repair().");
+		report_stop(change->source, change->destination,
+					psprintf("Its destination could not follow: %s.",
+							 error->message),
+					"Remove the cause and run scd2_repair().");
 	else if (change->had_key &&
 			 !OidIsValid(scd2_pair_lookup(change->source)->key_index))
-		stop_recording(change,
-					   psprintf("It has lost its key, (%s).",
-								scd2_quoted_names(scd2_key_columns(table))),
-					   "Recording resumes once that is unique and NOT NULL "
-					   "again.");
+		report_lost_key(change->source, change->destination);
+	else
+		return;
+	scd2_set_stopped(change->destination, true);
 }
 
 void

@@ -29,6 +29,7 @@ drops_table(const Scd2DropSet *drop_set, Oid relid)
 	return scd2_in_drop_set(drop_set, RelationRelationId, relid);
 }
 
+/* The destination goes on naming it, so that a rebuilt table is noticed. */
 static void
 drop_source(const Scd2DropSet *drop_set, Oid source)
 {
@@ -41,7 +42,7 @@ drop_source(const Scd2DropSet *drop_set, Oid source)
 
 	scd2_refuse_if_source_protected(source);
 	scd2_empty_destination(destination, true);
-	scd2_forget_source(destination);
+	scd2_set_stopped(destination, false);
 	ereport(NOTICE,
 			errmsg("the history of table \"%s\" stays in %s",
 				   get_rel_name(source), scd2_qualified_name(destination)));

@@ -9,6 +9,7 @@
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
 #include "access/table.h"
 #include "catalog/namespace.h"
 #include "commands/trigger.h"
@@ -21,7 +22,9 @@
 #include "schema/lock.h"
 #include "table/recognize.h"
 #include "utils/builtins.h"
+#include "utils/catcache.h"
 #include "utils/lsyscache.h"
+#include "utils/syscache.h"
 #include "write/forward.h"
 #include "write/unrecorded.h"
 
@@ -96,18 +99,6 @@ scd2_begin_source_triggers(Node *command)
 
 		if (cmd->subtype == AT_AttachPartition)
 			begin_attach(relation_of(stmt->relation), partition_of(cmd));
-	}
-	else if (IsA(command, CreateTrigStmt))
-	{
-		const CreateTrigStmt *stmt = (CreateTrigStmt *) command;
-		Oid relid = relation_of(stmt->relation);
-
-		/* The server asks only for the TRIGGER privilege. */
-		if (stmt->replace && is_forward_trigger(relid, stmt->trigname))
-		{
-			scd2_require_owner(relid);
-			say_not_recording(relid);
-		}
 	}
 	else if (IsA(command, DropStmt) &&
 			 ((DropStmt *) command)->removeType == OBJECT_TRIGGER)
@@ -224,6 +215,38 @@ finish_create(const CreateStmt *stmt)
 		admit_tree(source, atooid(lfirst(cell)));
 }
 
+/*
+ * Say if the table with this name, in any schema, has taken a source's place. A
+ * table that is made again may be in a restore, which hides notices.
+ */
+static void
+finish_naming(const char *name)
+{
+	CatCList *namesakes = SearchSysCacheList1(RELNAMENSP,
+											  CStringGetDatum(name));
+
+	for (int i = 0; namesakes->n_members > 1 && i < namesakes->n_members; i++)
+	{
+		Form_pg_class form =
+			(Form_pg_class) GETSTRUCT(&namesakes->members[i]->tuple);
+		Oid relid = scd2_swapped_in(form->oid);
+
+		if (OidIsValid(relid))
+			ereport(
+				OidIsValid(scd2_source_of(form->oid)) ? WARNING : NOTICE,
+				errmsg("table \"%s\" is not recorded in %s", name,
+					   scd2_qualified_name(form->oid)),
+				errdetail(
+					"That is the history of the table that had this name."),
+				errhint(
+					"To go on with it, run SELECT scd2_enable(%s, destination => %s).",
+					quote_literal_cstr(scd2_qualified_name(relid)),
+					quote_literal_cstr(
+						get_namespace_name(form->relnamespace))));
+	}
+	ReleaseSysCacheList(namesakes);
+}
+
 void
 scd2_finish_source_triggers(Node *command)
 {
@@ -232,4 +255,12 @@ scd2_finish_source_triggers(Node *command)
 	else if (IsA(command, CreateStmt) &&
 			 ((CreateStmt *) command)->partbound != NULL)
 		finish_create((CreateStmt *) command);
+	else if (IsA(command, CreateStmt))
+		finish_naming(((CreateStmt *) command)->relation->relname);
+	else if (IsA(command, RenameStmt) &&
+			 ((RenameStmt *) command)->renameType == OBJECT_TABLE)
+		finish_naming(((RenameStmt *) command)->newname);
+	else if (IsA(command, AlterObjectSchemaStmt) &&
+			 ((AlterObjectSchemaStmt *) command)->objectType == OBJECT_TABLE)
+		finish_naming(((AlterObjectSchemaStmt *) command)->relation->relname);
 }

@@ -274,22 +274,31 @@ take_over(Oid source, Oid destination)
 	scd2_attach_source(source, destination);
 }
 
-/* Record the differences, and go on recording if that had stopped. */
+/*
+ * Record the differences, and go on recording if that had stopped.  If there
+ * were any, the destination may have been empty while its source was not.
+ */
 static void
 catch_up(Oid source, Oid destination)
 {
+	Scd2Link link = scd2_table_open(destination, NoLock)->link;
+	Scd2Settings settings;
 	uint64 count;
 
-	if (scd2_table_open(destination, NoLock)->settings.stopped)
+	if (scd2_read_settings(&link).stopped)
 		scd2_set_stopped(destination, false);
 	count = scd2_record_differences(source);
-	if (count > 0)
-		ereport(NOTICE,
-				errmsg_plural(
-					"recorded %llu difference between table \"%s\" and %s",
-					"recorded %llu differences between table \"%s\" and %s",
-					count, (unsigned long long) count, get_rel_name(source),
-					scd2_qualified_name(destination)));
+	if (count == 0)
+		return;
+
+	settings = scd2_read_settings(&link);
+	settings.resumed = scd2_current_time(destination);
+	scd2_write_settings(&link, &settings);
+	ereport(NOTICE, errmsg_plural(
+						"recorded %llu difference between table \"%s\" and %s",
+						"recorded %llu differences between table \"%s\" and %s",
+						count, (unsigned long long) count, get_rel_name(source),
+						scd2_qualified_name(destination)));
 }
 
 /* Carry the options over to the destination, as its names are now. */
@@ -303,10 +312,7 @@ reconfigure(Oid source, Oid destination, Scd2Options *options, bool resumes)
 	settings->source_schema = table->settings.source_schema;
 	settings->source_name = table->settings.source_name;
 	if (resumes)
-	{
 		settings->enabled_in = get_namespace_name(get_rel_namespace(source));
-		settings->resumed = scd2_current_time(destination);
-	}
 	scd2_lock_history(destination, SCD2_LOCK_READERS | SCD2_LOCK_HEAPS);
 	scd2_enable_again(table, options);
 	scd2_attach_source(source, destination);

@@ -73,8 +73,10 @@ follows_tracked(const Scd2Table *table, Form_pg_attribute attr)
 {
 	const Scd2Settings *settings = &table->settings;
 
-	return attr->attgenerated && !settings->soft_delete &&
-		   settings->track == NIL && !table->omitted[attr->attnum - 1] &&
+	return (attr->attgenerated ||
+			scd2_has_name(settings->generated, NameStr(attr->attname))) &&
+		   !settings->soft_delete && settings->track == NIL &&
+		   !table->omitted[attr->attnum - 1] &&
 		   !scd2_has_name(settings->ignore, NameStr(attr->attname));
 }
 

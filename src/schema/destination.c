@@ -249,6 +249,27 @@ scd2_admit_source_heap(Oid heap, bool on_replica)
 }
 
 void
+scd2_note_generated(Oid source, Oid destination)
+{
+	Scd2Link link = scd2_table_lookup(destination)->link;
+	Scd2Settings settings = scd2_read_settings(&link);
+	TupleDesc desc = scd2_columns_of(source);
+	List *generated = NIL;
+
+	for (int i = 0; i < desc->natts; i++)
+	{
+		Form_pg_attribute attr = TupleDescAttr(desc, i);
+
+		if (attr->attgenerated && scd2_is_carried(&settings, attr))
+			generated = lappend(generated, NameStr(attr->attname));
+	}
+	if (scd2_same_names(generated, settings.generated))
+		return;
+	settings.generated = generated;
+	scd2_write_settings(&link, &settings);
+}
+
+void
 scd2_attach_source(Oid source, Oid destination)
 {
 	bool on_replica = scd2_table_lookup(destination)->settings.on_replica;
@@ -266,6 +287,7 @@ scd2_attach_source(Oid source, Oid destination)
 		scd2_admit_source_heap(lfirst_oid(cell), on_replica);
 	if (scd2_destination_of(source) != destination)
 		scd2_write_names(source, destination);
+	scd2_note_generated(source, destination);
 }
 
 static void

@@ -20,6 +20,9 @@ extern Oid scd2_copy_source(Oid source, Oid schema,
 /* The type and collation that a source's column has in its destination. */
 extern char *scd2_carried_type_sql(Form_pg_attribute attr);
 
+/* Store which columns the source generates, so that they are not compared. */
+extern void scd2_note_generated(Oid source, Oid destination);
+
 /* Give a source its triggers, or enable them, and tie it to a destination. */
 extern void scd2_attach_source(Oid source, Oid destination);
 

@@ -292,5 +292,6 @@ scd2_follow_source(Oid source, const Scd2Migration *migration)
 		scd2_follow_table(&follow.link);
 		scd2_generate_objects(scd2_table_open(follow.link.live, NoLock));
 	}
+	scd2_note_generated(source, follow.link.live);
 	return follow.rows_differ;
 }

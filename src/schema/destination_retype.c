@@ -5,8 +5,8 @@
  * Every version gets the conversion that the source got, USING clause included.
  * That happens in place only if it loses nothing and no user's view is in the
  * way.  Otherwise the old column is retired, with its values and its users, and
- * a new one takes its name.  The new one holds the converted past, or NULL if
- * some value of the past cannot be converted.
+ * a new one takes its name.  The new one holds the converted past, with NULL
+ *for a value that cannot be converted.
  *
  * The user's expression is parsed as the user, and evaluated as the owner.
  */
@@ -18,6 +18,7 @@
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "commands/defrem.h"
+#include "executor/executor.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
@@ -41,7 +42,10 @@
 #include "util/sql.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/rel.h"
 #include "utils/ruleutils.h"
+#include "write/heap.h"
+#include "write/visit.h"
 #include "write/write.h"
 
 typedef struct Conversion
@@ -52,11 +56,24 @@ typedef struct Conversion
 	Form_pg_attribute from; /* the destination's column */
 	Form_pg_attribute to;	/* the source's */
 
-	char *using;   /* SQL for the new value; NULL if some version has none */
-	bool exact;	   /* does every value convert back to what it was? */
-	List *users;   /* descriptions of what keeps the column from changing */
-	char *retired; /* the old column's new name, if it is retired */
+	char *using;	 /* SQL for the new value; NULL if some version has none */
+	bool repeatable; /* would the same value always convert alike? */
+	bool exact;		 /* does every value convert back to what it was? */
+	List *users;	 /* descriptions of what keeps the column from changing */
+	char *retired;	 /* the old column's new name, if it is retired */
 } Conversion;
+
+/* For filling a heap's new column a row at a time. */
+typedef struct Filling
+{
+	Relation heap;
+	List *indexes;
+	AttrNumber attnum;
+	ExprState *expr;
+	ExprContext *econtext;
+	Datum value;
+	bool isnull;
+} Filling;
 
 void
 scd2_rename_in_destination(const Scd2Link *link, const char *from,
@@ -67,20 +84,25 @@ scd2_rename_in_destination(const Scd2Link *link, const char *from,
 	scd2_rename_in_views(link->live, from, to);
 }
 
-/* The USING clause or else the old value, over the destination's columns. */
+/* The USING clause or else the old value, over the columns of one heap. */
 static Node *
-parse_using(const Conversion *c, ParseState *pstate, bool omitted)
+parse_using(const Conversion *c, ParseState *pstate, Oid heap)
 {
-	Relation rel = table_open(c->link->live, NoLock);
-	Node *expr = (Node *) makeVar(1, c->from->attnum, c->from->atttypid,
-								  c->from->atttypmod, c->from->attcollation, 0);
+	const char *column = c->retype->column;
+	Relation rel = table_open(heap, NoLock);
+	Node *expr = (Node *) makeVar(1, get_attnum(heap, column),
+								  c->from->atttypid, c->from->atttypmod,
+								  c->from->attcollation, 0);
 
 	addNSItemToQuery(pstate,
 					 addRangeTableEntryForRelation(
 						 pstate, rel, AccessShareLock,
 						 makeAlias(get_rel_name(c->source), NIL), false, true),
 					 false, true, true);
-	if (c->retype->using != NULL && !omitted)
+
+	/* The expression could make something of an omitted column's NULLs. */
+	if (c->retype->using != NULL &&
+		!scd2_has_name(scd2_read_settings(c->link).omit, column))
 		expr = transformExpr(pstate, copyObject(c->retype->using),
 							 EXPR_KIND_ALTER_COL_TRANSFORM);
 	table_close(rel, NoLock);
@@ -145,14 +167,12 @@ any_version(const Conversion *c, const char *condition)
 }
 
 static Node *
-converted_value(const Conversion *c)
+converted_value(const Conversion *c, Oid heap)
 {
 	ParseState *pstate = make_parsestate(NULL);
-	bool omitted = scd2_has_name(scd2_read_settings(c->link).omit,
-								 c->retype->column);
 	int32 typmod = c->to->atttypmod;
 	Oid type = getBaseTypeAndTypmod(c->to->atttypid, &typmod);
-	Node *expr = cast(parse_using(c, pstate, omitted), type, typmod);
+	Node *expr = cast(parse_using(c, pstate, heap), type, typmod);
 
 	assign_expr_collations(pstate, expr);
 	return expr;
@@ -167,7 +187,7 @@ try_exact(void *arg)
 {
 	Conversion *c = arg;
 	const char *column = quote_identifier(c->retype->column);
-	Node *expr = converted_value(c);
+	Node *expr = converted_value(c, c->link->live);
 	char *back = deparse(c, cast(expr, c->from->atttypid, c->from->atttypmod));
 
 	if (contain_volatile_functions(expr))
@@ -181,22 +201,22 @@ try_exact(void *arg)
 		c->using = deparse(c, expr);
 }
 
-/* Set "using" if every value converts, and would do so alike a second time. */
+/* Set "repeatable" and, if every value converts, "using". */
 static void
 try_inexact(void *arg)
 {
 	Conversion *c = arg;
-	Node *expr = converted_value(c);
+	Node *expr = converted_value(c, c->link->live);
 	char *using = deparse(c, expr);
 
-	if (!contain_volatile_functions(expr) &&
-		!any_version(c, psprintf("num_nulls(%s) > 1", using)))
+	c->repeatable = !contain_volatile_functions(expr);
+	if (c->repeatable && !any_version(c, psprintf("num_nulls(%s) > 1", using)))
 		c->using = using;
 }
 
 /*
- * The users' objects that depend on a column, or on a generated object, since
- * those have to be dropped.
+ * The users' objects that depend on a column, or on a generated object that
+ * would have to be dropped: a view, or a function that takes the column's type.
  */
 static List *
 users_of(const Conversion *c)
@@ -221,10 +241,12 @@ users_of(const Conversion *c)
 		" coalesce(ev_class, objid)) u (c, o)"
 		" WHERE deptype = 'n' AND (c, o) NOT IN (TABLE ours)"
 		" AND polrelid IS DISTINCT FROM %u AND classid <> 'pg_constraint'::regclass"
-		" AND ((refclassid, refobjid) IN (TABLE ours) OR refclassid = %u"
+		" AND ((refclassid, refobjid) IN (TABLE ours)"
+		" AND (refclassid <> 'pg_proc'::regclass OR %s) OR refclassid = %u"
 		" AND (refobjid, refobjsubid) IN ((%u, %d), (%u, %d))) ORDER BY 1",
 		scd2_concat(ours, ", "), RelationRelationId, link->archive,
-		RelationRelationId, link->live, c->from->attnum, link->archive,
+		c->retype->is_key ? "true" : "false", RelationRelationId, link->live,
+		c->from->attnum, link->archive,
 		get_attnum(link->archive, c->retype->column));
 }
 
@@ -263,6 +285,49 @@ alter_both(const Scd2Link *link, const char *action)
 	scd2_alter_on_path(link->archive, NULL, action);
 }
 
+static void
+evaluate(void *arg)
+{
+	Filling *filling = arg;
+
+	filling->value = ExecEvalExpr(filling->expr, filling->econtext,
+								  &filling->isnull);
+}
+
+static void
+fill_row(TupleTableSlot *stored, void *arg)
+{
+	Filling *filling = arg;
+	TupleTableSlot *row;
+
+	filling->econtext->ecxt_scantuple = stored;
+	if (scd2_attempt(evaluate, filling) != NULL || filling->isnull)
+		return;
+	row = scd2_copy_row(RelationGetDescr(filling->heap), stored);
+	scd2_assign(row, filling->attnum, filling->value);
+	(void) scd2_replace_row(filling->heap, filling->indexes, stored, row);
+	ExecDropSingleTupleTableSlot(row);
+}
+
+/* Give a retired column's successor those values that do convert. */
+static void
+fill_by_row(const Conversion *c, Oid heap)
+{
+	Node *expr = converted_value(c, heap);
+	Filling filling = {.heap = table_open(heap, NoLock),
+					   .attnum = get_attnum(heap, c->retired)};
+	Scd2SavedRole saved;
+
+	scd2_enter_role(scd2_relation_owner(heap), &saved);
+	filling.indexes = scd2_describe_indexes(filling.heap);
+	filling.expr = ExecInitExpr(expression_planner((Expr *) expr), NULL);
+	filling.econtext = CreateStandaloneExprContext();
+	scd2_visit_rows(filling.heap, fill_row, &filling);
+	FreeExprContext(filling.econtext, true);
+	scd2_leave_role(&saved);
+	table_close(filling.heap, NoLock);
+}
+
 /*
  * Return the action that converts a column.  For one that is to be retired, add
  * its successor now, under the retired name, for that action to fill.
@@ -275,12 +340,17 @@ prepare_conversion(Conversion *c)
 	char *action;
 
 	if (c->exact && c->users == NIL)
-		scd2_drop_objects(c->link->live, DROP_RESTRICT);
+		scd2_release_objects(c->link->live, DROP_RESTRICT);
 	else
 	{
 		column = c->retired = scd2_retired_name(c->link, column);
 		alter_both(c->link, psprintf("ADD COLUMN %s %s",
 									 quote_identifier(column), type));
+	}
+	if (c->using == NULL && c->repeatable)
+	{
+		fill_by_row(c, c->link->live);
+		fill_by_row(c, c->link->archive);
 	}
 	if (c->using == NULL)
 		return NULL;
@@ -350,8 +420,9 @@ warn_of_retirement(const Conversion *c)
 	if (c->using != NULL && !c->exact)
 		reason = "Not all of its values convert exactly.";
 	if (c->users != NIL)
-		reason = psprintf("These use it, and will see NULL from now on: %s.",
-						  scd2_concat(c->users, ", "));
+		reason = psprintf(
+			"These are in the way, and go on reading the old column, which is NULL from now on: %s.",
+			scd2_concat(c->users, ", "));
 	ereport(WARNING, errcode(ERRCODE_WARNING),
 			errmsg("%s keeps the old values of \"%s\" in column \"%s\"",
 				   scd2_qualified_name(c->link->live), c->retype->column,
@@ -392,7 +463,6 @@ finish_retirement(const Conversion *c)
 		settings.track = lappend(settings.track, c->retired);
 		scd2_write_settings(link, &settings);
 	}
-	warn_of_retirement(c);
 }
 
 /* In one command, since each expression may read the others' old values. */
@@ -401,7 +471,7 @@ scd2_retype_destination(Oid source, const Scd2Link *link, const List *retypes)
 {
 	List *conversions = NIL;
 	List *actions = NIL;
-	bool retired = false;
+	List *retired = NIL;
 	ListCell *cell;
 
 	scd2_prepare_rewrite(scd2_table_open(link->live, NoLock));
@@ -421,14 +491,15 @@ scd2_retype_destination(Oid source, const Scd2Link *link, const List *retypes)
 
 	foreach(cell, conversions)
 	{
-		const Conversion *c = lfirst(cell);
-
-		if (c->retired != NULL)
-			finish_retirement(c);
-		retired |= c->retired != NULL;
+		if (((Conversion *) lfirst(cell))->retired != NULL)
+			retired = lappend(retired, lfirst(cell));
 	}
+	foreach(cell, retired)
+		finish_retirement(lfirst(cell));
 	scd2_check_merged_keys(scd2_table_open(link->live, NoLock), retypes);
-	return retired;
+	foreach(cell, retired)
+		warn_of_retirement(lfirst(cell));
+	return retired != NIL;
 }
 
 void
@@ -441,7 +512,7 @@ scd2_keep_as_text(Oid destination, const char *column, DropBehavior behavior)
 	scd2_lock_history(destination, SCD2_LOCK_HEAPS);
 	link = scd2_table_open(destination, NoLock)->link;
 	scd2_prepare_rewrite(scd2_table_open(destination, NoLock));
-	scd2_drop_objects(destination, behavior);
+	scd2_release_objects(destination, behavior);
 	scd2_drop_policies(&link);
 	scd2_detach_archive(&link);
 	alter_both(&link, action);

@@ -258,7 +258,8 @@ is_compared(const Scd2Table *table, Form_pg_attribute attr, List *key)
 		return true;
 	if (settings->track != NIL)
 		return scd2_has_name(settings->track, name);
-	return !attr->attgenerated && !scd2_has_name(settings->ignore, name);
+	return !attr->attgenerated && !scd2_has_name(settings->generated, name) &&
+		   !scd2_has_name(settings->ignore, name);
 }
 
 static void

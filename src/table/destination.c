@@ -207,15 +207,24 @@ scd2_source_of(Oid destination)
 			   InvalidOid;
 }
 
+static bool
+is_unrecorded_table(Oid relid)
+{
+	char relkind = get_rel_relkind(relid);
+	Scd2Link link;
+
+	return (relkind == RELKIND_RELATION ||
+			relkind == RELKIND_PARTITIONED_TABLE) &&
+		   !OidIsValid(scd2_enclosing_source(relid)) &&
+		   !scd2_link_of_table(relid, &link);
+}
+
 Oid
 scd2_lost_source(Oid destination)
 {
 	Oid source = named_source(destination);
-	char relkind = OidIsValid(source) ? get_rel_relkind(source) : '\0';
-	Scd2Link link;
 
-	if ((relkind != RELKIND_RELATION && relkind != RELKIND_PARTITIONED_TABLE) ||
-		scd2_is_source(source) || scd2_link_of_table(source, &link) ||
+	if (!is_unrecorded_table(source) ||
 		scd2_relation_owner(source) != scd2_relation_owner(destination))
 		return InvalidOid;
 	return source;
@@ -234,6 +243,22 @@ scd2_lost_destination(Oid source)
 			return destination;
 	}
 	return InvalidOid;
+}
+
+Oid
+scd2_swapped_in(Oid destination)
+{
+	Scd2Link link;
+	Scd2Settings settings;
+	Oid relid;
+
+	if (!has_triggers(destination) || !scd2_link_of_table(destination, &link))
+		return InvalidOid;
+	settings = scd2_read_settings(&link);
+	relid = relation_named(settings.enabled_in, get_rel_name(destination));
+	return settings.source_name != NULL && is_unrecorded_table(relid) ?
+			   relid :
+			   InvalidOid;
 }
 
 Oid

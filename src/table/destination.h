@@ -71,11 +71,18 @@ extern List *scd2_all_sources(void);
 extern Oid scd2_enclosing_source(Oid relid);
 
 /*
- * For a destination that names a table which has lost its row trigger, each of
- * the two given the other; else InvalidOid.
+ * For a destination that names a table which has lost its row trigger, or was
+ * dropped and made again: each of the two given the other; else InvalidOid.
  */
 extern Oid scd2_lost_source(Oid destination);
 extern Oid scd2_lost_destination(Oid source);
+
+/*
+ * The table without history that has the name under which a destination's
+ * source was enabled; InvalidOid if there is none, or if the source was
+ * disabled.
+ */
+extern Oid scd2_swapped_in(Oid destination);
 
 /* The source of a destination that has one, else the relation itself. */
 extern Oid scd2_source_or_self(Oid relid);

@@ -73,6 +73,7 @@ static const Field fields[] = {
 	{"enabled_in", FIELD_STRING, offsetof(Scd2Settings, enabled_in)},
 	{"source_schema", FIELD_STRING, offsetof(Scd2Settings, source_schema)},
 	{"source_name", FIELD_STRING, offsetof(Scd2Settings, source_name)},
+	{"generated", FIELD_LIST, offsetof(Scd2Settings, generated)},
 	{"stopped", FIELD_BOOL, offsetof(Scd2Settings, stopped)},
 	{"was_only", FIELD_LIST, offsetof(Scd2Settings, was_only)},
 	{"was_no_inherit", FIELD_LIST, offsetof(Scd2Settings, was_no_inherit)},

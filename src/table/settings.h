@@ -49,7 +49,8 @@ typedef struct Scd2Settings
 	char *enabled_in;	 /* the schema that its source was in when enabled */
 	char *source_schema; /* the source's name now; NULL once it is gone */
 	char *source_name;
-	bool stopped; /* the source has lost its key, and nothing is recorded */
+	List *generated; /* the columns that the source generates */
+	bool stopped;	 /* the source has lost its key, and nothing is recorded */
 
 	/* These are for a sharded table; see shards.h. */
 	List *shard_key;	/* column names */

@@ -20,6 +20,7 @@
 #include "utils/snapmgr.h"
 #include "write/unrecorded.h"
 #include "write/write.h"
+#include "write/write_back.h"
 #include "write/writer.h"
 
 static TriggerData *
@@ -296,6 +297,7 @@ edit_archive_row(TriggerData *data, const Scd2Link *link)
 
 	/* There is no telling from here which page it will land on. */
 	scd2_pages_of(journal, data->tg_relation)->all = true;
+	scd2_generate_as_source(table, row);
 	scd2_note_statement(journal);
 	scd2_stamp_edit(journal, old_row(data), row,
 					scd2_archive_sys(table, SCD2_END),

@@ -12,11 +12,16 @@
  */
 #include "postgres.h"
 
+#include "access/table.h"
+#include "executor/executor.h"
 #include "miscadmin.h"
+#include "optimizer/optimizer.h"
+#include "rewrite/rewriteHandler.h"
 #include "util/names.h"
 #include "util/sql.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "write/heap.h"
 #include "write/write_back.h"
 
 #define EDITED "scd2_edited"
@@ -249,4 +254,55 @@ scd2_write_back(Scd2WriteBack *back)
 		scd2_pair_of(back->table) != NULL)
 		write_rows(back);
 	tuplestore_end(back->rows);
+}
+
+/* The archive's attribute number for a column of the source, or 0. */
+static AttrNumber
+archive_attnum(const Scd2Table *table, const Scd2Pair *pair, int i)
+{
+	AttrNumber attnum = pair->destination_attnum[i];
+
+	return attnum > 0 && !table->omitted[attnum - 1] ?
+			   table->archive_attnum[attnum - 1] :
+			   InvalidAttrNumber;
+}
+
+void
+scd2_generate_as_source(const Scd2Table *table, TupleTableSlot *row)
+{
+	const Scd2Pair *pair = table->settings.generated != NIL ?
+							   scd2_pair_of(table) :
+							   NULL;
+	TupleTableSlot *inputs;
+	ExprContext *econtext;
+	Relation source;
+
+	if (pair == NULL)
+		return;
+	inputs = scd2_new_row(pair->desc);
+	for (int i = 0; i < pair->desc->natts; i++)
+	{
+		if (archive_attnum(table, pair, i) > 0)
+			inputs->tts_values[i] = slot_getattr(row,
+												 archive_attnum(table, pair, i),
+												 &inputs->tts_isnull[i]);
+	}
+
+	econtext = CreateStandaloneExprContext();
+	econtext->ecxt_scantuple = inputs;
+	source = table_open(pair->source, NoLock);
+	for (int i = 0; i < pair->desc->natts; i++)
+	{
+		AttrNumber attnum = archive_attnum(table, pair, i);
+		Expr *expr;
+
+		if (attnum == InvalidAttrNumber ||
+			!TupleDescAttr(pair->desc, i)->attgenerated)
+			continue;
+		expr = expression_planner((Expr *) build_column_default(source, i + 1));
+		row->tts_values[attnum - 1] =
+			ExecEvalExpr(ExecInitExpr(expr, NULL), econtext,
+						 &row->tts_isnull[attnum - 1]);
+	}
+	table_close(source, NoLock);
 }

@@ -22,4 +22,11 @@ extern void scd2_note_edited_row(Scd2WriteBack *back, TupleTableSlot *row,
 
 extern void scd2_write_back(Scd2WriteBack *back);
 
+/*
+ * Compute, in an edited row of a destination's archive, the columns that the
+ * source generates.  Does nothing for any other table.
+ */
+extern void scd2_generate_as_source(const Scd2Table *table,
+									TupleTableSlot *row);
+
 #endif /* SCD2_WRITE_WRITE_BACK_H */
