@@ -195,6 +195,10 @@ SELECT count(*) FROM scd2_changes(day(9), NULL, '{late}');
 SELECT count(*) FROM scd2_join(NULL::carts, NULL::late, 'n');
 SELECT count(*) FROM scd2_join(NULL::carts, NULL::late, 'n', keep_unmatched => true);
 SELECT count(*) FROM scd2_join(NULL::carts, NULL::late, 'n', day(10), keep_unmatched => true);
+CREATE TABLE soft (id int PRIMARY KEY, price text);
+SELECT scd2_enable('soft', mode => 'soft_delete');
+INSERT INTO soft VALUES (1, 'b');
+SELECT (right_row).id FROM scd2_join(NULL::soft, NULL::prices, 'price');
 SELECT scd2_prune('inline_users', day(20)) > 0;
 SELECT min(changed_at)::text FROM scd2_changes(tables => '{inline_users}');
 

@@ -232,6 +232,17 @@ join_left_row(TupleTableSlot *row, void *arg)
 		return_stretch(self, from, to, left, (Datum) 0);
 }
 
+/*
+ * Return the named columns, which must have a past.  In soft_delete mode none
+ * has, so there the last values serve, with the warning of every reader.
+ */
+static Bitmapset *
+referring_columns(const Scd2Table *table, const List *names)
+{
+	return table->settings.soft_delete ? scd2_column_set(table, names) :
+										 scd2_tracked_named(table, names);
+}
+
 /* Check the role's rights to one side, and make its query. */
 static Side
 prepare_side(Scd2RowType *type, const Bitmapset *more, const List *key,
@@ -291,7 +302,7 @@ scd2_join(PG_FUNCTION_ARGS)
 					  scd2_foreign_key_columns(left->table, right->table) :
 					  scd2_column_list_arg(fcinfo, ARG_COLUMNS,
 										   left->table->relid, "columns");
-	Bitmapset *referring = scd2_tracked_named(left->table, names);
+	Bitmapset *referring = referring_columns(left->table, names);
 	NullableDatum since = fcinfo->args[ARG_SINCE];
 	Merge self = {.key = scd2_join_key(left->table, names, right->table),
 				  .period = scd2_period(since, fcinfo->args[ARG_UNTIL]),
