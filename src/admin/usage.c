@@ -10,24 +10,21 @@
 
 #include "utils/builtins.h"
 
-#include "admin/query.h"
 #include "compat.h"
+#include "read/scan.h"
 #include "util/names.h"
 #include "util/sql.h"
 
 PG_FUNCTION_INFO_V1(scd2_usage);
 PG_FUNCTION_INFO_V1(scd2_noisy_columns);
 
-/* A query for these columns, the start and the end of every version. */
+/* A FROM item that has these columns and the window of every version. */
 static char *
-versions_sql(const Scd2Table *table, const List *names)
+versions_with(const Scd2Table *table, const List *names)
 {
-	char *columns = psprintf("%s, %s, %s", scd2_quoted_names(names),
-							 scd2_sys_sql(table, SCD2_START),
-							 scd2_sys_sql(table, SCD2_END));
-
-	return psprintf("SELECT %s FROM %s UNION ALL SELECT %s FROM %s", columns,
-					scd2_live_sql(table), columns, scd2_archive_sql(table));
+	return scd2_versions_sql(table,
+							 scd2_with_window(table,
+											  scd2_column_set(table, names)));
 }
 
 /*
@@ -38,8 +35,7 @@ versions_sql(const Scd2Table *table, const List *names)
 static char *
 windows_sql(const Scd2Table *table)
 {
-	List *key = scd2_key_columns(table);
-	char *keys = scd2_columns_sql("v", key);
+	char *keys = scd2_columns_sql("v", scd2_key_columns(table));
 	const char *start = scd2_sys_sql(table, SCD2_START);
 	const char *end = scd2_sys_sql(table, SCD2_END);
 
@@ -47,8 +43,8 @@ windows_sql(const Scd2Table *table)
 					" v.%s AS opened, v.%s AS closed,"
 					" pg_catalog.lag(v.%s) OVER w AS previous,"
 					" pg_catalog.lead(v.%s) OVER w AS next"
-					" FROM (%s) v WINDOW w AS (PARTITION BY %s ORDER BY v.%s)",
-					keys, start, end, end, start, versions_sql(table, key),
+					" FROM %s v WINDOW w AS (PARTITION BY %s ORDER BY v.%s)",
+					keys, start, end, end, start, versions_with(table, NIL),
 					keys, start);
 }
 
@@ -118,14 +114,13 @@ change_sets_sql(const Scd2Table *table, List *candidates)
 		"SELECT pg_catalog.array_remove(ARRAY[%s], NULL) AS names,"
 		" pg_catalog.count(*) AS versions,"
 		" pg_catalog.sum(pg_catalog.pg_column_size(ROW(%s))) AS bytes"
-		" FROM %s o JOIN (%s) n ON %s AND n.%s" SQL_EQ "o.%s"
+		" FROM %s o JOIN %s n ON %s AND n.%s" SQL_EQ "o.%s"
 		" WHERE o.%s" SQL_GT "%s GROUP BY 1",
 		scd2_concat(changed, ", "),
 		scd2_columns_sql("o", scd2_all_columns(table)), scd2_archive_sql(table),
-		versions_sql(table,
-					 list_concat_copy(scd2_key_columns(table), candidates)),
-		scd2_same_key_sql(table, "n", "o"), scd2_sys_sql(table, SCD2_START),
-		scd2_sys_sql(table, SCD2_END), scd2_sys_sql(table, SCD2_END),
+		versions_with(table, candidates), scd2_same_key_sql(table, "n", "o"),
+		scd2_sys_sql(table, SCD2_START), scd2_sys_sql(table, SCD2_END),
+		scd2_sys_sql(table, SCD2_END),
 		scd2_time_literal(table->settings.horizon));
 }
 

@@ -252,27 +252,6 @@ scd2_narrow_columns(Scd2TransitionsCall *call, const Bitmapset *fields)
 	}
 }
 
-/*
- * A condition: "v" has the values that "match" gives for key columns.  If the
- * key's index has a collation of its own, that may hold for only some versions
- * of a key, so there is no such condition.
- */
-static char *
-key_match_sql(const Scd2TransitionsCall *call)
-{
-	const Scd2Table *table = call->table;
-
-	for (int i = 0; i < table->nkeys; i++)
-	{
-		const Scd2KeyColumn *key = &table->keys[i];
-
-		if (key->collation !=
-			TupleDescAttr(table->desc, key->attnum - 1)->attcollation)
-			return "true";
-	}
-	return scd2_match_sql(table, call->match, MATCH_PARAM, "v", true);
-}
-
 /* A condition: some version of v's key meets this condition on "v". */
 static char *
 key_has_version(const Scd2TransitionsCall *call, const char *condition)
@@ -298,7 +277,8 @@ scd2_transitions_sql(const Scd2TransitionsCall *call)
 	char *until = psprintf("LEAST($2, %s)", scd2_time_literal(SCD2_OPEN_END));
 	char *in_period = "true";
 	char *matches = scd2_match_sql(table, call->match, MATCH_PARAM, "v", false);
-	char *key_matches = key_match_sql(call);
+	char *key_matches = scd2_match_sql(table, call->match, MATCH_PARAM, "v",
+									   true);
 	bool reaches_back = call->type == NULL && !call->since.isnull &&
 						is_used(call, SCD2_NAMED_HELD_FOR);
 	List *tests = list_make1(key_matches);

@@ -9,31 +9,9 @@
 
 #include "read/versions.h"
 #include "table/row.h"
-#include "util/names.h"
-#include "utils/builtins.h"
 #include "utils/datum.h"
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
-
-List *
-scd2_key_order(const Scd2Table *table)
-{
-	List *order = NIL;
-
-	for (int i = 0; i < table->nkeys; i++)
-	{
-		const Scd2KeyColumn *key = &table->keys[i];
-		Form_pg_attribute attr = TupleDescAttr(table->desc, key->attnum - 1);
-
-		order = lappend(order,
-						psprintf("v.%s%s",
-								 quote_identifier(NameStr(attr->attname)),
-								 key->collation == attr->attcollation ?
-									 "" :
-									 scd2_collate_clause(key->collation)));
-	}
-	return order;
-}
 
 char *
 scd2_version_query(const Scd2Table *table, const Bitmapset *columns,
@@ -44,8 +22,9 @@ scd2_version_query(const Scd2Table *table, const Bitmapset *columns,
 	return psprintf("SELECT %s FROM %s v WHERE %s ORDER BY %s, v.%s",
 					scd2_concat(lcons(names, list_copy(extra)), ", "),
 					scd2_versions_sql(table, columns), condition,
-					scd2_concat(order != NIL ? order : scd2_key_order(table),
-								", "),
+					order != NIL ?
+						scd2_concat(order, ", ") :
+						scd2_columns_sql("v", scd2_key_columns(table)),
 					scd2_sys_sql(table, SCD2_START));
 }
 

@@ -50,18 +50,15 @@ extern char *scd2_version_query(const Scd2Table *table,
 								const Bitmapset *columns, const List *extra,
 								const char *condition, const List *order);
 
-/* SQL expressions for the key of "v", with the collations of its index. */
-extern List *scd2_key_order(const Scd2Table *table);
-
 /*
- * Take the rows of that query one at a time, and then say that there are no
- * more.  After that the scan may be used again.
+ * Take the rows of that query one at a time, with the scan as "arg", and then
+ * say that there are no more.  After that the scan may be used again.
  */
 extern Scd2VersionScan *scd2_begin_versions(Scd2Table *table,
 											const Bitmapset *columns,
 											Scd2NeighborCallback callback,
 											void *arg);
-extern void scd2_add_version(TupleTableSlot *row, void *scan);
+extern void scd2_add_version(TupleTableSlot *row, void *arg);
 extern void scd2_end_versions(Scd2VersionScan *scan);
 
 /* All of the above, for a condition that has these times as $1 and $2. */

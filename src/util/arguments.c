@@ -94,6 +94,7 @@ scd2_resolve_column(Oid relid, const char *name, const char *option)
 	return folded;
 }
 
+/* Raise the error for an argument that is not a list of column names. */
 static void
 malformed_list(const char *option, const char *detail)
 {
@@ -103,6 +104,7 @@ malformed_list(const char *option, const char *detail)
 			errhint("Write 'a', 'a, b', '{a,b}' or ARRAY['a','b']."));
 }
 
+/* Copy the text between two pointers, less the spaces at either end. */
 static char *
 trimmed(const char *start, const char *end)
 {
@@ -113,7 +115,7 @@ trimmed(const char *start, const char *end)
 	return pnstrdup(start, end - start);
 }
 
-/* Split at commas outside double quotes, inside optional braces. */
+/* Split a list at the commas outside double quotes.  It may be in braces. */
 static List *
 split_names(const char *string, const char *option)
 {
@@ -146,6 +148,7 @@ split_names(const char *string, const char *option)
 	return names;
 }
 
+/* Return a value of a string type as a C string.  Another type is an error. */
 static char *
 value_as_string(Datum value, Oid type, const char *option)
 {
@@ -162,6 +165,7 @@ value_as_string(Datum value, Oid type, const char *option)
 	return OidOutputFunctionCall(output, value);
 }
 
+/* Return the elements of an array of strings, as a list of names. */
 static List *
 array_names(ArrayType *array, const char *option)
 {

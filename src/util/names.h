@@ -1,6 +1,8 @@
 /*
  * names.h
- *		Names of objects, and lists of column names.
+ *		Names of objects, lists of column names, and functions' arguments.
+ *
+ * This is the header of names.c, extension.c and arguments.c.
  *
  * A list of names is a List of C strings.
  */
@@ -31,6 +33,8 @@ extern char *scd2_extension_object(const char *name);
 extern char *scd2_qualified_name(Oid relid);
 extern char *scd2_qualified_type(Oid type, int32 typmod);
 extern char *scd2_qualified_operator(Oid opno);
+
+/* " COLLATE s.c", or nothing for InvalidOid. */
 extern char *scd2_collate_clause(Oid collation);
 
 /* "left op right", which no search_path or overloading can redirect. */
@@ -43,6 +47,8 @@ extern char *scd2_derived_name(const char *base, const char *suffix);
 
 extern bool scd2_has_name(const List *names, const char *name);
 extern bool scd2_same_names(const List *a, const List *b);
+
+/* The names, quoted where needed, with commas between them. */
 extern char *scd2_quoted_names(const List *names);
 
 /*
