@@ -17,7 +17,7 @@ CREATE FUNCTION stored(name regclass) RETURNS SETOF jsonb LANGUAGE plpgsql AS $$
 DECLARE
 	t record := (SELECT s FROM scd2_tables s WHERE name IN (tbl, source));
 BEGIN
-	RETURN QUERY EXECUTE format('SELECT to_jsonb(v) FROM %s v WHERE v.%I UNION ALL SELECT to_jsonb(v) FROM %s v',
+	RETURN QUERY EXECUTE format('SELECT to_jsonb(r.*) FROM %s r WHERE r.%I UNION ALL SELECT to_jsonb(r.*) FROM %s r',
 		t.tbl, t.prefix || '_active', t.archive);
 END $$;
 

@@ -9,8 +9,8 @@ DO $$ BEGIN
   UPDATE t SET email = 'ann@new' WHERE id = 1;
   UPDATE t SET plan = 'paid' WHERE id IN (2, 4);
   DELETE FROM t WHERE id = 3;
+  ALTER TABLE t DROP COLUMN phone;
 END $$;
-ALTER TABLE t DROP COLUMN phone;
 CREATE TABLE versions AS SELECT * FROM t_history;
 CREATE TABLE source AS SELECT id, email, plan, token FROM t_current;
 

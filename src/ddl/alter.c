@@ -14,6 +14,7 @@
 #include "compat.h"
 #include "ddl/alter.h"
 #include "ddl/partitions.h"
+#include "schema/active_values.h"
 #include "schema/archive.h"
 #include "schema/constraints.h"
 #include "schema/lock.h"
@@ -136,6 +137,7 @@ begin_retype(Scd2Change *change, const AlterTableCmd *cmd)
 
 	scd2_require_own_column(change, cmd->name, "alter");
 	retype->column = pstrdup(cmd->name);
+	retype->type = copyObject(castNode(ColumnDef, cmd->def)->typeName);
 	retype->using = copyObject(castNode(ColumnDef, cmd->def)->raw_default);
 	retype->is_key = scd2_has_name(scd2_primary_key_of(change->link.archive),
 								   cmd->name);
@@ -258,6 +260,7 @@ static void
 begin_table_commands(Scd2Change *change, const List *cmds)
 {
 	bool rewrites = false;
+	List *recomputed = NIL;
 	ListCell *cell;
 
 	foreach(cell, cmds)
@@ -266,7 +269,12 @@ begin_table_commands(Scd2Change *change, const List *cmds)
 
 		rewrites |= begin_column_command(change, cmd);
 		change->changes_grants |= cmd->subtype == AT_ChangeOwner;
+		if (scd2_sets_expression(cmd))
+			recomputed = lappend(recomputed, cmd->name);
 	}
+	scd2_save_active_values(&change->link,
+							list_concat(recomputed, change->dropped),
+							change->retypes);
 
 	/* Only now is it known which generated objects are left to follow. */
 	if (change->changes_grants)

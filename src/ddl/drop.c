@@ -25,6 +25,7 @@
 #include "ddl/source_drop.h"
 #include "enable/disable.h"
 #include "miscadmin.h"
+#include "schema/active_values.h"
 #include "schema/archive.h"
 #include "schema/archive_columns.h"
 #include "schema/command.h"
@@ -264,6 +265,11 @@ retire_dropped(Drop *drop, Scd2Change *change)
 {
 	List *retired = NIL;
 	ListCell *cell;
+
+	if (change->dropped == NIL)
+		return;
+	scd2_save_active_values(&change->link, change->dropped, NIL);
+	scd2_expect_rewrite(change);
 
 	for (int i = list_length(change->dropped) - 1; i >= 0; i--)
 	{

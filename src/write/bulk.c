@@ -104,6 +104,64 @@ scd2_open_all(Oid heap)
 	table_close(bulk.heap, NoLock);
 }
 
+/* The arguments and the result of scd2_split_versions(). */
+typedef struct Split
+{
+	Relation heap;
+	List *indexes;
+	bool (*chosen)(TupleTableSlot *row, void *arg);
+	void *arg;
+	bool early;
+	int64 count;
+} Split;
+
+static void
+split_row(TupleTableSlot *stored, void *arg)
+{
+	Split *split = arg;
+	Scd2Writer *writer;
+	Scd2Boundary start;
+	Scd2Boundary change;
+	TupleTableSlot *row;
+
+	if (!split->chosen(stored, split->arg))
+		return;
+
+	/* Not kept between rows, as "chosen" may roll a subtransaction back. */
+	writer = scd2_writer(split->heap);
+	start = scd2_start_of(writer, stored);
+	change = scd2_time_of_change(writer->table, NULL);
+	if (scd2_opened_at(writer, start, change))
+		return;
+
+	start = scd2_effective(writer->table, start);
+	if (split->early && change.origin == SCD2_AT_INSTANT &&
+		!TIMESTAMP_NOT_FINITE(start.time))
+		change = (Scd2Boundary){start.time + 1, SCD2_AT_SUPPLIED,
+								start.postdated};
+	change = scd2_pass_boundary(writer->table, stored, change, start);
+
+	row = scd2_copy_row(writer->table->desc, stored);
+	scd2_stamp_successor(writer, row, change);
+	scd2_close_version(writer, stored, change, false);
+	scd2_replace_active(writer, split->heap, split->indexes, stored, row);
+	split->count++;
+}
+
+int64
+scd2_split_versions(Oid heap, bool (*chosen)(TupleTableSlot *row, void *arg),
+					void *arg, bool early)
+{
+	Split split = {table_open(heap, RowExclusiveLock), NIL, chosen, arg, early};
+
+	/* A queued foreign key check would skip a row that was replaced. */
+	CheckTableNotInUse(split.heap, "ALTER TABLE");
+	split.indexes = scd2_describe_indexes(split.heap);
+	scd2_visit_rows(split.heap, split_row, &split);
+	table_close(split.heap, NoLock);
+	return split.count;
+}
+
 /*
  * Clear the bits of a row that would pass for an origin if the row were ours.
  */

@@ -62,6 +62,18 @@ stamp_new_version(Scd2Writer *writer, TupleTableSlot *row, Scd2Boundary start,
 	scd2_stamp_start(writer, row, start);
 }
 
+/* Stamp the copy of a live row as the next version of its key. */
+void
+scd2_stamp_successor(Scd2Writer *writer, TupleTableSlot *row,
+					 Scd2Boundary start)
+{
+	AttrNumber index = writer->table->sys[SCD2_INDEX];
+
+	stamp_new_version(writer, row, start,
+					  index ? DatumGetInt64(row->tts_values[index - 1]) + 1 :
+							  0);
+}
+
 /*
  * Stamp a row that is not a plain successor of the live row it replaces.  If
  * it undoes what this transaction did to its key, it resumes the old version.

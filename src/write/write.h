@@ -66,6 +66,16 @@ extern const char *scd2_current_actor(void);
 extern void scd2_close_all(Oid heap, bool deleted);
 extern void scd2_open_all(Oid heap);
 
+/*
+ * Close the version of each row that "chosen" picks, and let the row go on as a
+ * new one with the same values.  Return how many.  That happens now or, with
+ * "early", a microsecond after the version's start.  The caller has locked the
+ * heap against writers, and acts as its owner.
+ */
+extern int64 scd2_split_versions(Oid heap,
+								 bool (*chosen)(TupleTableSlot *row, void *arg),
+								 void *arg, bool early);
+
 /* Call under AccessExclusiveLock before DDL that may rewrite either heap. */
 extern void scd2_prepare_rewrite(const Scd2Table *table);
 

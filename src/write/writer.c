@@ -247,12 +247,33 @@ scd2_is_idle_update(const Scd2Writer *writer, TupleTableSlot *old,
 			   SCD2_CARRIED;
 }
 
+/* Has an archived row a value in a column that the table no longer has? */
+static bool
+has_retired_value(const Scd2Table *table, TupleTableSlot *stored)
+{
+	int values = 0;
+
+	slot_getallattrs(stored);
+	for (int i = 0; i < table->archive_desc->natts; i++)
+		values += !stored->tts_isnull[i] &&
+				  !TupleDescAttr(table->archive_desc, i)->attisdropped;
+	for (int i = 0; i < table->desc->natts; i++)
+	{
+		AttrNumber attnum = table->archive_attnum[i];
+
+		values -= attnum != InvalidAttrNumber &&
+				  !stored->tts_isnull[attnum - 1];
+	}
+	return values > 0;
+}
+
 /* Is the row so like this closed version that the two can be one version? */
 bool
 scd2_can_resume(const Scd2Writer *writer, const Scd2Closed *closed,
 				TupleTableSlot *row)
 {
-	return scd2_same_version(writer->table, closed->row, row);
+	return scd2_same_version(writer->table, closed->row, row) &&
+		   !has_retired_value(writer->table, closed->stored);
 }
 
 Scd2Succession

@@ -113,6 +113,8 @@ extern void scd2_stamp_update(Scd2Writer *writer, TupleTableSlot *old,
 							  TupleTableSlot *row);
 extern void scd2_stamp_start(Scd2Writer *writer, TupleTableSlot *row,
 							 Scd2Boundary start);
+extern void scd2_stamp_successor(Scd2Writer *writer, TupleTableSlot *row,
+								 Scd2Boundary start);
 extern void scd2_stamp_resumed(Scd2Writer *writer, TupleTableSlot *row,
 							   const Scd2Closed *closed);
 
