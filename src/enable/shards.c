@@ -64,7 +64,7 @@ ask_shard(Oid relid, Oid partition, const char *remote)
 	settings = scd2_catalog(
 		"WITH tables AS MATERIALIZED (TABLE %s)"
 		" SELECT name || '=' || value FROM tables, LATERAL (VALUES"
-		" ('shard_key', key), ('ignore', ignore), ('track', track), ('omit', omit),"
+		" ('shard_key', key), ('ignore', ignore), ('track', track), ('omit', omit), ('split', '{true}'),"
 		" ('updated_at', ARRAY[updated_at]), ('prefix', ARRAY[prefix]),"
 		" ('soft_delete', ARRAY[(mode = 'soft_delete')::text]),"
 		" ('keyless', ARRAY[(key = ARRAY[prefix || '_id'])::text]),"

@@ -12,6 +12,7 @@
 #include "read/as_of.h"
 #include "read/json.h"
 #include "table/match.h"
+#include "table/shards.h"
 #include "util/names.h"
 #include "utils/lsyscache.h"
 
@@ -59,7 +60,8 @@ static char *
 ends_after(const Scd2ReaderCall *call, const char *time)
 {
 	return scd2_time_test(call->type->table, SCD2_END, ">",
-						  psprintf("LEAST(%s, %s)", time,
+						  psprintf("%s(%s, %s)",
+								   scd2_earlier_sql(call->type->table), time,
 								   scd2_time_literal(SCD2_LAST_INSTANT)));
 }
 

@@ -129,8 +129,9 @@ partition_by(Oid relid)
 }
 
 /*
- * Make <t>_history, with no partition yet.  The planner folds its constraint,
- * and so loads the library, which names a shard that fails.
+ * Make <t>_history, with no partition yet.  The planner folds the expression of
+ * its statistics object, and so loads the library, which names a shard that
+ * fails.
  */
 static Scd2Link
 create_history(Oid relid, const Scd2Settings *settings)
@@ -141,12 +142,13 @@ create_history(Oid relid, const Scd2Settings *settings)
 
 	scd2_check_name_free(get_rel_namespace(relid),
 						 scd2_generated_name(relid, SCD2_HISTORY_SUFFIX));
-	scd2_create_beside(
-		relid, "CREATE TABLE %s (%s, CONSTRAINT scd2_loaded CHECK (%s())) %s",
-		name, scd2_concat(columns, ", "), scd2_extension_object("scd2_loaded"),
-		partition_by(relid));
+	scd2_create_beside(relid, "CREATE TABLE %s (%s) %s", name,
+					   scd2_concat(columns, ", "), partition_by(relid));
 	scd2_hand_over(relid, psprintf("TABLE %s", name),
 				   "every version, from every shard");
+	scd2_create_beside(relid, "CREATE STATISTICS %s ON (%s()) FROM %s", name,
+					   scd2_extension_object("scd2_loaded"), name);
+	scd2_hand_over(relid, psprintf("STATISTICS %s", name), NULL);
 	scd2_create_beside(
 		relid,
 		"CREATE TRIGGER scd2_guard_shards BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON %s"

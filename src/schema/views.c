@@ -16,6 +16,7 @@
 #include "schema/feed_events.h"
 #include "schema/grants.h"
 #include "schema/views.h"
+#include "table/shards.h"
 #include "util/names.h"
 #include "util/sql.h"
 #include "utils/builtins.h"
@@ -82,9 +83,9 @@ static char *
 true_at_instant(const Scd2Table *table, const char *source, const char *at)
 {
 	return psprintf("SELECT * FROM (%s) " SCD2_GENERATED_ALIAS
-					" WHERE %s <= %s AND %s > LEAST($1, %s)",
+					" WHERE %s <= %s AND %s > %s($1, %s)",
 					source, scd2_sys_sql(table, SCD2_START), at,
-					scd2_sys_sql(table, SCD2_END),
+					scd2_sys_sql(table, SCD2_END), scd2_earlier_sql(table),
 					scd2_time_literal(SCD2_OPEN_END - 1));
 }
 

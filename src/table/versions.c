@@ -3,13 +3,35 @@
  *		Which relations hold the versions of a table's rows.
  *
  * The question is asked of any relation that a query names, so the answer for
- * one without history comes from the relcache alone.
+ * one without history comes from the relcache alone, unless it is partitioned
+ *or foreign.
  */
 #include "postgres.h"
 
 #include "access/table.h"
+#include "catalog/pg_class.h"
 #include "table/recognize.h"
+#include "table/shards.h"
 #include "table/versions.h"
+#include "utils/lsyscache.h"
+
+/* The same for a sharded table or one of its partitions. */
+static bool
+find_in_shards(Oid relid, Scd2Versions *versions)
+{
+	char relkind = get_rel_relkind(relid);
+	Scd2Link link;
+
+	if ((relkind != RELKIND_PARTITIONED_TABLE &&
+		 relkind != RELKIND_FOREIGN_TABLE) ||
+		!scd2_link_of_shards(scd2_root_of(relid), &link) ||
+		scd2_root_of(relid) != link.live)
+		return false;
+	*versions = (Scd2Versions){.table = scd2_sharded_table(link.live),
+							   .relations = list_make1_oid(link.archive),
+							   .of_partition = relid != link.live};
+	return true;
+}
 
 bool
 scd2_find_versions(Oid relid, Scd2Versions *versions)
@@ -32,7 +54,7 @@ scd2_find_versions(Oid relid, Scd2Versions *versions)
 	else if (table != NULL)
 		scd2_require_sound(table);
 	else
-		return false;
+		return find_in_shards(relid, versions);
 
 	versions->table = table;
 	versions->pair = pair;

@@ -125,10 +125,13 @@ BEGIN
   END IF;
 END $$;
 
-CREATE FUNCTION prune() RETURNS void LANGUAGE sql AS $$
+-- The time is refused as one in the future if the clock has just been set back.
+CREATE FUNCTION prune() RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
   INSERT INTO pruned
-  SELECT tbl, scd2_prune(tbl, now() - interval '1 second') FROM pick('parted', 'soft') tbl
-$$;
+  SELECT tbl, scd2_prune(tbl, now() - interval '1 second') FROM pick('parted', 'soft') tbl;
+EXCEPTION WHEN invalid_parameter_value THEN
+END $$;
 
 -- One schema change, or a TRUNCATE.
 CREATE FUNCTION alter_table(tbl text) RETURNS void LANGUAGE plpgsql AS $$

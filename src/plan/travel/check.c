@@ -21,6 +21,7 @@
 #include "plan/travel/setting.h"
 #include "read/instant.h"
 #include "table/recognize.h"
+#include "table/shards.h"
 #include "util/names.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
@@ -178,14 +179,16 @@ refuse_write(const RangeTblEntry *entry)
 			errhint(SCD2_RETURN_HINT));
 }
 
+/* Is this an archive, or part of the history of shards? */
 static bool
 is_archive(Oid relid)
 {
 	Relation rel = table_open(relid, NoLock);
 	bool found = scd2_find_trigger(rel, SCD2_GUARD_TRIGGER) != NULL;
+	Scd2Link link;
 
 	table_close(rel, NoLock);
-	return found;
+	return found || scd2_link_of_shards(scd2_root_of(relid), &link);
 }
 
 /* Check an entry that has no label.  Return whether to warn of it. */

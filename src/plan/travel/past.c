@@ -332,6 +332,8 @@ add_targets(const Past *past, Query *subquery)
 		AttrNumber attnum = pair ? pair->destination_attnum[i] : attr->attnum;
 		Expr *expr;
 
+		if (past->table->sharded)
+			attnum = get_attnum(past->table->relid, NameStr(attr->attname));
 		if (attr->attisdropped)
 			expr = column_var(attr, attnum);
 		else if (attnum == InvalidAttrNumber)
