@@ -139,6 +139,13 @@ SELECT key, message FROM scd2_audit_warning WHERE "table" = 'people' ORDER BY au
 RESET ROLE;
 SELECT count(*) FROM scd2_private.audit_log l WHERE l::text LIKE '%eve@%';
 
+-- A tool that drops every view that it finds leaves the extension's alone.
+CREATE VIEW mine AS TABLE scd2_audit;
+SET client_min_messages = notice;
+DROP VIEW scd2_audit, mine, scd2_tables CASCADE;
+SET client_min_messages = warning;
+SELECT to_regclass('scd2_audit'), to_regclass('mine'), to_regclass('scd2_tables');
+
 SELECT count(scd2_enable(t::regclass, protect => false)) FROM unnest('{t,given,bobs,people}'::text[]) t;
 SET client_min_messages = error;
 DROP SCHEMA audited CASCADE;

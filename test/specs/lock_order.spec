@@ -11,6 +11,7 @@ setup
 	CREATE TABLE lo_p2 PARTITION OF lo_p FOR VALUES IN (2);
 	CREATE TABLE lo_new (id int PRIMARY KEY);
 	CREATE VIEW lo_report AS SELECT count(*) FROM lo_new;
+	CREATE SCHEMA lo_app CREATE TABLE a (id int PRIMARY KEY) CREATE TABLE b (id int PRIMARY KEY);
 	INSERT INTO lo VALUES (1, 0);
 	INSERT INTO lo_p VALUES (1, 0), (2, 0);
 	DO $$ BEGIN PERFORM scd2_enable('lo'), scd2_enable('lo_p'); END $$;
@@ -20,6 +21,7 @@ teardown
 {
 	SET client_min_messages = error;
 	DROP TABLE IF EXISTS lo, lo_p, lo_q, lo_p1, lo_new CASCADE;
+	DROP SCHEMA IF EXISTS lo_app, lo_kept CASCADE;
 }
 
 session app
@@ -33,6 +35,8 @@ step write_part		{ UPDATE lo_p2 SET v = v + 1; }
 step read_root		{ SELECT count(*) FROM lo_p; }
 step read_new		{ SELECT count(*) FROM lo_new; }
 step read_report	{ SELECT * FROM lo_report; }
+step write_a		{ INSERT INTO lo_app.a VALUES (1); }
+step write_b		{ INSERT INTO lo_app.b VALUES (1); }
 step commit			{ COMMIT; }
 
 session owner
@@ -46,6 +50,7 @@ step enable		{ DO $$ BEGIN PERFORM scd2_enable('lo_new'); END $$; }
 step detach		{ ALTER TABLE lo_p DETACH PARTITION lo_p1; }
 step rename		{ ALTER TABLE lo_p RENAME TO lo_q; }
 step add_part	{ ALTER TABLE lo_p ADD w int; }
+step schema		{ SELECT tbl, status FROM scd2_enable_schema('lo_app', 'lo_kept'); }
 step finish		{ COMMIT; }
 
 session late
@@ -57,6 +62,8 @@ setup
 }
 step arrive		{ SELECT id FROM lo_current; }
 step as_of		{ SELECT id FROM lo_as_of('infinity'); }
+step read_app	{ SELECT count(*) FROM lo_app.a; }
+step copied		{ SELECT count(*) FROM lo_kept.a, lo_kept.b; }
 step ids		{ EXECUTE ids ('infinity'); }
 step next_v		{ EXECUTE next_v ('infinity'); }
 
@@ -84,3 +91,6 @@ permutation as_of start retype as_of finish
 permutation ids start add ids finish
 permutation ids start drop ids finish
 permutation next_v start retype next_v finish ids
+
+# A schema's tables are locked together, and only against writers.
+permutation begin write_b start schema write_a(*) commit read_app finish copied
