@@ -22,13 +22,6 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
-static bool
-has_schema_right(Oid schema, Oid role, AclMode right)
-{
-	return object_aclcheck(NamespaceRelationId, schema, role, right) ==
-		   ACLCHECK_OK;
-}
-
 /* Can a relation's owner name it, and alter it with all its partitions? */
 static bool
 owner_can_alter(Oid relid)
@@ -36,7 +29,7 @@ owner_can_alter(Oid relid)
 	Oid owner = scd2_relation_owner(relid);
 	ListCell *cell;
 
-	if (!has_schema_right(get_rel_namespace(relid), owner, ACL_USAGE))
+	if (!scd2_has_schema_right(get_rel_namespace(relid), owner, ACL_USAGE))
 		return false;
 	if (get_rel_relkind(relid) != RELKIND_PARTITIONED_TABLE)
 		return true;
@@ -56,8 +49,8 @@ owner_can_create(Oid relid)
 	AclMode rights = ACL_SELECT | ACL_TRIGGER;
 
 	return owner_can_alter(relid) &&
-		   has_schema_right(get_rel_namespace(relid), owner, ACL_CREATE) &&
-		   has_schema_right(scd2_extension_schema(), owner, ACL_USAGE) &&
+		   scd2_has_schema_right(get_rel_namespace(relid), owner, ACL_CREATE) &&
+		   scd2_has_schema_right(scd2_extension_schema(), owner, ACL_USAGE) &&
 		   pg_class_aclmask(relid, owner, rights, ACLMASK_ALL) == rights;
 }
 

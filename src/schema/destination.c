@@ -45,13 +45,6 @@ typedef struct Copy
 	int64 rows;
 } Copy;
 
-static bool
-has_schema_right(Oid schema, Oid role, AclMode right)
-{
-	return object_aclcheck(NamespaceRelationId, schema, role, right) ==
-		   ACLCHECK_OK;
-}
-
 static void
 refuse_schema(const char *name, const char *right, Oid role)
 {
@@ -73,12 +66,13 @@ scd2_prepare_schema(const char *name, Oid owner)
 		scd2_utility("CREATE SCHEMA %s", quote_identifier(name));
 		schema = get_namespace_oid(name, false);
 	}
-	if (!has_schema_right(schema, GetUserId(), ACL_CREATE))
+	if (!scd2_has_schema_right(schema, GetUserId(), ACL_CREATE))
 		refuse_schema(name, "USAGE, CREATE", GetUserId());
 
-	if (has_schema_right(schema, owner, ACL_USAGE))
+	if (scd2_has_schema_right(schema, owner, ACL_USAGE))
 		return schema;
-	if (!has_schema_right(schema, GetUserId(), ACL_GRANT_OPTION_FOR(ACL_USAGE)))
+	if (!scd2_has_schema_right(schema, GetUserId(),
+							   ACL_GRANT_OPTION_FOR(ACL_USAGE)))
 		refuse_schema(name, "USAGE", owner);
 	scd2_utility("GRANT USAGE ON SCHEMA %s TO %s", quote_identifier(name),
 				 quote_identifier(GetUserNameFromId(owner, false)));
@@ -117,7 +111,7 @@ create_table(Oid source, Oid schema)
 	create = psprintf("CREATE TABLE %s (%s) USING heap", name,
 					  scd2_concat(columns, ", "));
 
-	if (has_schema_right(schema, owner, ACL_CREATE))
+	if (scd2_has_schema_right(schema, owner, ACL_CREATE))
 		scd2_ddl_on(source, "%s", create);
 	else
 		scd2_run_borrowed(create, owner);
@@ -345,7 +339,7 @@ scd2_follow_source_owner(Oid source, Oid destination)
 	List *objects;
 	ListCell *cell;
 
-	if (!has_schema_right(schema, owner, ACL_USAGE))
+	if (!scd2_has_schema_right(schema, owner, ACL_USAGE))
 		scd2_run_borrowed(psprintf("GRANT USAGE ON SCHEMA %s TO %s",
 								   quote_identifier(get_namespace_name(schema)),
 								   role),

@@ -49,3 +49,10 @@ scd2_leave_role(const Scd2SavedRole *saved)
 	AtEOXact_GUC(false, saved->guc_level);
 	SetUserIdAndSecContext(saved->user, saved->security_context);
 }
+
+bool
+scd2_has_schema_right(Oid schema, Oid role, AclMode right)
+{
+	return object_aclcheck(NamespaceRelationId, schema, role, right) ==
+		   ACLCHECK_OK;
+}

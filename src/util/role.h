@@ -5,6 +5,8 @@
 #ifndef SCD2_UTIL_ROLE_H
 #define SCD2_UTIL_ROLE_H
 
+#include "nodes/parsenodes.h"
+
 /* What scd2_leave_role() puts back. */
 typedef struct Scd2SavedRole
 {
@@ -26,5 +28,7 @@ extern void scd2_leave_role(const Scd2SavedRole *saved);
  * end of the caller's own NewGUCNestLevel().
  */
 extern void scd2_set_for_now(const char *name, const char *value);
+
+extern bool scd2_has_schema_right(Oid schema, Oid role, AclMode right);
 
 #endif /* SCD2_UTIL_ROLE_H */
