@@ -58,12 +58,11 @@ static const struct
 static char *
 versions_sql(const Scd2Table *table)
 {
-	char *columns = psprintf("%s, v.%s, v.%s, v.%s, v.%s",
-							 scd2_columns_sql("v", scd2_key_columns(table)),
-							 scd2_sys_sql(table, SCD2_START),
-							 scd2_sys_sql(table, SCD2_END),
-							 scd2_sys_sql(table, SCD2_ACTIVE),
-							 scd2_sys_sql(table, SCD2_SYNCED));
+	char *columns =
+		psprintf("%s, v.%s, v.%s, v.%s, v.%s", scd2_key_sql(table, "v"),
+				 scd2_sys_sql(table, SCD2_START), scd2_sys_sql(table, SCD2_END),
+				 scd2_sys_sql(table, SCD2_ACTIVE),
+				 scd2_sys_sql(table, SCD2_SYNCED));
 	List *aliases = NIL;
 	char *key;
 

@@ -479,10 +479,11 @@ scd2_unerase(PG_FUNCTION_ARGS)
 	scd2_add_param(&options, JSONBOID, JsonbPGetDatum(key), false);
 	if (OidIsValid(record))
 		load->rows = (int64) scd2_execute(
-			&options, psprintf("DELETE FROM %s WHERE digest ="
+			&options, psprintf("DELETE FROM %s WHERE digest IN"
 							   " (SELECT %s FROM (%s) k)",
 							   scd2_qualified_name(record),
 							   scd2_key_digest_sql(table, "k"), row));
+	load->rows = Min(load->rows, 1);
 	load->message = psprintf("keys let back in: %d", (int) load->rows);
 	scd2_load_finish(load);
 	PG_RETURN_BOOL(load->rows > 0);

@@ -76,7 +76,7 @@ plan_match(Scd2ErasePlan *plan, const Scd2Table *table, Jsonb *match)
 					errhint("Give a value that identifies whom to erase."));
 
 		if (target.live != NULL)
-			current = scd2_field_match_sql(field, "v", target.live);
+			current = scd2_field_match_sql(table, field, "v", target.live);
 		places = list_make1(current);
 		foreach(retired, target.retired)
 			places = lappend(places,

@@ -69,7 +69,7 @@ obstacle_sql(const Scd2Correction *correction, TimestampTz time)
 	appendStringInfo(sql,
 					 "CASE WHEN count(*) OVER (PARTITION BY %s) > 1"
 					 " THEN '" SEVERAL "'",
-					 scd2_columns_sql("v", scd2_key_columns(table)));
+					 scd2_key_sql(table, "v"));
 	if (moves_start(correction))
 		appendStringInfo(sql, " WHEN %s >= v.%s", at, end);
 	else

@@ -141,7 +141,7 @@ scd2_begin_undo_plan(const Scd2Table *table, TimestampTz at,
 	plan->options = options;
 	plan->changed = keep_rows(plan, key,
 							  psprintf("SELECT DISTINCT %s FROM (%s) v",
-									   scd2_columns_sql("v", key),
+									   scd2_key_sql(table, "v"),
 									   boundaries_sql(table, at)),
 							  &count);
 	if (lock)

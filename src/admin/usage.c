@@ -35,7 +35,7 @@ versions_with(const Scd2Table *table, const List *names)
 static char *
 windows_sql(const Scd2Table *table)
 {
-	char *keys = scd2_columns_sql("v", scd2_key_columns(table));
+	char *keys = scd2_key_sql(table, "v");
 	const char *start = scd2_sys_sql(table, SCD2_START);
 	const char *end = scd2_sys_sql(table, SCD2_END);
 

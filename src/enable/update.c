@@ -9,6 +9,7 @@
 
 #include "commands/extension.h"
 #include "commands/trigger.h"
+#include "schema/archive.h"
 #include "schema/lock.h"
 #include "schema/triggers.h"
 #include "schema/views.h"
@@ -28,6 +29,8 @@ regenerate(Oid relid)
 		scd2_trigger_name(relid, SCD2_RECORD_TRIGGER, &mode) != NULL &&
 		mode != TRIGGER_DISABLED)
 		scd2_keep_watching(relid);
+	if (table != NULL && table->damage == NULL)
+		scd2_follow_key_collation(table);
 	if (table != NULL && table->damage == NULL &&
 		OidIsValid(scd2_generated_view(relid, SCD2_CURRENT_SUFFIX)) &&
 		OidIsValid(scd2_generated_view(relid, SCD2_HISTORY_SUFFIX)))

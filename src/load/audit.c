@@ -32,6 +32,7 @@
 #include "compat.h"
 #include "load/audit.h"
 #include "load/log.h"
+#include "schema/archive.h"
 #include "table/destination.h"
 #include "table/recognize.h"
 #include "util/locks.h"
@@ -170,7 +171,8 @@ scd2_load_lock(Oid relid)
 	scd2_require_owner(relid);
 	LockRelationOid(written, ExclusiveLock);
 	(void) scd2_live_heaps(written, ExclusiveLock);
-	return scd2_table_open_owned(relid, ExclusiveLock);
+	scd2_follow_key_collation(scd2_table_open_owned(relid, ExclusiveLock));
+	return scd2_table_open(relid, NoLock);
 }
 
 void

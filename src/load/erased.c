@@ -28,6 +28,7 @@
 #include "load/erased.h"
 #include "schema/side_table.h"
 #include "util/names.h"
+#include "util/sqltext.h"
 
 #define RECORD_KIND "erased"
 
@@ -86,9 +87,33 @@ key_type(const Scd2Table *table, int i, int32 *typmod)
 	return getBaseTypeAndTypmod(attr->atttypid, typmod);
 }
 
-/* function(table, alias.k1, alias.k2) */
+/* Does an index compare this key column more loosely than the column does? */
+static bool
+is_loose(const Scd2Table *table, int i)
+{
+	int32 typmod;
+
+	return TypeCategory(key_type(table, i, &typmod)) == TYPCATEGORY_STRING &&
+		   scd2_key_collate_sql(table, table->keys[i].attnum)[0] != '\0';
+}
+
+/* SQL for a string in lower case, if the key's index takes that for the same.
+ */
 static char *
-key_call_sql(const char *function, const Scd2Table *table, const char *alias)
+lowered_sql(const Scd2Table *table, int i, const char *value)
+{
+	char *text = psprintf("%s::pg_catalog.text", value);
+	char *lower = psprintf("pg_catalog.lower(%s)", text);
+
+	return psprintf("CASE WHEN %s" SQL_EQ "%s%s THEN %s ELSE %s END", text,
+					lower, scd2_collate_clause(table->keys[i].collation), lower,
+					text);
+}
+
+/* function(table, alias.k1, alias.k2), with loose columns lowered or not */
+static char *
+key_call_sql(const char *function, const Scd2Table *table, const char *alias,
+			 bool lowered)
 {
 	StringInfoData sql;
 
@@ -100,18 +125,39 @@ key_call_sql(const char *function, const Scd2Table *table, const char *alias)
 		char *column = scd2_column_name(table, table->keys[i].attnum);
 		int32 typmod;
 		Oid type = key_type(table, i, &typmod);
+		char *value = psprintf("%s.%s", alias, quote_identifier(column));
 
-		appendStringInfo(&sql, ", %s.%s::%s", alias, quote_identifier(column),
+		appendStringInfo(&sql, ", %s::%s",
+						 lowered && is_loose(table, i) ?
+							 lowered_sql(table, i, value) :
+							 value,
 						 scd2_qualified_type(type, typmod));
 	}
 	appendStringInfoChar(&sql, ')');
 	return sql.data;
 }
 
+/*
+ * The calls for each spelling of a key that is recorded.  An index can come and
+ * go, so the spelling that does not depend on one is always among them.
+ */
+static List *
+key_calls(const char *function, const Scd2Table *table, const char *alias)
+{
+	List *calls = list_make1(key_call_sql(function, table, alias, false));
+
+	for (int i = 0; i < table->nkeys; i++)
+		if (is_loose(table, i))
+			return lappend(calls, key_call_sql(function, table, alias, true));
+	return calls;
+}
+
 char *
 scd2_key_digest_sql(const Scd2Table *table, const char *alias)
 {
-	return key_call_sql("scd2_key_digest", table, alias);
+	return psprintf("pg_catalog.unnest(ARRAY[%s])",
+					scd2_concat(key_calls("scd2_key_digest", table, alias),
+								", "));
 }
 
 char *
@@ -121,8 +167,9 @@ scd2_erased_sql(const Scd2Table *table, const char *alias)
 	if (table->settings.keyless ||
 		!OidIsValid(scd2_erased_record(table->link.live)))
 		return NULL;
-	return psprintf("(%s IS TRUE)",
-					key_call_sql("scd2_is_erased", table, alias));
+	return psprintf("((%s) IS TRUE)",
+					scd2_concat(key_calls("scd2_is_erased", table, alias),
+								" OR "));
 }
 
 /* Whoever can load the table learns from the load which keys are skipped. */
@@ -215,7 +262,8 @@ static char *
 fold_case(KeyReader *reader, int i, Datum value, char *string)
 {
 	Scd2KeyColumn *key = &reader->table->keys[i];
-	Oid collation = key->collation;
+	Oid own = TupleDescAttr(reader->table->desc, key->attnum - 1)->attcollation;
+	Oid collation = own;
 	char *folded;
 	Oid input;
 	Oid ioparam;
@@ -228,7 +276,7 @@ fold_case(KeyReader *reader, int i, Datum value, char *string)
 		return string;
 
 	getTypeInputInfo(reader->types[i], &input, &ioparam);
-	if (DatumGetBool(FunctionCall2Coll(&key->eq_function, key->collation, value,
+	if (DatumGetBool(FunctionCall2Coll(&key->eq_function, own, value,
 									   OidInputFunctionCall(input, folded,
 															ioparam, -1))))
 		return folded;

@@ -30,7 +30,10 @@ extern Oid scd2_erased_record(Oid relid);
  */
 extern Oid scd2_make_erased_record(const Scd2Table *table);
 
-/* What the record's "digest" column holds for the key of this row. */
+/*
+ * What the record's "digest" column holds for the key of this row.  It goes in
+ * a select list, where it may yield more than one row.
+ */
 extern char *scd2_key_digest_sql(const Scd2Table *table, const char *alias);
 
 #endif /* SCD2_LOAD_ERASED_H */

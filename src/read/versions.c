@@ -22,9 +22,8 @@ scd2_version_query(const Scd2Table *table, const Bitmapset *columns,
 	return psprintf("SELECT %s FROM %s v WHERE %s ORDER BY %s, v.%s",
 					scd2_concat(lcons(names, list_copy(extra)), ", "),
 					scd2_versions_sql(table, columns), condition,
-					order != NIL ?
-						scd2_concat(order, ", ") :
-						scd2_columns_sql("v", scd2_key_columns(table)),
+					order != NIL ? scd2_concat(order, ", ") :
+								   scd2_key_sql(table, "v"),
 					scd2_sys_sql(table, SCD2_START));
 }
 

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "access/table.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_inherits.h"
@@ -12,6 +13,7 @@
 #include "schema/command.h"
 #include "schema/generated.h"
 #include "storage/lmgr.h"
+#include "table/key_collation.h"
 #include "table/recognize.h"
 #include "util/names.h"
 #include "util/sql.h"
@@ -29,6 +31,47 @@ scd2_add_archive_key(Oid archive, const Scd2Settings *settings, const List *key)
 	scd2_create_beside(archive, "ALTER TABLE %s ADD PRIMARY KEY (%s, %s)",
 					   scd2_qualified_name(archive), scd2_quoted_names(key),
 					   scd2_quoted_sys_name(settings, SCD2_START));
+}
+
+/*
+ * Add the archive's index that key_collation.h describes, if the table calls
+ * for one and lacks it.  It is left out if two keys that the collations would
+ * make one have existed at the same time.  The caller has locked writers out,
+ * and must open the table again.
+ */
+void
+scd2_follow_key_collation(const Scd2Table *table)
+{
+	Relation live = table_open(table->link.live, NoLock);
+	List *key = scd2_key_columns(table);
+	List *collations = scd2_loose_collations(live, key);
+	const char *start = scd2_sys_sql(table, SCD2_START);
+	List *columns = NIL;
+	bool followed = true;
+	char *list;
+
+	table_close(live, NoLock);
+	for (int i = 0; i < list_length(collations); i++)
+	{
+		followed &= table->keys[i].collation == list_nth_oid(collations, i);
+		columns =
+			lappend(columns,
+					psprintf("%s%s", quote_identifier(list_nth(key, i)),
+							 scd2_collate_clause(list_nth_oid(collations, i))));
+	}
+	if (followed)
+		return;
+
+	list = scd2_concat(columns, ", ");
+	if (scd2_query(table->owner,
+				   "SELECT 1 FROM (SELECT %s > lead(%s) OVER (PARTITION BY %s"
+				   " ORDER BY %s) AS overlapping FROM (%s) v) w"
+				   " WHERE overlapping LIMIT 1",
+				   scd2_sys_sql(table, SCD2_END), start, list, start,
+				   scd2_history_sql(table)) == NIL)
+		scd2_create_beside(table->link.archive, "CREATE INDEX ON %s (%s, %s)",
+						   scd2_qualified_name(table->link.archive), list,
+						   start);
 }
 
 /* Create an empty archive with the table's columns, and return it. */

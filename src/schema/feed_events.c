@@ -105,10 +105,24 @@ type_sql(Form_pg_attribute attr)
 					scd2_collate_clause(attr->attcollation));
 }
 
+/* A column of the table, with the collation by which its key is compared. */
+static Form_pg_attribute
+compared_attribute(const Scd2Table *table, AttrNumber attnum)
+{
+	Form_pg_attribute attr = palloc(ATTRIBUTE_FIXED_PART_SIZE);
+
+	memcpy(attr, TupleDescAttr(table->desc, attnum - 1),
+		   ATTRIBUTE_FIXED_PART_SIZE);
+	for (int i = 0; i < table->nkeys; i++)
+		if (table->keys[i].attnum == attnum)
+			attr->attcollation = table->keys[i].collation;
+	return attr;
+}
+
 static char *
 definition_sql(const Scd2Table *table, AttrNumber attnum)
 {
-	Form_pg_attribute attr = TupleDescAttr(table->desc, attnum - 1);
+	Form_pg_attribute attr = compared_attribute(table, attnum);
 
 	return psprintf("%s %s", quote_identifier(NameStr(attr->attname)),
 					type_sql(attr));
@@ -224,8 +238,8 @@ follow_key(const Scd2Table *table, Oid feed, TupleDesc desc)
 	for (int i = 0; i < table->nkeys; i++)
 	{
 		Form_pg_attribute has = TupleDescAttr(desc, i);
-		Form_pg_attribute wanted = TupleDescAttr(table->desc,
-												 table->keys[i].attnum - 1);
+		Form_pg_attribute wanted = compared_attribute(table,
+													  table->keys[i].attnum);
 		const char *name = quote_identifier(NameStr(wanted->attname));
 
 		if (strcmp(NameStr(has->attname), NameStr(wanted->attname)) != 0)

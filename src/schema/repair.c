@@ -100,6 +100,7 @@ scd2_complete_table(const Scd2Link *link)
 	scd2_follow_table(link);
 	restore_keys(link, &settings);
 	scd2_create_triggers(link, &settings);
+	scd2_follow_key_collation(scd2_table_open(link->live, NoLock));
 	scd2_generate_objects(scd2_table_open(link->live, NoLock));
 	return scd2_table_open(link->live, NoLock);
 }

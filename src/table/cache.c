@@ -13,6 +13,7 @@
 #include "access/table.h"
 #include "compat.h"
 #include "storage/lmgr.h"
+#include "table/key_collation.h"
 #include "table/recognize.h"
 #include "table/shards.h"
 #include "table/table.h"
@@ -224,6 +225,25 @@ set_key(Scd2Table *table, const List *key)
 	}
 }
 
+/* Let a unique index's collations decide, if the archive can be searched so. */
+static void
+set_key_collations(Scd2Table *table, Relation live, Relation archive,
+				   const List *key)
+{
+	List *collations = scd2_loose_collations(live, key);
+	Oid index;
+
+	if (collations == NIL)
+		return;
+	index = scd2_find_collated_index(
+		archive, key, scd2_sys_name(&table->settings, SCD2_START), collations);
+	if (!OidIsValid(index))
+		return;
+	table->archive_key_index = index;
+	for (int i = 0; i < table->nkeys; i++)
+		table->keys[i].collation = list_nth_oid(collations, i);
+}
+
 static char *
 map_key(Scd2Table *table, Relation live, Relation archive)
 {
@@ -237,6 +257,7 @@ map_key(Scd2Table *table, Relation live, Relation archive)
 		return psprintf("The unique index on its key (%s) is missing.",
 						scd2_quoted_names(key));
 	set_key(table, key);
+	set_key_collations(table, live, archive, key);
 	return NULL;
 }
 

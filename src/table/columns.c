@@ -7,6 +7,7 @@
 #include "lib/stringinfo.h"
 #include "table/table.h"
 #include "util/names.h"
+#include "util/sqltext.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
@@ -91,6 +92,35 @@ scd2_history_sql(const Scd2Table *table)
 					scd2_qualified_name(table->link.archive));
 }
 
+const char *
+scd2_key_collate_sql(const Scd2Table *table, AttrNumber attnum)
+{
+	for (int i = 0; i < table->nkeys; i++)
+		if (table->keys[i].attnum == attnum &&
+			table->keys[i].collation !=
+				TupleDescAttr(table->desc, attnum - 1)->attcollation)
+			return scd2_collate_clause(table->keys[i].collation);
+	return "";
+}
+
+char *
+scd2_key_sql(const Scd2Table *table, const char *alias)
+{
+	List *columns = NIL;
+
+	for (int i = 0; i < table->nkeys; i++)
+	{
+		AttrNumber attnum = table->keys[i].attnum;
+
+		columns =
+			lappend(columns,
+					psprintf("%s.%s%s", alias,
+							 quote_identifier(scd2_column_name(table, attnum)),
+							 scd2_key_collate_sql(table, attnum)));
+	}
+	return scd2_concat(columns, ", ");
+}
+
 char *
 scd2_same_key_sql(const Scd2Table *table, const char *left_alias,
 				  const char *right_alias)
@@ -110,6 +140,7 @@ scd2_same_key_sql(const Scd2Table *table, const char *left_alias,
 		scd2_append_operator(&sql, psprintf("%s.%s", left_alias, name), type,
 							 key->eq_operator,
 							 psprintf("%s.%s", right_alias, name), type);
+		appendStringInfoString(&sql, scd2_key_collate_sql(table, key->attnum));
 	}
 	return sql.data;
 }

@@ -76,9 +76,9 @@ column_sql(const char *alias, Form_pg_attribute column)
  * constraints.  So one that the column could not hold matches nothing, where a
  * cast would fail, or round it until it did match.
  */
-char *
-scd2_field_match_sql(const Scd2Field *field, const char *alias,
-					 Form_pg_attribute column)
+static char *
+field_match_sql(const Scd2Field *field, const char *alias,
+				Form_pg_attribute column)
 {
 	Oid type = getBaseType(column->atttypid);
 	Oid equality = lookup_type_cache(type, TYPECACHE_EQ_OPR)->eq_opr;
@@ -107,11 +107,21 @@ scd2_field_match_sql(const Scd2Field *field, const char *alias,
 }
 
 char *
+scd2_field_match_sql(const Scd2Table *table, const Scd2Field *field,
+					 const char *alias, Form_pg_attribute column)
+{
+	return psprintf("%s%s", field_match_sql(field, alias, column),
+					field->is_null ?
+						"" :
+						scd2_key_collate_sql(table, column->attnum));
+}
+
+char *
 scd2_loose_match_sql(const Scd2Field *field, const char *alias,
 					 Form_pg_attribute column)
 {
 	if (TypeCategory(column->atttypid) == TYPCATEGORY_STRING)
-		return scd2_field_match_sql(field, alias, column);
+		return field_match_sql(field, alias, column);
 	return psprintf("pg_catalog.jsonb_extract_path_text("
 					"pg_catalog.jsonb_build_object('v', %s), 'v')" SQL_EQ
 					"pg_catalog.jsonb_object_field_text($%d, %s)",
@@ -157,8 +167,8 @@ scd2_match_sql(const Scd2Table *table, Jsonb *match, int param,
 		Form_pg_attribute column = scd2_live_column(table, lfirst(name));
 
 		if (!key_only || scd2_has_name(scd2_key_columns(table), lfirst(name)))
-			tests = lappend(tests,
-							scd2_field_match_sql(lfirst(field), alias, column));
+			tests = lappend(tests, scd2_field_match_sql(table, lfirst(field),
+														alias, column));
 	}
 	return tests != NIL ? scd2_concat(tests, " AND ") : "true";
 }

@@ -34,7 +34,8 @@ extern List *scd2_fields(Jsonb *object, const char *option, int param);
 extern char *scd2_field_sql(const Scd2Field *field, Oid type, int32 typmod);
 
 /* A condition: this column of "alias" holds the field's value. */
-extern char *scd2_field_match_sql(const Scd2Field *field, const char *alias,
+extern char *scd2_field_match_sql(const Scd2Table *table,
+								  const Scd2Field *field, const char *alias,
 								  Form_pg_attribute column);
 
 /* The same for a column whose type may not accept the value. */

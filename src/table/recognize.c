@@ -92,8 +92,8 @@ index_tuple(Oid index)
 	return SearchSysCacheCopy1(INDEXRELID, ObjectIdGetDatum(index));
 }
 
-static Oid
-index_vector_item(HeapTuple tuple, AttrNumber vector, int position)
+Oid
+scd2_index_vector_item(HeapTuple tuple, AttrNumber vector, int position)
 {
 	bool isnull;
 	Datum datum = SysCacheGetAttr(INDEXRELID, tuple, vector, &isnull);
@@ -109,9 +109,10 @@ index_vector_item(HeapTuple tuple, AttrNumber vector, int position)
 static bool
 has_default_equality(HeapTuple tuple, int position, Form_pg_attribute attr)
 {
-	Oid opclass = index_vector_item(tuple, Anum_pg_index_indclass, position);
-	Oid collation = index_vector_item(tuple, Anum_pg_index_indcollation,
-									  position);
+	Oid opclass = scd2_index_vector_item(tuple, Anum_pg_index_indclass,
+										 position);
+	Oid collation = scd2_index_vector_item(tuple, Anum_pg_index_indcollation,
+										   position);
 	Oid equality = lookup_type_cache(attr->atttypid, TYPECACHE_EQ_OPR)->eq_opr;
 
 	if (get_op_opfamily_strategy(equality, get_opclass_family(opclass)) !=

@@ -32,6 +32,10 @@ extern bool scd2_trigger_has_shape(const Trigger *trigger,
 /* NULL if absent.  Points into the relcache: use it before the next lock. */
 extern Trigger *scd2_find_trigger(Relation rel, Scd2TriggerKind kind);
 
+/* One element of indclass or indcollation, in a row of pg_index. */
+extern Oid scd2_index_vector_item(HeapTuple tuple, AttrNumber vector,
+								  int position);
+
 /* A unique index that can carry this key, or InvalidOid; and all such. */
 extern Oid scd2_find_key_index(Relation rel, const List *key);
 extern List *scd2_key_indexes(Relation rel, const List *key);

@@ -14,7 +14,7 @@ typedef struct Scd2KeyColumn
 {
 	AttrNumber attnum;
 	Oid eq_operator;
-	Oid collation;
+	Oid collation; /* the column's, but see key_collation.h */
 	FmgrInfo eq_function;
 } Scd2KeyColumn;
 
@@ -125,6 +125,13 @@ extern char *scd2_archive_sql(const Scd2Table *table);
 
 /* SELECT all columns FROM live UNION ALL SELECT the same FROM archive */
 extern char *scd2_history_sql(const Scd2Table *table);
+
+/* COLLATE, for a key column whose index compares it otherwise; else "" */
+extern const char *scd2_key_collate_sql(const Scd2Table *table,
+										AttrNumber attnum);
+
+/* v.k1, v.k2, for grouping or sorting rows by key */
+extern char *scd2_key_sql(const Scd2Table *table, const char *alias);
 
 /* l.k1 = r.k1 AND l.k2 = r.k2, with the key's own operators */
 extern char *scd2_same_key_sql(const Scd2Table *table, const char *left_alias,

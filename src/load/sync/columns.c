@@ -154,6 +154,9 @@ take_target_columns(Scd2Sync *sync)
 		column->attnum = attr->attnum;
 		column->type = scd2_base_type(attr);
 		column->collation = attr->attcollation;
+		for (int k = 0; k < sync->table->nkeys; k++)
+			if (sync->table->keys[k].attnum == attr->attnum)
+				column->collation = sync->table->keys[k].collation;
 		column->set_if_differs = written->attidentity ==
 								 ATTRIBUTE_IDENTITY_ALWAYS;
 	}

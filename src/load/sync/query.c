@@ -141,10 +141,12 @@ scd2_sync_same_key_sql(const Scd2Sync *sync, const char *left,
 		Oid equals =
 			lookup_type_cache(column->type.oid, TYPECACHE_EQ_OPR)->eq_opr;
 
-		appendStringInfo(sql, "%s%s::%s %s %s::%s", sql->len > 0 ? " AND " : "",
+		appendStringInfo(sql, "%s%s::%s %s %s::%s%s",
+						 sql->len > 0 ? " AND " : "",
 						 value_of(left, column->name), type,
 						 scd2_qualified_operator(equals),
-						 value_of(right, column->name), type);
+						 value_of(right, column->name), type,
+						 scd2_collate_clause(column->collation));
 	}
 	return sql->data;
 }

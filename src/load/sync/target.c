@@ -90,11 +90,17 @@ plan_load(Scd2Sync *sync, Scd2Table *table)
 }
 
 static char *
-column_type_sql(const Scd2SyncColumn *column)
+column_type_sql(const Scd2Sync *sync, const Scd2SyncColumn *column)
 {
+	/* A key may be compared under its index's collation, but keeps its own. */
+	Oid collation =
+		column->widened ?
+			TupleDescAttr(sync->table->desc, column->attnum - 1)->attcollation :
+			column->collation;
+
 	return psprintf("%s%s",
 					scd2_qualified_type(column->type.oid, column->type.typmod),
-					scd2_collate_clause(column->collation));
+					scd2_collate_clause(collation));
 }
 
 /* Create the table in history mode, and return its OID. */
@@ -115,7 +121,7 @@ create_target(const Scd2Sync *sync)
 
 		elements = lappend(elements,
 						   psprintf("%s %s", quote_identifier(column->name),
-									column_type_sql(column)));
+									column_type_sql(sync, column)));
 	}
 	if (sync->key != NIL)
 		elements = lappend(elements, psprintf("PRIMARY KEY (%s)",
@@ -154,7 +160,7 @@ alterations(const Scd2Sync *sync)
 									   column->widened ? "ALTER" : "ADD",
 									   quote_identifier(column->name),
 									   column->widened ? "TYPE " : "",
-									   column_type_sql(column)));
+									   column_type_sql(sync, column)));
 	}
 	return actions;
 }
