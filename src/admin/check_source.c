@@ -18,7 +18,7 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
-#include "write/forward.h"
+#include "write/differences.h"
 
 static void
 report(FunctionCallInfo fcinfo, Oid relid, const char *problem,

@@ -28,7 +28,7 @@
 #include "util/sqltext.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
-#include "write/forward.h"
+#include "write/differences.h"
 
 static bool
 changes_column(const AlterTableCmd *cmd)

@@ -28,7 +28,7 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
-#include "write/forward.h"
+#include "write/differences.h"
 #include "write/write.h"
 
 Oid

@@ -6,6 +6,7 @@
 
 #include "access/xact.h"
 #include "utils/guc.h"
+#include "write/deferrable.h"
 #include "write/state.h"
 #include "write/write.h"
 #include "write/writer.h"
@@ -27,6 +28,7 @@ static int stamp_mode = STAMP_TRANSACTION;
 static void
 before_commit(void)
 {
+	scd2_forward_put_off_keys();
 	if (scd2_journals == NIL)
 	{
 		scd2_warn_of_idle_time();
@@ -54,6 +56,7 @@ on_xact_event(XactEvent event, void *arg)
 			break;
 		default:
 			scd2_journals = NIL;
+			scd2_forget_put_off_keys();
 			scd2_state_end_xact();
 			break;
 	}
