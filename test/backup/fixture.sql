@@ -1,7 +1,10 @@
--- One schema with everything that a backup has to carry.
+-- Everything that a backup has to carry: histories in place in the schema app,
+-- and those of shop in their destination, shop_past.
 
 SET client_min_messages = error;
 CREATE SCHEMA app AUTHORIZATION keeper;
+CREATE SCHEMA shop AUTHORIZATION keeper;
+CREATE SCHEMA shop_past AUTHORIZATION keeper;
 SET ROLE keeper;
 SET search_path = app, public;
 GRANT USAGE ON SCHEMA app TO reader, clerk;
@@ -121,11 +124,14 @@ UPDATE "A ""quoted"" name that fills all of the sixty-three bytes allowed" SET "
 COMMIT;
 
 -- Closed versions break the constraint, and keep the two retired columns.
+BEGIN;
+SELECT scd2_set_time('2026-02-15');
 ALTER TABLE plans ADD CONSTRAINT positive CHECK (price > 0);
 ALTER TABLE plans ALTER code TYPE int USING code::int;
 ALTER TABLE members DROP COLUMN fax;
 ALTER TABLE members ADD COLUMN country text NOT NULL DEFAULT 'NZ';
 ALTER TABLE orders DROP COLUMN plan, ADD COLUMN plan int REFERENCES plans;
+COMMIT;
 
 -- The load log, a feed's mark (the update that changes nothing), an erased key.
 CREATE TABLE feed (id int, city text, op text, at timestamptz);
@@ -148,3 +154,32 @@ SELECT scd2_disable('paused');
 COMMIT;
 
 REFRESH MATERIALIZED VIEW plan_count;
+
+-- Sources: with a dropped, a retired and a generated column; partitioned, and
+-- renamed; and one that is gone.
+CREATE TABLE shop.items (id int PRIMARY KEY DEFERRABLE, price numeric, note text, pin int,
+  label text GENERATED ALWAYS AS ('#' || id::text) STORED);
+CREATE TABLE shop.stock (id int NOT NULL, count int) PARTITION BY RANGE (id);
+CREATE UNIQUE INDEX ON shop.stock (id);
+CREATE TABLE shop.stock_low PARTITION OF shop.stock FOR VALUES FROM (0) TO (100);
+CREATE TABLE shop.stock_high PARTITION OF shop.stock DEFAULT;
+CREATE TABLE shop.gone (id int PRIMARY KEY);
+INSERT INTO shop.items VALUES (1, 1.5, 'new', 1234), (2, 2, NULL, 5678);
+INSERT INTO shop.stock SELECT id, 0 FROM generate_series(1, 200) id;
+INSERT INTO shop.gone VALUES (1);
+
+BEGIN;
+SELECT scd2_set_time('2026-01-01');
+SELECT scd2_enable('shop.items', destination => 'shop_past', omit => 'pin', protect => true);
+SELECT scd2_enable('shop.stock', destination => 'shop_past', key => 'id', layout => 'split',
+                   on_replica => true);
+SELECT scd2_enable('shop.gone', destination => 'shop_past');
+GRANT USAGE ON SCHEMA shop_past TO reader;
+GRANT SELECT ON shop_past.items TO reader;
+
+SELECT scd2_set_time('2026-02-01');
+UPDATE shop.stock SET count = 1 WHERE id % 2 = 0;
+ALTER TABLE shop.stock RENAME TO inventory;
+ALTER TABLE shop.items DROP note, ALTER price TYPE int;
+DROP TABLE shop.gone;
+COMMIT;

@@ -38,3 +38,14 @@ SELECT scd2_apply('cities', 'feed', 'at', 'op');
 
 UPDATE rate_source SET rate = 1.2 WHERE code = 'EUR';
 SELECT scd2_sync('app.rates', 'rate_source', key => 'code', at => '2026-03-01');
+
+BEGIN;
+SELECT scd2_set_time('2026-03-01');
+ALTER TABLE shop.items ADD colour text DEFAULT 'red';
+UPDATE shop.items SET id = 3 - id;
+UPDATE shop.inventory SET id = 300 WHERE id = 1;
+TRUNCATE shop.stock_low;
+CREATE TABLE shop.gone (id bigint PRIMARY KEY);
+INSERT INTO shop.gone VALUES (1);
+SELECT scd2_enable('shop.gone', destination => 'shop_past');
+COMMIT;

@@ -1,12 +1,12 @@
--- Every stored row of the schema "app", and the settings of its tables.  The
+-- Every stored row of the fixture, and the settings of its tables.  The
 -- variable "clock" lists the columns to leave out.
 
 SET search_path = pg_catalog;
 
 SELECT format($$SELECT 'stored', %L, to_jsonb(t) - %L::text[] FROM ONLY %s t ORDER BY 3$$,
-              relname, :'clock', oid::regclass)
-  FROM pg_class WHERE relnamespace = 'app'::regnamespace AND relkind IN ('r', 'm')
- ORDER BY relname \gexec
+              oid::regclass, :'clock', oid::regclass)
+  FROM pg_class WHERE relnamespace::regnamespace::text ~ '^(app|shop)' AND relkind IN ('r', 'm')
+ ORDER BY oid::regclass::text \gexec
 
 SELECT 'settings', to_jsonb(t) - '{live_bytes,archive_bytes}'::text[]
   FROM public.scd2_tables t ORDER BY tbl::text;

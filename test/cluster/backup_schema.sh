@@ -17,9 +17,9 @@ cluster_create main
 load_fixture
 sql 'CREATE ROLE heir LOGIN'
 dump=$SCRATCH/dump
-quietly pg_dump -Fc -n app -f "$dump"
-quietly pg_dump -U keeper -Fc -n app -f "$dump.own"
-quietly pg_dump -U keeper -n app -f "$dump.sql"
+quietly pg_dump -Fc -n app -n 'shop*' -f "$dump"
+quietly pg_dump -U keeper -Fc -n app -n 'shop*' -f "$dump.own"
+quietly pg_dump -U keeper -n app -n 'shop*' -f "$dump.sql"
 export PGDATABASE=copy
 
 new_target

@@ -30,9 +30,9 @@ sql 'BEGIN; DROP EXTENSION scd2 CASCADE; ROLLBACK' 2>/dev/null
 assert_same 'a drop that was refused or rolled back'
 
 before=$(versions "$(named history)")
-assert_eq "$(wc -l <<<"$before")" 981 'versions in the fixture'
+assert_eq "$(wc -l <<<"$before")" 984 'versions in the fixture'
 sql 'DROP EXTENSION scd2 CASCADE' 2>"$SCRATCH/said"
-assert_eq "$(grep -c 'has left .* mode' "$SCRATCH/said")" 10 'tables disabled'
+assert_eq "$(grep -c 'has left .* mode' "$SCRATCH/said")" 13 'tables disabled'
 diff <(echo "$before") <(versions "$(named scd2_archive)")
 assert_sql 'SELECT fax_retired_1 FROM app.members_scd2_archive WHERE id = 1 ORDER BY _scd2_start LIMIT 1' 555
 
@@ -40,7 +40,8 @@ assert_sql 'SELECT fax_retired_1 FROM app.members_scd2_archive WHERE id = 1 ORDE
 assert_sql 'TABLE app.plans ORDER BY id' $'1|1|11|132|1|\n2|2|20|240|2|'
 assert_sql 'TABLE app.dear_plans ORDER BY id' $'1\n2'
 assert_error 'UPDATE app.members SET password = NULL' 'violates not-null constraint'
-sql 'UPDATE app.plans SET price = 13 WHERE id = 1; TRUNCATE app.seats'
+sql 'UPDATE app.plans SET price = 13 WHERE id = 1; TRUNCATE app.seats, shop.inventory'
+assert_sql 'SELECT count(*) FROM shop_past.stock_scd2_archive' 300
 new_db copy
 pg_dump | in_db copy quietly sql
 

@@ -4,7 +4,7 @@
 
 . test/lib/logical.sh
 
-TABLES=(inline split parted)
+TABLES=(inline split parted away)
 
 # change SQL: one transaction on the source, with each table in turn for "@".
 change() {
@@ -27,12 +27,13 @@ assert_history() {
 	done
 }
 
-# How many instants the three tables have seen since the first copy.
+# How many instants the tables have seen since the first copy.
 assert_instants() {
 	assert_sql "SELECT count(DISTINCT at) FROM (
 		SELECT _scd2_start, _scd2_end FROM inline_history UNION ALL
 		SELECT _scd2_start, _scd2_end FROM split_history UNION ALL
-		SELECT _scd2_start, _scd2_end FROM parted_history) v,
+		SELECT _scd2_start, _scd2_end FROM parted_history UNION ALL
+		SELECT _scd2_start, _scd2_end FROM away_history) v,
 		unnest(ARRAY[_scd2_start, _scd2_end]) at WHERE at BETWEEN '$copied' AND now()" "$1"
 }
 
@@ -48,14 +49,18 @@ cluster_create target "${SUBSCRIBER[@]}"
 sql >/dev/null 2>&1 <<'END'
 CREATE ROLE keeper;
 GRANT CREATE ON SCHEMA public TO keeper;
+CREATE SCHEMA history AUTHORIZATION keeper;
+ALTER DATABASE postgres SET search_path = public, history;
 SET ROLE keeper;
 CREATE TABLE inline (id int PRIMARY KEY, plan text, doc text);
 CREATE TABLE split (LIKE inline INCLUDING ALL);
+CREATE TABLE away (LIKE inline INCLUDING ALL);
 CREATE TABLE parted (LIKE inline INCLUDING ALL) PARTITION BY RANGE (id);
 CREATE TABLE parted_low PARTITION OF parted FOR VALUES FROM (0) TO (100);
 SELECT scd2_enable('inline', on_replica => true, actor => true, deleted_column => true),
        scd2_enable('split', on_replica => true, layout => 'split'),
-       scd2_enable('parted', on_replica => true);
+       scd2_enable('parted', on_replica => true),
+       scd2_enable('away', on_replica => true, destination => 'history');
 CREATE TABLE parted_high PARTITION OF parted DEFAULT;
 END
 subscribe history 'streaming = on'
@@ -98,7 +103,7 @@ assert_instants 5
 cluster_crash target
 for plan in {d..m}; do
 	source_sql "UPDATE inline SET plan = '$plan' WHERE id = 5; UPDATE split SET plan = '$plan' WHERE id = 5;
-		UPDATE parted SET plan = '$plan' WHERE id = 5"
+		UPDATE parted SET plan = '$plan' WHERE id = 5; UPDATE away SET plan = '$plan' WHERE id = 5"
 done
 cluster_start target
 change 'TRUNCATE @'

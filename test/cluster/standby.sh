@@ -33,6 +33,11 @@ for t in app.plans app.orders app.seats app.notes; do
 		assert_reads "$source"
 	done
 done
+for t in shop.items shop_past.items shop.inventory; do
+	for source in "as_of(NULL::$t, $at)" "as_of('$t', $at)" "transitions(NULL::$t)" "scd2_usage('$t')"; do
+		assert_reads "$source"
+	done
+done
 for source in "app.plans_as_of($at, 1)" "app.seats_as_of($at, 'west', 2)" app.plans_dbt \
 	app.seats_fivetran scd2_audit "scd2_end_of_day($at)" "(SELECT tbl, key FROM scd2_tables) t" \
 	"(SELECT readers FROM scd2_estimate('app.feed')) e"; do
@@ -45,6 +50,7 @@ assert_eq "$(on standby sql 'SELECT scd2_watermark()' 2>"$SCRATCH/said")" -infin
 grep -q 'a standby cannot know the watermark' "$SCRATCH/said"
 
 for call in "scd2_enable('app.rate_source')" "scd2_disable('app.plans')" "scd2_repair('app.plans')" \
+	"scd2_enable('app.rate_source', destination => 'past')" "scd2_repair('shop.items')" \
 	"scd2_prune('app.plans', '2026-03-01')" "scd2_erase('app.plans', '{\"id\": 1}')" \
 	"scd2_restore('app.plans', $at)" "scd2_apply('app.cities', 'app.feed', 'at', 'op')" \
 	"scd2_sync('app.rates', 'app.rate_source')" "scd2_compat_view('app.plans', 'fivetran')"; do

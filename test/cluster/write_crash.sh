@@ -1,7 +1,8 @@
 # shellcheck shell=bash
 #
 # The server dies under load, three times.  Every commit that was acknowledged
-# has its versions, and no other transaction has left a part of itself.
+# has its versions, and no other transaction has left a part of itself.  That
+# holds for a history in place and for one in a destination.
 
 . test/lib/test.sh
 
@@ -11,7 +12,9 @@ sql >/dev/null <<'SQL'
 CREATE SEQUENCE transfers;
 CREATE TABLE accounts (id int PRIMARY KEY, balance int, transfer bigint);
 INSERT INTO accounts SELECT g, 1000, 0 FROM generate_series(1, 10) g;
-SELECT scd2_enable('accounts');
+CREATE TABLE ledger (LIKE accounts INCLUDING ALL);
+INSERT INTO ledger TABLE accounts;
+SELECT scd2_enable('accounts'), scd2_enable('ledger', destination => 'history');
 CREATE TABLE acknowledged (transfer bigint);
 
 CREATE FUNCTION transfer() RETURNS bigint LANGUAGE plpgsql AS $$
@@ -20,6 +23,8 @@ DECLARE
 BEGIN
 	UPDATE accounts SET balance = balance - 1, transfer = this WHERE id = 1 + this % 3;
 	UPDATE accounts SET balance = balance + 1, transfer = this WHERE id = 4 + this % 7;
+	UPDATE ledger SET balance = balance - 1, transfer = this WHERE id = 1 + this % 3;
+	UPDATE ledger SET balance = balance + 1, transfer = this WHERE id = 4 + this % 7;
 	RETURN this;
 END $$;
 SQL
@@ -45,16 +50,19 @@ done
 ! grep ERROR "$SCRATCH/errors" || fail "a transfer failed"
 cat "$SCRATCH"/acknowledged.* | sql '\copy acknowledged FROM pstdin'
 assert_sql 'SELECT count(*) > 2000 FROM acknowledged' t
-assert_sql 'SELECT count(*) FROM (TABLE acknowledged EXCEPT SELECT transfer FROM accounts) a' 0
-assert_sql 'SELECT DISTINCT count(*), count(DISTINCT _scd2_start)
-	FROM accounts WHERE transfer > 0 GROUP BY transfer' '2|1'
-assert_sql 'SELECT DISTINCT sum(sum(change)) OVER (ORDER BY at) FROM accounts,
-	LATERAL (VALUES (_scd2_start, balance), (_scd2_end, -balance)) c (at, change)
-	WHERE at < now() GROUP BY at' 10000
 assert_sql 'SELECT count(*) FROM scd2_check()' 0
 
-# The archive's indexes came through as well.
-assert_eq "$(sql "SET enable_seqscan = off;
-	SELECT count(*) FROM accounts_scd2_archive WHERE _scd2_end < now();
-	SELECT count(*) FROM accounts_scd2_archive WHERE id > 0" | uniq)" \
-	"$(sql 'SELECT count(*) FROM accounts_scd2_archive')"
+for table in accounts history.ledger; do
+	assert_sql "SELECT count(*) FROM (TABLE acknowledged EXCEPT SELECT transfer FROM $table) a" 0
+	assert_sql "SELECT DISTINCT count(*), count(DISTINCT _scd2_start)
+		FROM $table WHERE transfer > 0 GROUP BY transfer" '2|1'
+	assert_sql "SELECT DISTINCT sum(sum(change)) OVER (ORDER BY at) FROM $table,
+		LATERAL (VALUES (_scd2_start, balance), (_scd2_end, -balance)) c (at, change)
+		WHERE at < now() GROUP BY at" 10000
+
+	# The archive's indexes came through as well.
+	assert_eq "$(sql "SET enable_seqscan = off;
+		SELECT count(*) FROM ${table}_scd2_archive WHERE _scd2_end < now();
+		SELECT count(*) FROM ${table}_scd2_archive WHERE id > 0" | uniq)" \
+		"$(sql "SELECT count(*) FROM ${table}_scd2_archive")"
+done

@@ -33,7 +33,7 @@ step show
 {
     SELECT city, _scd2_active AS active,
            _scd2_start = lag(_scd2_end) OVER (ORDER BY _scd2_start) AS follows
-    FROM spliced ORDER BY _scd2_start;
+    FROM spliced_history ORDER BY _scd2_start;
 }
 
 session other

@@ -67,7 +67,8 @@ step story { SELECT * FROM story(); }
 step restamped
 {
 	SELECT w.v, w._scd2_start = a._scd2_end AS meets, count(p.id) AS copied
-	FROM wide w JOIN wide_scd2_archive a USING (id), plain p GROUP BY 1, 2;
+	FROM wide_history w JOIN wide_scd2_archive a USING (id), plain p
+	WHERE w._scd2_active GROUP BY 1, 2;
 }
 
 # Each looks in the archive where the other writes.

@@ -41,7 +41,7 @@ step verdict
 	SELECT CASE WHEN watermark < _scd2_start THEN 'before the write'
 		WHEN watermark = _scd2_start THEN 'at the write'
 		ELSE 'after the write' END AS watermark
-	FROM seen, a ORDER BY seen.watermark;
+	FROM seen, a_history ORDER BY seen.watermark;
 }
 
 # An open transaction holds it from its start, before it has written.
