@@ -18,6 +18,7 @@
 #include "table/shards.h"
 #include "table/table.h"
 #include "util/names.h"
+#include "utils/builtins.h"
 #include "utils/hsearch.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
@@ -98,19 +99,6 @@ scd2_table_init(void)
 	watched = hash_create("scd2 watched relations", 16, &control,
 						  HASH_ELEM | HASH_BLOBS);
 	CacheRegisterRelcacheCallback(invalidate, (Datum) 0);
-}
-
-Oid
-scd2_relation_owner(Oid relid)
-{
-	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
-	Oid owner;
-
-	if (!HeapTupleIsValid(tuple))
-		return InvalidOid;
-	owner = ((Form_pg_class) GETSTRUCT(tuple))->relowner;
-	ReleaseSysCache(tuple);
-	return owner;
 }
 
 /*
@@ -341,6 +329,18 @@ describe_table(Scd2Table *table, Relation live, Relation archive)
 		table->damage = map_key(table, live, archive);
 	if (table->damage == NULL)
 		table->damage = map_compared_columns(table);
+}
+
+void
+scd2_require_sound(const Scd2Table *table)
+{
+	if (table->damage != NULL)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("history of table \"%s\" needs repair", table->name),
+				errdetail_internal("%s", table->damage),
+				errhint("Its owner can run SELECT scd2_repair(%s).",
+						quote_literal_cstr(
+							scd2_qualified_name(table->link.live))));
 }
 
 /* The coordinator need not have every column that the shards' settings name. */

@@ -16,10 +16,24 @@
 #include "catalog/pg_proc.h"
 #include "catalog/pg_trigger.h"
 #include "table/recognize.h"
-#include "table/settings.h"
+#include "table/table.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
+#include "utils/syscache.h"
+
+Oid
+scd2_relation_owner(Oid relid)
+{
+	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
+	Oid owner;
+
+	if (!HeapTupleIsValid(tuple))
+		return InvalidOid;
+	owner = ((Form_pg_class) GETSTRUCT(tuple))->relowner;
+	ReleaseSysCache(tuple);
+	return owner;
+}
 
 Oid
 scd2_root_of(Oid relid)

@@ -35,18 +35,6 @@ scd2_require_owner(Oid relid)
 					   get_relkind_objtype(get_rel_relkind(relid)), name);
 }
 
-void
-scd2_require_sound(const Scd2Table *table)
-{
-	if (table->damage != NULL)
-		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("history of table \"%s\" needs repair", table->name),
-				errdetail_internal("%s", table->damage),
-				errhint("Its owner can run SELECT scd2_repair(%s).",
-						quote_literal_cstr(
-							scd2_qualified_name(table->link.live))));
-}
-
 static void
 part_of_another(Oid relid, const char *part, Oid live)
 {
