@@ -52,3 +52,22 @@ SELECT to_char(changed_at, 'YYYY-MM') AS month,
   FROM transitions(NULL::subscriptions)
  WHERE (old_row).mrr > coalesce((new_row).mrr, 0)
  GROUP BY month ORDER BY month;
+--
+-- 7. Any report can read the past, unchanged.
+--
+CREATE VIEW revenue AS SELECT plan, sum(mrr) FROM subscriptions_current GROUP BY plan;
+SELECT scd2_travel('2026-03-01');
+SELECT * FROM revenue ORDER BY plan;
+SELECT scd2_travel(NULL);
+SELECT * FROM revenue ORDER BY plan;
+--
+-- 8. That table is inline, which suits one that analysts own.  For an application's
+--    tables use a destination: they stay as they are, and history goes elsewhere.
+--
+CREATE SCHEMA app;
+CREATE TABLE app.customers (id int PRIMARY KEY, city text);
+INSERT INTO app.customers VALUES (1, 'Lyon');
+SELECT * FROM scd2_enable_schema('app', destination => 'history');
+UPDATE app.customers SET city = 'Nice';
+SELECT * FROM app.customers;
+SELECT id, city, _scd2_active FROM history.customers ORDER BY _scd2_start;
