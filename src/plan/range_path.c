@@ -18,6 +18,7 @@
 
 #include <math.h>
 
+#include "access/attmap.h"
 #include "access/table.h"
 #include "catalog/pg_type.h"
 #include "compat.h"
@@ -72,31 +73,18 @@ static bool
 columns_correspond(const History *history)
 {
 	AppendRelInfo **members = history->root->append_rel_array;
-	ListCell *live_cell;
-	ListCell *archive_cell;
+	int live = (int) history->live->relid;
+	int archive = (int) history->archive->relid;
+	AttrMap map = {history->table->archive_attnum, history->table->desc->natts};
+	bool whole_row;
+	Node *columns = map_variable_attnos((Node *) members[live]->translated_vars,
+										live, 0, &map, InvalidOid, &whole_row);
 
-	forboth(live_cell, members[history->live->relid]->translated_vars,
-			archive_cell, members[history->archive->relid]->translated_vars)
-	{
-		const Var *live = lfirst(live_cell);
-		const Var *archived = lfirst(archive_cell);
-
-		if (live == NULL || !IsA(live, Var) || !IsA(archived, Var))
-		{
-			if (!equal(live, archived))
-				return false;
-		}
-		else if (live->varno != (int) history->live->relid ||
-				 archived->varno != (int) history->archive->relid ||
-				 live->varattno <= 0 ||
-				 history->table->archive_attnum[live->varattno - 1] !=
-					 archived->varattno)
-			return false;
-	}
-	return true;
+	ChangeVarNodes(columns, live, archive, 0);
+	return !whole_row && equal(columns, members[archive]->translated_vars);
 }
 
-/* A child that the scan could stand in for, or read through. */
+/* Is a child an ordinary scan of a table, and one that can return rows? */
 static bool
 is_plain_scan(const PlannerInfo *root, RelOptInfo *rel)
 {

@@ -11,67 +11,106 @@
 
 #include "compat.h"
 #include "nodes/nodeFuncs.h"
+#include "parser/parsetree.h"
 #include "plan/row_type.h"
 #include "storage/lmgr.h"
 #include "table/settings.h"
 #include "utils/lsyscache.h"
 
-/* One function in a FROM clause, and how deep in subqueries a walk is. */
-typedef struct Call
+/* A search of a statement for its references to one call's columns. */
+typedef struct Search
 {
-	Oid relid;
-	int varno;
+	Query *statement;
+	int rtindex;
 	Index depth;
-	int columns;
-} Call;
+	List *found;
+} Search;
 
-/* Raise an error if a Var of this call no longer has its column's type. */
-static bool
-check_vars(Node *node, void *arg)
+static bool find_references(Node *node, Search *search);
+
+/* Collect a Var if it is the call's, or a join's that stands for such Vars. */
+static void
+visit_var(Var *var, Search *search)
 {
-	Call *call = arg;
-	Var *var = (Var *) node;
+	RangeTblEntry *entry = rt_fetch(var->varno, search->statement->rtable);
+	Index depth = search->depth;
 
+	if (var->varno == search->rtindex)
+		search->found = lappend(search->found, var);
+	else if (entry->rtekind == RTE_JOIN)
+	{
+		search->depth = 0;
+		find_references(var->varattno == InvalidAttrNumber ?
+							(Node *) entry->joinaliasvars :
+							list_nth(entry->joinaliasvars, var->varattno - 1),
+						search);
+		search->depth = depth;
+	}
+}
+
+/* A tree walker that visits each Var of the statement's own level. */
+static bool
+find_references(Node *node, Search *search)
+{
 	if (node == NULL)
 		return false;
-	if (IsA(node, Query))
-	{
-		call->depth++;
-		query_tree_walker((Query *) node, check_vars, call,
-						  QTW_IGNORE_JOINALIASES);
-		call->depth--;
-		return false;
-	}
-	if (IsA(node, Var) && var->varlevelsup == call->depth &&
-		var->varno == call->varno && var->varattno > 0 &&
-		var->varattno <= call->columns &&
-		get_atttype(call->relid, var->varattno) != var->vartype)
-		ereport(
-			ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
-			errmsg(
-				"could not serialize access due to concurrent change of table \"%s\"",
-				get_rel_name(call->relid)),
-			errdetail(
-				"A column that the query reads was dropped or given another type."),
-			errhint("Run the query again."));
-	return expression_tree_walker(node, check_vars, call);
+	if (IsA(node, Var) && ((Var *) node)->varlevelsup == search->depth)
+		visit_var((Var *) node, search);
+	if (!IsA(node, Query))
+		return expression_tree_walker(node, find_references, search);
+
+	search->depth++;
+	query_tree_walker((Query *) node, find_references, search,
+					  QTW_IGNORE_JOINALIASES);
+	search->depth--;
+	return false;
 }
 
+List *
+scd2_references_to(Query *statement, int rtindex)
+{
+	Search search = {statement, rtindex};
+
+	query_tree_walker(statement, find_references, &search,
+					  QTW_IGNORE_JOINALIASES);
+	return search.found;
+}
+
+/*
+ * If a function in FROM returns a history-mode table's rows, lock the table,
+ * and raise an error if a column that the query reads has changed meanwhile.
+ */
 static void
-lock_row_type(Query *query, int varno, const RangeTblEntry *rte)
+lock_row_type(Query *query, int rtindex, const RangeTblEntry *rte)
 {
 	const RangeTblFunction *function = linitial(rte->functions);
-	Call call = {.relid = get_typ_typrelid(exprType(function->funcexpr)),
-				 .varno = varno,
-				 .columns = function->funccolcount};
+	Oid relid = get_typ_typrelid(exprType(function->funcexpr));
 	Scd2Link link;
+	List *references;
+	ListCell *cell;
 
-	if (!OidIsValid(call.relid) || !scd2_link_of_table(call.relid, &link))
+	if (!OidIsValid(relid) || !scd2_link_of_table(relid, &link))
 		return;
-	LockRelationOid(call.relid, AccessShareLock);
-	query_tree_walker(query, check_vars, &call, QTW_IGNORE_JOINALIASES);
+	LockRelationOid(relid, AccessShareLock);
+
+	references = scd2_references_to(query, rtindex);
+	foreach(cell, references)
+	{
+		const Var *var = lfirst(cell);
+
+		if (var->varattno > 0 && var->varattno <= function->funccolcount &&
+			get_atttype(relid, var->varattno) != var->vartype)
+			ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+					errmsg("could not serialize access due to concurrent "
+						   "change of table \"%s\"",
+						   get_rel_name(relid)),
+					errdetail("A column that the query reads was dropped or "
+							  "given another type."),
+					errhint("Run the query again."));
+	}
 }
 
+/* A tree walker that goes on into the queries of sublinks and CTEs. */
 static bool
 visit_sublinks(Node *node, void *arg)
 {
@@ -81,7 +120,6 @@ visit_sublinks(Node *node, void *arg)
 	return false;
 }
 
-/* Lock each such table that a query or its subqueries read, before planning. */
 void
 scd2_lock_row_types(Query *query)
 {

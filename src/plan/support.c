@@ -34,7 +34,7 @@
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/planmain.h"
-#include "parser/parsetree.h"
+#include "plan/row_type.h"
 #include "plan/support.h"
 #include "plan/travel/rewrite.h"
 #include "plan/travel/setting.h"
@@ -51,15 +51,7 @@ PG_FUNCTION_INFO_V1(scd2_as_of_support);
 PG_FUNCTION_INFO_V1(scd2_current_view_support);
 PG_FUNCTION_INFO_V1(scd2_between_support);
 
-/* A search of a statement for its references to one call's columns. */
-typedef struct Search
-{
-	Query *statement;
-	int rtindex;
-	Index depth;
-	List *found;
-} Search;
-
+/* The state of bind_args(). */
 typedef struct Binding
 {
 	List *args;
@@ -73,58 +65,10 @@ const char *const scd2_reader_names[] = {"as_of",		  "current_view",
 										 "scd2_collapse", "scd2_join",
 										 "scd2_changes",  NULL};
 
-static bool find_references(Node *node, Search *search);
-
-/* A column of a join, or its whole row, may stand for columns of the call. */
-static void
-visit_var(Var *var, Search *search)
-{
-	RangeTblEntry *entry = rt_fetch(var->varno, search->statement->rtable);
-	Index depth = search->depth;
-
-	if (var->varno == search->rtindex)
-		search->found = lappend(search->found, var);
-	else if (entry->rtekind == RTE_JOIN)
-	{
-		search->depth = 0;
-		find_references(var->varattno == InvalidAttrNumber ?
-							(Node *) entry->joinaliasvars :
-							list_nth(entry->joinaliasvars, var->varattno - 1),
-						search);
-		search->depth = depth;
-	}
-}
-
-static bool
-find_references(Node *node, Search *search)
-{
-	if (node == NULL)
-		return false;
-	if (IsA(node, Var) && ((Var *) node)->varlevelsup == search->depth)
-		visit_var((Var *) node, search);
-	if (!IsA(node, Query))
-		return expression_tree_walker(node, find_references, search);
-
-	search->depth++;
-	query_tree_walker((Query *) node, find_references, search,
-					  QTW_IGNORE_JOINALIASES);
-	search->depth--;
-	return false;
-}
-
-static List *
-references_to(Query *statement, int rtindex)
-{
-	Search search = {statement, rtindex};
-
-	query_tree_walker(statement, find_references, &search,
-					  QTW_IGNORE_JOINALIASES);
-	return search.found;
-}
-
 /*
- * A statement may have been parsed before a schema change and planned after
- * it.  A function scan would notice; a flattened subquery would not.
+ * Raise an error unless each Var still has its column's type.  A statement may
+ * have been parsed before a schema change and planned after it.  A function
+ * scan would notice; a flattened subquery would not.
  */
 static void
 check_columns(const List *references, const Scd2RowType *type)
@@ -218,7 +162,7 @@ reader_sql(Scd2RowType *type, Scd2ReaderQuery query, List *times,
 	return sql.data;
 }
 
-/* A position in our text would be shown as one in the user's. */
+/* Drop an error's position, which would be shown in the user's text. */
 static void
 hide_error_position(void *arg)
 {
@@ -346,8 +290,8 @@ plain_call(const RangeTblEntry *entry, Oid funcid)
 }
 
 /*
- * A view's entry names the columns that there were when it was made.  A whole
- * row would get NULL for any that the entry does not name.
+ * Add to an entry the names of the row type's newer columns.  A view's entry
+ * has only those of its day, and a whole row would get NULL for the others.
  */
 static void
 name_added_columns(RangeTblEntry *entry, TupleDesc desc)
@@ -362,6 +306,7 @@ name_added_columns(RangeTblEntry *entry, TupleDesc desc)
 	}
 }
 
+/* Return a subquery entry to take the place of a reader's call. */
 static RangeTblEntry *
 subquery_entry(PlannerInfo *root, int rtindex, const FuncExpr *call,
 			   Scd2ReaderQuery query)
@@ -370,7 +315,7 @@ subquery_entry(PlannerInfo *root, int rtindex, const FuncExpr *call,
 	List *times = time_arguments(call);
 	RangeTblEntry *entry = copyObject(
 		list_nth_node(RangeTblEntry, root->parse->rtable, rtindex - 1));
-	List *references = references_to(root->parse, rtindex);
+	List *references = scd2_references_to(root->parse, rtindex);
 	char *sql;
 
 	check_columns(references, type);

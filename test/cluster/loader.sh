@@ -36,6 +36,10 @@ sql "DROP INDEX ${index}_ccnew"
 sql "REINDEX INDEX CONCURRENTLY $index"
 assert_active_rows_only
 
+# The index cannot be dropped.
+assert_error "DROP INDEX $index" 'cannot drop'
+assert_error "DROP INDEX CONCURRENTLY $index" 'cannot drop'
+
 # scd2_repair replaces an index that is invalid.
 sql "UPDATE pg_index SET indisvalid = false WHERE indexrelid = '$index'::regclass"
 assert_sql "SELECT problem FROM scd2_check('t')" 'missing index'
