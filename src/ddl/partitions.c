@@ -83,6 +83,7 @@ admit_heap(Oid heap, const Scd2Link *link)
 	Scd2Settings settings = scd2_read_settings(link);
 
 	scd2_check_heap(heap);
+	scd2_check_expressions(heap);
 	scd2_create_heap_triggers(heap, &settings);
 }
 

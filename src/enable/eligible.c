@@ -148,6 +148,29 @@ scd2_check_recordable(Oid relid, LOCKMODE lockmode)
 		scd2_check_heap(lfirst_oid(cell));
 }
 
+/*
+ * Raise an error if a partition, this one or one below it, computes a column in
+ * another way than its table.  The archive has only the table's expression, and
+ * a restore would apply that to the partition's closed versions.
+ */
+void
+scd2_check_expressions(Oid relid)
+{
+	List *found = scd2_catalog(
+		"WITH e AS NOT MATERIALIZED (SELECT attrelid, attname, pg_get_expr(adbin, adrelid) AS expr"
+		" FROM pg_attribute JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)"
+		" WHERE attgenerated <> '')"
+		" SELECT format('Partition %%s computes column %%I by an expression of its own.', relid, r.attname)"
+		" FROM pg_partition_tree(%u), e r, e p WHERE r.attrelid = %u AND p.attrelid = relid"
+		" AND p.attname = r.attname AND p.expr <> r.expr",
+		relid, scd2_root_of(relid));
+
+	if (found != NIL)
+		refuse(
+			scd2_root_of(relid), ERRCODE_FEATURE_NOT_SUPPORTED, linitial(found),
+			"Give the partition the table's expression, or keep the history in a destination.");
+}
+
 /* The same, for a table that is to have its history beside it. */
 void
 scd2_check_eligible(Oid relid)
@@ -158,6 +181,8 @@ scd2_check_eligible(Oid relid)
 	if (scd2_is_source(relid))
 		refuse(relid, ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
 			   "It has a destination.", "Run scd2_disable() first.");
+	if (get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE)
+		scd2_check_expressions(relid);
 	if (object_aclcheck(NamespaceRelationId, schema, GetUserId(), ACL_CREATE) !=
 		ACLCHECK_OK)
 		ereport(
@@ -183,7 +208,11 @@ check_key_column(Relation rel, const char *name)
 			   psprintf("Key column \"%s\" has type %s, which has no order.",
 						name, format_type_be(attr->atttypid)),
 			   "Choose another key.");
-	if (!attr->attnotnull)
+	if (!attr->attnotnull ||
+		scd2_catalog(
+			"SELECT 1 FROM pg_constraint WHERE conrelid = %u"
+			" AND contype = 'n' AND conkey[1] = %d AND NOT convalidated",
+			relid, attr->attnum) != NIL)
 		refuse(relid, ERRCODE_INVALID_TABLE_DEFINITION,
 			   psprintf("Key column \"%s\" allows NULL.", name),
 			   psprintf("Run ALTER TABLE %s ALTER %s SET NOT NULL, or choose "

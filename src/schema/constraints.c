@@ -85,9 +85,13 @@ columns_where(const Scd2Link *link, const char *condition)
 		link->archive, link->live, condition);
 }
 
-#define LIVE_INHERITABLE                                                       \
-	"(l.attnotnull AND NOT EXISTS (SELECT FROM pg_constraint"                  \
-	" WHERE conrelid = l.attrelid AND contype = 'n' AND connoinherit"          \
+/*
+ * Could the table's NOT NULL bind the archive too?  Not one that is NOT VALID:
+ * an active row may break it, and that row will be archived.
+ */
+#define LIVE_INHERITABLE                                                                    \
+	"(l.attnotnull AND NOT EXISTS (SELECT FROM pg_constraint"                               \
+	" WHERE conrelid = l.attrelid AND contype = 'n' AND (connoinherit OR NOT convalidated)" \
 	" AND conkey[1] = l.attnum))"
 
 /*
@@ -175,7 +179,8 @@ scd2_mirror_constraints(const Scd2Link *link, const Scd2Settings *settings)
 	if (settings->split)
 		return;
 
-	set_no_inherit(link->live, true, "contype = 'c'");
+	set_no_inherit(link->live, true,
+				   "(contype = 'c' OR contype = 'n' AND NOT convalidated)");
 	columns = columns_where(link, LIVE_INHERITABLE " AND NOT a.attnotnull");
 	foreach(cell, columns)
 	{

@@ -62,6 +62,16 @@ since_18() {
 	restores
 	sql 'ALTER TABLE t DROP CONSTRAINT other_known, DROP half'
 	sql 'UPDATE t SET other = NULL'
+
+	# An active row may break a constraint that is NOT VALID, and is archived so.
+	sql 'ALTER TABLE t ADD late int DEFAULT 1'
+	sql 'UPDATE t SET late = NULL'
+	sql 'ALTER TABLE t ADD CONSTRAINT late_known NOT NULL late NOT VALID'
+	restores
+	sql 'UPDATE t SET late = 2'
+	restores
+	sql 'ALTER TABLE t VALIDATE CONSTRAINT late_known'
+	assert_sql 'SELECT count(*) FROM t_history WHERE late IS NULL' 1
 }
 
 # SQL/JSON keeps what it has learned of a type from one row to the next.
@@ -73,6 +83,28 @@ sql "INSERT INTO docs SELECT jsonb_build_object('id', n, 'tags', ARRAY[n], 'pad'
 	FROM generate_series(1, 1000) n"
 assert_sql 'SELECT count(*) FROM docs WHERE tags = ARRAY[id]' 1000
 sql 'DROP TABLE docs CASCADE'
+
+# All partitions share an archive, and so one expression.
+own='twice int GENERATED ALWAYS AS (3 * id) STORED'
+sql "CREATE TABLE p (id int PRIMARY KEY, twice int GENERATED ALWAYS AS (2 * id) STORED) PARTITION BY LIST (id);
+	CREATE TABLE p1 PARTITION OF p FOR VALUES IN (1);
+	CREATE TABLE p2 (id int NOT NULL, $own);
+	ALTER TABLE p ATTACH PARTITION p2 FOR VALUES IN (2)"
+assert_error "SELECT scd2_enable('p')" 'an expression of its own'
+sql "ALTER TABLE p DETACH PARTITION p2; SELECT scd2_enable('p')" >/dev/null
+assert_error 'ALTER TABLE p ATTACH PARTITION p2 FOR VALUES IN (2)' 'an expression of its own'
+assert_error "CREATE TABLE p3 PARTITION OF p (${own/int /}) DEFAULT" 'an expression of its own'
+assert_error 'ALTER TABLE p1 ALTER twice SET EXPRESSION AS (3 * id)' 'of partition "p1" alone'
+assert_error 'ALTER TABLE ONLY p ALTER twice SET EXPRESSION AS (3 * id)' 'expression'
+sql "SELECT scd2_enable('p', track => 'twice'); INSERT INTO p VALUES (1)" >/dev/null
+sql 'ALTER TABLE p ALTER twice SET EXPRESSION AS (3 * id)'
+assert_sql "SELECT twice || ' ' || twice_retired_1 FROM p_scd2_archive" '3 2'
+sql 'DROP TABLE p, p2 CASCADE'
+
+if [ "$PG_MAJOR" -ge 18 ]; then
+	sql 'CREATE TABLE k (id int UNIQUE); ALTER TABLE k ADD NOT NULL id NOT VALID'
+	assert_error "SELECT scd2_enable('k', key => 'id')" 'allows NULL'
+fi
 
 for layout in inline split; do
 	sql "CREATE TABLE t (id int PRIMARY KEY, v int NOT NULL, twice int GENERATED ALWAYS AS (2 * v) STORED);
