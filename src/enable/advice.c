@@ -1,6 +1,6 @@
 /*
  * advice.c
- *		Warnings about a table that is legal, but likely to disappoint.
+ *		What to tell a user who has enabled a table, and what to warn of.
  */
 #include "postgres.h"
 
@@ -8,6 +8,8 @@
 #include "catalog/pg_type.h"
 #include "enable/advice.h"
 #include "schema/command.h"
+#include "schema/dependents.h"
+#include "schema/generated.h"
 #include "table/destination.h"
 #include "table/recognize.h"
 #include "util/names.h"
@@ -41,29 +43,137 @@ touched_columns(Oid relid)
 		BEFORE_ROW_UPDATE, TIMESTAMPTZOID, TIMESTAMPOID);
 }
 
-/* Warn of each compared column that a trigger changes on every update. */
-void
-scd2_warn_of_touch_columns(const Scd2Table *table)
+/* Those of them whose changes make a version. */
+static List *
+noisy_columns(const Scd2Table *table)
 {
 	List *touched = touched_columns(scd2_source_or_self(table->link.live));
+	List *noisy = NIL;
 
 	for (int i = 0; i < table->ncompared; i++)
 	{
 		char *name = scd2_column_name(table, table->compared[i]);
 
 		if (scd2_has_name(touched, name))
-			ereport(WARNING, errcode(ERRCODE_WARNING),
-					errmsg("a trigger sets column \"%s\" of table \"%s\" on "
-						   "every update",
-						   name, table->name),
-					errdetail("Even an update that changes nothing else will "
-							  "make a version."),
-					errhint("Run SELECT scd2_enable(%s, ignore => %s).",
-							quote_literal_cstr(
-								scd2_qualified_name(table->link.live)),
-							quote_literal_cstr(scd2_quoted_names(lappend(
-								list_copy(table->settings.ignore), name)))));
+			noisy = lappend(noisy, name);
 	}
+	return noisy;
+}
+
+/* The call that makes a table ignore some more columns. */
+static char *
+ignoring_call(const Scd2Table *table, const List *columns)
+{
+	return psprintf("SELECT scd2_enable(%s, ignore => %s)",
+					quote_literal_cstr(scd2_qualified_name(table->link.live)),
+					quote_literal_cstr(scd2_quoted_names(
+						list_concat_copy(table->settings.ignore, columns))));
+}
+
+/* Warn of the compared columns that a trigger changes on every update. */
+void
+scd2_warn_of_touch_columns(const Scd2Table *table)
+{
+	List *noisy = noisy_columns(table);
+
+	if (noisy != NIL)
+		ereport(
+			WARNING, errcode(ERRCODE_WARNING),
+			errmsg_plural(
+				"a trigger sets column \"%s\" of table \"%s\" on every update",
+				"a trigger sets columns \"%s\" of table \"%s\" on every update",
+				list_length(noisy), scd2_concat(noisy, "\", \""), table->name),
+			errdetail(
+				"Even an update that changes nothing else will make a version."),
+			errhint("Run %s.", ignoring_call(table, noisy)));
+}
+
+/* The sentences on what a table has become, which hold in either layout. */
+static char *
+describe_mode(const Scd2Table *table, bool resumed)
+{
+	List *sentences = list_make1(
+		psprintf("Its system columns are named %s_*.", table->settings.prefix));
+
+	if (table->settings.keyless)
+		sentences =
+			lappend(sentences,
+					psprintf("It has no key, so %s identifies each row.",
+							 scd2_sys_name(&table->settings, SCD2_ID)));
+	if (resumed)
+		sentences = lappend(sentences,
+							"Its earlier history resumes, after a gap.");
+	return scd2_concat(sentences, "  ");
+}
+
+static const char *
+mode_name(const Scd2Table *table)
+{
+	return table->settings.soft_delete ? "soft-delete" : "history";
+}
+
+/*
+ * Say all that there is to say of an inline table in one message, the risk
+ * first.  It is a warning if something is known to be affected.
+ */
+static void
+announce_inline(const Scd2Table *table, const List *repointed, bool resumed,
+				bool quiet)
+{
+	Oid live = table->link.live;
+	List *readers = scd2_readers_of(live);
+	List *noisy = noisy_columns(table);
+	int level = readers != NIL || noisy != NIL ? WARNING : NOTICE;
+	List *details = NIL;
+
+	if (quiet && level == NOTICE)
+		return;
+	if (readers != NIL)
+		details = lappend(details, psprintf("Check the queries behind: %s.",
+											scd2_concat(readers, ", ")));
+	if (noisy != NIL)
+		details = lappend(
+			details,
+			psprintf(
+				"A trigger sets %s on every update, so each makes a version until you run %s.",
+				scd2_quoted_names(noisy), ignoring_call(table, noisy)));
+	if (repointed != NIL)
+		details = lappend(details,
+						  psprintf("These still read active rows only: %s.",
+								   scd2_concat(repointed, ", ")));
+	details = lappend(details, describe_mode(table, resumed));
+
+	ereport(
+		level,
+		errmsg(
+			"table \"%s\" is in %s mode, so its queries now count old and deleted rows too",
+			table->name, mode_name(table)),
+		errdetail_internal("%s", scd2_concat(details, "  ")),
+		errhint(
+			"Current rows are in %s.  For an application's table, run SELECT scd2_enable(%s, destination => 'history'), which leaves it as it was.",
+			quote_identifier(scd2_generated_name(live, SCD2_CURRENT_SUFFIX)),
+			quote_literal_cstr(scd2_qualified_name(live))));
+}
+
+/*
+ * Tell the user what has become of a table that was enabled in place, or has
+ * changed its layout or mode.  "repointed" describes the readers that now say
+ * ONLY.  With "quiet", speak only to warn.
+ */
+void
+scd2_announce(const Scd2Table *table, const List *repointed, bool resumed,
+			  bool quiet)
+{
+	if (!table->settings.split)
+		announce_inline(table, repointed, resumed, quiet);
+	else if (!quiet)
+		ereport(
+			NOTICE,
+			errmsg("table \"%s\" is in %s mode", table->name, mode_name(table)),
+			errdetail(
+				"It shows active rows only; every version is in \"%s\".  %s",
+				scd2_generated_name(table->link.live, SCD2_HISTORY_SUFFIX),
+				describe_mode(table, resumed)));
 }
 
 /*

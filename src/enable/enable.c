@@ -22,6 +22,7 @@ enable_in_place(FunctionCallInfo fcinfo, Oid relid)
 {
 	Scd2Link link;
 	Scd2Options options;
+	bool was_inline = false;
 
 	scd2_lock_owned(relid);
 	if (!scd2_link_of_table(relid, &link))
@@ -31,6 +32,7 @@ enable_in_place(FunctionCallInfo fcinfo, Oid relid)
 		Scd2Table *table = scd2_table_open(relid, NoLock);
 
 		options = scd2_read_options(fcinfo, relid, table->settings);
+		was_inline = !table->settings.split;
 		scd2_enable_again(table, &options);
 	}
 	else
@@ -42,6 +44,10 @@ enable_in_place(FunctionCallInfo fcinfo, Oid relid)
 		options = scd2_read_options(fcinfo, relid, defaults);
 		scd2_enable_in_place(relid, &options);
 	}
+
+	/* A table that has just become inline was told this with the rest. */
+	if (was_inline || options.settings.split)
+		scd2_warn_of_touch_columns(scd2_table_open(relid, NoLock));
 	return relid;
 }
 
@@ -54,7 +60,9 @@ enable_destination(FunctionCallInfo fcinfo, Oid relid, const char *schema)
 		scd2_read_options(fcinfo, source,
 						  scd2_destination_settings(source, schema));
 
-	return scd2_enable_destination(source, schema, &options);
+	relid = scd2_enable_destination(source, schema, &options);
+	scd2_warn_of_touch_columns(scd2_table_open(relid, NoLock));
+	return relid;
 }
 
 PG_FUNCTION_INFO_V1(scd2_enable);
@@ -79,7 +87,6 @@ scd2_enable(PG_FUNCTION_ARGS)
 	else
 		relid = enable_in_place(fcinfo, relid);
 
-	scd2_warn_of_touch_columns(scd2_table_open(relid, NoLock));
 	scd2_warn_of_no_identity(scd2_table_open(relid, NoLock));
 	PG_RETURN_OID(relid);
 }

@@ -13,6 +13,7 @@
 #include "enable/in_place.h"
 #include "enable/reconfigure.h"
 #include "schema/archive.h"
+#include "schema/archive_indexes.h"
 #include "schema/command.h"
 #include "schema/constraints.h"
 #include "schema/dependents.h"
@@ -72,7 +73,9 @@ reclaim_archive(Oid live, const Scd2Options *options, const List *key,
 	scd2_require_drop_history(
 		get_rel_name(live), options->drop_history,
 		psprintf("Its earlier archive, \"%s\", has another key.",
-				 get_rel_name(archive)));
+				 get_rel_name(archive)),
+		psprintf("To keep its versions, rename %s.",
+				 scd2_qualified_name(archive)));
 	scd2_drop_archive(archive, DROP_RESTRICT);
 	return InvalidOid;
 }
@@ -123,7 +126,7 @@ open_rows(Oid live, Oid archive, Scd2Options *options)
 				errmsg("rows of table \"%s\" cannot start before its earlier "
 					   "history ends, at %s",
 					   get_rel_name(live), timestamptz_to_str(last)),
-				errhint("Choose a later start, or add drop_history => true."));
+				errhint("Choose a later start, or leave it out to start now."));
 	if (OidIsValid(archive))
 		first = time_of(archive, "min",
 						scd2_quoted_sys_name(settings, SCD2_START), first);
@@ -139,41 +142,6 @@ open_rows_again(Oid live)
 
 	foreach(cell, scd2_live_heaps(live, NoLock))
 		scd2_open_all(lfirst_oid(cell));
-}
-
-/* Tell the user what a query of the table now returns. */
-static void
-announce(const Scd2Table *table, const List *repointed, bool resumed)
-{
-	const char *name = table->name;
-	char *current = scd2_derived_name(name, SCD2_CURRENT_SUFFIX);
-	StringInfoData detail;
-
-	initStringInfo(&detail);
-	if (table->settings.split)
-		appendStringInfo(
-			&detail, "It shows active rows only; every version is in \"%s\".",
-			scd2_derived_name(name, SCD2_HISTORY_SUFFIX));
-	else
-		appendStringInfo(
-			&detail, "It now shows every version; current rows are in \"%s\".",
-			current);
-	appendStringInfo(&detail, "  Its system columns are named %s_*.",
-					 table->settings.prefix);
-	if (table->settings.keyless)
-		appendStringInfo(&detail, "  It has no key, so %s identifies each row.",
-						 scd2_sys_name(&table->settings, SCD2_ID));
-	if (resumed)
-		appendStringInfoString(&detail,
-							   "  Its earlier history resumes, after a gap.");
-	if (repointed != NIL)
-		appendStringInfo(&detail, "  These still read active rows only: %s.",
-						 scd2_concat(repointed, ", "));
-
-	ereport(NOTICE,
-			errmsg("table \"%s\" is in %s mode", name,
-				   table->settings.soft_delete ? "soft-delete" : "history"),
-			errdetail_internal("%s", detail.data));
 }
 
 /* Put a table in history mode, resuming the archive that it left if any. */
@@ -224,8 +192,11 @@ scd2_enable_in_place(Oid live, Scd2Options *options)
 	if (postdated)
 		open_rows_again(live);
 	scd2_ddl_on(live, "ANALYZE %s", scd2_qualified_name(live));
-	if (!options->quiet && !scd2_is_destination(table))
-		announce(table, repointed, resumed);
+	if (scd2_is_destination(table))
+		return;
+	scd2_announce(table, repointed, resumed, options->quiet);
+	if (!options->quiet)
+		scd2_notice_archive_indexes(&link, InvalidOid);
 }
 
 static bool
@@ -248,7 +219,11 @@ scd2_enable_again(const Scd2Table *table, Scd2Options *options)
 	{
 		scd2_require_drop_history(
 			table->name, options->drop_history,
-			"Versions cannot be carried over to another key.");
+			"Versions cannot be carried over to another key.",
+			psprintf(
+				"To keep them in a table of their own, first run SELECT scd2_disable(%s) and rename %s.",
+				quote_literal_cstr(scd2_qualified_name(live)),
+				scd2_qualified_name(table->link.archive)));
 		scd2_disable_table(live, true, DROP_RESTRICT);
 		settings->horizon = settings->resumed = DT_NOBEGIN;
 		settings->was_only = settings->was_no_inherit = NIL;
@@ -267,6 +242,7 @@ scd2_enable_again(const Scd2Table *table, Scd2Options *options)
 		settings->soft_delete != table->settings.soft_delete)
 	{
 		scd2_ddl_on(live, "ANALYZE %s", scd2_qualified_name(live));
-		announce(scd2_table_open(live, NoLock), repointed, false);
+		scd2_announce(scd2_table_open(live, NoLock), repointed, false,
+					  options->quiet);
 	}
 }

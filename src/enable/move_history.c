@@ -12,6 +12,7 @@
 #include "postgres.h"
 
 #include "catalog/pg_class.h"
+#include "enable/advice.h"
 #include "enable/disable.h"
 #include "enable/eligible.h"
 #include "enable/move_history.h"
@@ -233,6 +234,7 @@ move_history(Oid from, Oid to)
 	const Scd2Table *old;
 	Scd2Settings settings;
 	TimestampTz moved_at;
+	List *repointed = NIL;
 	Scd2Link link;
 
 	scd2_lock_owned(to);
@@ -251,11 +253,12 @@ move_history(Oid from, Oid to)
 	if (!settings.split)
 	{
 		scd2_note_constraints(to, &settings);
-		scd2_repoint_readers(to, &settings);
+		repointed = scd2_repoint_readers(to, &settings);
 	}
 	link = scd2_create_link(to, old->link.archive, &settings);
 	scd2_relocate(&link, NIL, old->name);
 	join_versions(scd2_complete_table(&link), moved_at);
+	scd2_announce(scd2_table_open(to, NoLock), repointed, false, true);
 
 	ereport(
 		NOTICE,

@@ -23,13 +23,16 @@
 /* Refuse a change that loses history, unless the user has allowed it. */
 void
 scd2_require_drop_history(const char *table, bool drop_history,
-						  const char *detail)
+						  const char *detail, const char *alternative)
 {
 	if (!drop_history)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("this change would lose history of table \"%s\"", table),
 				errdetail_internal("%s", detail),
-				errhint("Add drop_history => true to allow that."));
+				alternative != NULL ?
+					errhint("%s  To discard them, add drop_history => true.",
+							alternative) :
+					errhint("Add drop_history => true to allow that."));
 }
 
 /*
@@ -70,7 +73,8 @@ scd2_drop_superseded(const Scd2Table *table, bool drop_history)
 		return;
 	scd2_require_drop_history(table->name, drop_history,
 							  "Soft-delete mode keeps only the last version of "
-							  "each key.");
+							  "each key.",
+							  NULL);
 	scd2_unguarded(table->link.archive, "DELETE %s", superseded);
 	scd2_drop_replaced(table->link.live);
 }
@@ -152,7 +156,7 @@ change_columns(const Scd2Table *table, Scd2Settings *had,
 		if (!loses_column(had, settings, column))
 			continue;
 		if (loss != NULL)
-			scd2_require_drop_history(table->name, drop_history, loss);
+			scd2_require_drop_history(table->name, drop_history, loss, NULL);
 		drops_any = true;
 	}
 	if (drops_any)

@@ -10,7 +10,8 @@
 extern List *scd2_reconfigure(const Scd2Table *old, Scd2Settings *settings,
 							  bool drop_history);
 extern void scd2_require_drop_history(const char *table, bool drop_history,
-									  const char *detail);
+									  const char *detail,
+									  const char *alternative);
 extern void scd2_fill_deleted_column(const Scd2Table *table);
 extern void scd2_drop_superseded(const Scd2Table *table, bool drop_history);
 

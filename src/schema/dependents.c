@@ -289,7 +289,6 @@ scd2_repoint_readers(Oid relid, Scd2Settings *settings)
 {
 	List *readers = stored_readers(relid, true);
 	List *changed = NIL;
-	List *left = NIL;
 	ListCell *cell;
 
 	settings->was_only = only_readers(relid);
@@ -311,21 +310,8 @@ scd2_repoint_readers(Oid relid, Scd2Settings *settings)
 						  "not grant access."),
 				errhint("Use layout => 'split', or have the policy read ONLY "
 						"the table."));
-		else
-			left = lappend(left, reader->description);
 	}
 	CommandCounterIncrement();
-
-	left = list_concat(left, other_readers(relid));
-	if (left != NIL)
-		ereport(WARNING, errcode(ERRCODE_WARNING),
-				errmsg("some readers of table \"%s\" may now see every version",
-					   get_rel_name(relid)),
-				errdetail("Check the queries behind: %s.",
-						  scd2_concat(left, ", ")),
-				errhint("Read %s instead, or use layout => 'split'.",
-						scd2_derived_name(get_rel_name(relid),
-										  SCD2_CURRENT_SUFFIX)));
 	return changed;
 }
 

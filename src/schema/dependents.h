@@ -15,7 +15,7 @@ extern List *scd2_readers_of(Oid relid);
 
 /*
  * For a table that becomes inline: make those that the user owns read ONLY it,
- * and warn of the others.  Returns descriptions of those that changed.  The
+ * and leave the others.  Returns descriptions of those that changed.  The
  * second function undoes that.  The caller stores the settings.
  */
 extern List *scd2_repoint_readers(Oid relid, Scd2Settings *settings);
