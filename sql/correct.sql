@@ -182,6 +182,9 @@ SELECT scd2_correct('towns', '{"id": 3}', '{"_scd2_start": "2024-01-01", "n": 1}
 \unset ON_ERROR_ROLLBACK
 ROLLBACK;
 
+-- A change that such a date is in the way of is told where to look.
+CALL on_day(9, $$UPDATE towns SET n = 9 WHERE id = 3$$);
+
 -- The commands that scd2_check suggests work as they stand, also after an
 -- ordinary change has been dated later still.
 UPDATE towns SET n = 9 WHERE id = 3;

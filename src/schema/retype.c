@@ -245,9 +245,8 @@ scd2_check_merged_keys(const Scd2Table *table, const List *retypes)
 			table->owner,
 			"SELECT 1 FROM (SELECT %s > lead(%s) OVER (PARTITION BY %s ORDER BY %s)"
 			" AS overlapping FROM (%s) v) w WHERE overlapping LIMIT 1",
-			scd2_sys_sql(table, SCD2_END), start,
-			scd2_quoted_names(scd2_key_columns(table)), start,
-			scd2_history_sql(table)) != NIL)
+			scd2_sys_sql(table, SCD2_END), start, scd2_key_sql(table, "v"),
+			start, scd2_history_sql(table)) != NIL)
 		refuse_key(&table->link, column,
 				   "Two keys that existed at the same time would become one.");
 }

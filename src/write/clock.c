@@ -145,11 +145,17 @@ scd2_too_early(const Scd2Table *table, TupleTableSlot *row, TimestampTz time,
 {
 	char *key = scd2_describe_key(table, row);
 
-	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-			errmsg("change to table \"%s\" at %s is not later than its key's "
-				   "last change, at %s",
-				   table->name, time_text(time), time_text(last)),
-			key != NULL ? errdetail("The key is %s.", key) : 0,
+	ereport(
+		ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+		errmsg("change to table \"%s\" at %s is not later than its key's "
+			   "last change, at %s",
+			   table->name, time_text(time), time_text(last)),
+		key != NULL ? errdetail("The key is %s.", key) : 0,
+		last > GetCurrentTimestamp() + SCD2_FAR_FUTURE ?
+			errhint(
+				"That is in the future.  If it is wrong, SELECT * FROM "
+				"scd2_check(%s) shows the call of scd2_correct() that moves it.",
+				quote_literal_cstr(scd2_qualified_name(table->link.live))) :
 			errhint("Supply a later time, or use scd2_apply() to put a change "
 					"into the past."));
 }

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
-# What scd2_apply remembers, and the Fivetran and dbt views, survive a dump of
-# one schema.
+# What scd2_apply remembers, what scd2_correct replaced, and the Fivetran and dbt
+# views survive a dump of one schema.
 . test/lib/test.sh
 
 cluster_create main
@@ -15,6 +15,13 @@ INSERT INTO app.feed VALUES
     (2, 'Graz', 1, 'insert', '2024-01-01'),
     (2, 'Graz', 5, 'update', '2024-01-05');
 SELECT scd2_apply('app.people', 'app.feed', 'at', 'op');
+
+CREATE TABLE app.posts (id int PRIMARY KEY, body text, likes int);
+SELECT scd2_enable('app.posts');
+CREATE TABLE app.likes AS
+SELECT * FROM (VALUES (1, 5, 'u', date '2024-01-03'), (NULL, NULL, 't', '2024-01-05')) v (id, likes, op, at);
+SELECT scd2_apply('app.posts', 'app.likes', 'at', 'op', partial => true);
+SELECT scd2_correct('app.posts', '{"id": 1}', '{"likes": 6}');
 CREATE DATABASE restored;
 SQL
 
@@ -37,6 +44,14 @@ assert_sql "SELECT string_agg(concat_ws(' ', city, seen, zip, extract(day FROM d
                               ', ' ORDER BY id, dbt_valid_from)
             FROM app.people_dbt" 'Lyon 1 0 1 6, Graz 1 0 1 3, Wels 3 0 3 5, Graz 5 0 5'
 assert_sql 'SELECT count(zip) FROM app.people_fivetran' 4
+
+# The late post's body reaches the partial change, and the truncate its neighbour.
+sql "CREATE VIEW app.late (id, body, likes, at) AS
+     VALUES (1, 'a', 0, date '2024-01-01'), (2, 'b', 0, '2024-01-01');
+     SELECT scd2_apply('app.posts', 'app.late', 'at')"
+assert_sql "SELECT string_agg(concat_ws(' ', body, likes, extract(day FROM _scd2_end)), ', '
+                              ORDER BY id, _scd2_start) FROM app.posts" 'a 0 3, a 6 5, b 0 5'
+assert_sql "SELECT version ->> 'likes' FROM app.posts_scd2_replaced" 5
 assert_sql 'SELECT count(*) FROM scd2_check()' 0
 
 sql 'DROP TABLE app.people CASCADE'

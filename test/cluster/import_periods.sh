@@ -49,14 +49,16 @@ sql <<'SQL'
 BEGIN;
 SELECT periods.drop_system_versioning('people');
 SELECT periods.drop_system_time_period('people');
+ALTER TABLE people ALTER system_time_start DROP NOT NULL, ALTER system_time_end DROP NOT NULL;
 ALTER TABLE people_history RENAME TO people_old;
-SELECT scd2_enable('people', layout => 'split');
+SELECT scd2_enable('people', layout => 'split', omit => 'system_time_start, system_time_end');
 SELECT * FROM scd2_import('people', 'people_old', 'periods');
 COMMIT;
 SQL
 assert_same_answers people
 assert_sql "SELECT scd2_import('people', 'people_old')" '(0,0,5,0)'
 
+sql "INSERT INTO people (id, city) VALUES (6, 'Bonn')"
 sql "ALTER TABLE people DROP COLUMN system_time_start, DROP COLUMN system_time_end"
 sql "UPDATE people SET city = 'Linz' WHERE id = 2"
 assert_sql "SELECT string_agg(city, ' ' ORDER BY _scd2_start) FROM people_history WHERE id = 2" \

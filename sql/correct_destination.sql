@@ -1,0 +1,52 @@
+-- Feeds, imports, corrections, undo and restore on a table with a destination.
+-- Each takes either name, and writes active rows to the source.
+\i sql/layouts/destination_setup.sql
+SET client_min_messages = warning;
+
+CREATE DOMAIN amount AS int CHECK (VALUE >= 0);
+CREATE TABLE t (gone int, id int GENERATED ALWAYS AS IDENTITY PRIMARY KEY, plan text,
+                mrr amount NOT NULL DEFAULT 1, yearly int GENERATED ALWAYS AS (mrr * 12) STORED,
+                note text DEFAULT 'none', secret text DEFAULT 'new');
+SELECT scd2_enable('t', destination => 'history', ignore => 'note', omit => 'secret');
+ALTER TABLE t DROP gone;
+
+-- The source's defaults and generated columns hold for closed versions too.
+CREATE VIEW plans (id, plan, secret, at) AS
+VALUES (1, 'a', 's', date '2024-01-02'), (1, 'b', 's', '2024-01-04');
+SELECT scd2_apply('t', 'plans', 'at', partial => true);
+CREATE VIEW full_rows (id, plan, mrr, at) AS
+VALUES (1, 'a', 5, date '2024-01-03'), (2, 'x', 2, '2024-01-03');
+SELECT scd2_apply('history.t', 'full_rows', 'at');
+CREATE VIEW older (id, plan, mrr, since, until) AS VALUES (1, 'z', 3, date '2024-01-01', date '2024-01-02');
+SELECT scd2_import('t', 'older', NULL, 'since', 'until');
+SELECT story();
+TABLE t ORDER BY id;
+
+SELECT scd2_correct('t', '{"id": 1}', '{"mrr": 6}', since => '2024-01-03');
+SELECT scd2_correct('history.t', '{"plan": "b"}', '{"_scd2_start": "2024-01-05"}');
+SELECT scd2_correct('t', '{"id": 2}', absent => true, since => '2024-01-09');
+SELECT scd2_correct('t', '{"id": 1}', '{"yearly": 0}');
+\set VERBOSITY terse
+SELECT scd2_correct('t', '{"id": 1}', '{"mrr": -1}');
+\set VERBOSITY default
+SELECT story();
+TABLE t ORDER BY id;
+
+BEGIN;
+SELECT now() AS mistake \gset
+UPDATE t SET mrr = 0;
+INSERT INTO t OVERRIDING SYSTEM VALUE VALUES (3, 'y');
+COMMIT;
+SELECT * FROM scd2_undo(:'mistake', '{t, history.t}', dry_run => true);
+SELECT * FROM scd2_undo(:'mistake');
+TABLE t ORDER BY id;
+
+SELECT * FROM scd2_restore('t', '2024-01-03', dry_run => true);
+SELECT * FROM scd2_restore('t', '2024-01-03');
+TABLE t ORDER BY id;
+SELECT * FROM scd2_restore('history.t', '2024-01-01');
+SELECT story();
+TABLE t ORDER BY id;
+
+SET client_min_messages = error;
+DROP SCHEMA app, history CASCADE;
