@@ -33,7 +33,7 @@ BEGIN
 		signed_up date);
 
 	CASE contender
-	WHEN 'plain' THEN
+	WHEN 'plain', 'destination' THEN	-- the second is enabled once it has rows
 		NULL;
 	WHEN 'inline', 'split' THEN
 		CREATE EXTENSION scd2;

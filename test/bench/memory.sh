@@ -4,7 +4,8 @@
 #
 # Peak private memory of the backend that updates every row of a history-mode
 # table in one transaction, and restamps them all at commit; and the same for a
-# plain table.  The default is ten million rows, which takes about 6 GB of disk.
+# plain table and for a source.
+# The default is ten million rows, which takes about 6 GB of disk.
 # Fails if the peak reaches 512 MB.
 #
 # The figure, from Linux's /proc, is the backend's private memory at the start
@@ -46,18 +47,24 @@ measure() {
 }
 
 printf '%-8s %10s %8s %9s %9s\n' table rows 'peak MB' 'UPDATE s' 'COMMIT s'
-for table in plain history; do
+for table in plain history source; do
 	sql "CREATE TABLE $table AS
 			SELECT g AS id, 0 AS balance FROM generate_series(1, $rows) g;
 		ALTER TABLE $table ADD PRIMARY KEY (id)"
-	[ $table = plain ] || sql "SELECT scd2_enable('$table')" >/dev/null
+	case $table in
+	plain) versions= ;;
+	history) versions=$(sql "SELECT scd2_enable('history')") ;;
+	source) versions=$(sql "SELECT scd2_enable('source', destination => 'past')") ;;
+	esac
 	result=$(measure $table)
 	IFS='|' read -r peak update commit updated <<<"$result"
 	printf '%-8s %10d %8d %9s %9s\n' $table "$rows" "$peak" "$update" "$commit"
-	[ $table = history ] || sql "DROP TABLE $table"
-done
 
-restamped=$(sql "SELECT count(*) FROM history
-	WHERE CASE WHEN _scd2_active THEN _scd2_start ELSE _scd2_end END >= '$updated'")
-[ "$restamped" -eq $((2 * rows)) ] || fail "only $restamped rows were restamped"
-[ "$peak" -lt $limit ] || fail "the peak is not under $limit MB"
+	if [ "$versions" ]; then
+		restamped=$(sql "SELECT count(*) FROM $versions
+			WHERE CASE WHEN _scd2_active THEN _scd2_start ELSE _scd2_end END >= '$updated'")
+		[ "$restamped" -eq $((2 * rows)) ] || fail "only $restamped rows were restamped"
+		[ "$peak" -lt $limit ] || fail "the peak is not under $limit MB"
+	fi
+	[ $table = source ] || sql "SET client_min_messages = error; DROP TABLE $table CASCADE"
+done

@@ -43,7 +43,7 @@ step w_write
 	UPDATE s SET n = 2 WHERE id = 1; DELETE FROM s WHERE id = 2; INSERT INTO s VALUES (4, 2);
 }
 step w_return { INSERT INTO soft VALUES (1); }
-step w_soft { SELECT id, _scd2_deleted FROM soft; }
+step w_soft { SELECT id, _scd2_deleted FROM soft_history; }
 step w_commit { COMMIT; }
 step show
 {
