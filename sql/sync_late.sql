@@ -154,6 +154,21 @@ SELECT status, updated FROM scd2_sync('t', 'src');
 SELECT message FROM refusal($$SELECT load(2, '1c')$$);
 CALL start_again();
 
+-- A load's time in the log moves with its versions, so nothing falls between.
+SET scd2.stamp = 'commit';
+BEGIN;
+SELECT status FROM scd2_sync('t', 'src', key => 'id');
+SAVEPOINT s;
+SELECT status FROM scd2_sync('t', 'src');
+ROLLBACK TO s;
+COMMIT;
+RESET scd2.stamp;
+SELECT _scd2_start = at, beginning = at
+FROM t, scd2_tables, (SELECT at FROM scd2_audit ORDER BY id DESC LIMIT 1) a WHERE tbl = 't'::regclass;
+SELECT left(restate(2, '1c'), 14);
+SELECT plan, _scd2_end = lead(_scd2_start) OVER (ORDER BY _scd2_start) AS adjoins FROM t ORDER BY _scd2_start;
+CALL start_again();
+
 -- With updated_at, a restated version starts when the row changed.
 CREATE TABLE dated (id int, plan text, u timestamptz);
 INSERT INTO dated VALUES (1, 'a', '2024-01-01'), (2, 'a', '2024-01-01');

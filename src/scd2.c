@@ -9,6 +9,7 @@
 
 #include "fmgr.h"
 #include "load/audit.h"
+#include "load/sync/sync.h"
 #include "plan/hook.h"
 #include "table/table.h"
 #include "utils/guc.h"
@@ -22,6 +23,9 @@ void
 _PG_init(void)
 {
 	scd2_table_init();
+
+	/* At COMMIT, what is registered first runs last, after the restamping. */
+	scd2_sync_init();
 	scd2_write_init();
 	scd2_plan_init();
 	scd2_audit_init();

@@ -2,7 +2,7 @@
  * erased.c
  *		The record of erased keys, which loads must not bring back.
  *
- * The record is a companion of the table, made by the first erasure.
+ * The record is a side table, made by the first erasure.
  *
  * It holds a SHA-256 digest of each key's text.  Text outlives a restore and
  * a change to a wider type, which neither binary images nor the types' own
@@ -28,6 +28,7 @@
 #include "load/erased.h"
 #include "schema/side_table.h"
 #include "util/names.h"
+#include "util/role.h"
 #include "util/sqltext.h"
 
 #define RECORD_KIND "erased"
@@ -97,8 +98,7 @@ is_loose(const Scd2Table *table, int i)
 		   scd2_key_collate_sql(table, table->keys[i].attnum)[0] != '\0';
 }
 
-/* SQL for a string in lower case, if the key's index takes that for the same.
- */
+/* SQL for a string in lower case, if the key's index finds that equal. */
 static char *
 lowered_sql(const Scd2Table *table, int i, const char *value)
 {
@@ -172,7 +172,10 @@ scd2_erased_sql(const Scd2Table *table, const char *alias)
 								" OR "));
 }
 
-/* Whoever can load the table learns from the load which keys are skipped. */
+/*
+ * Raise an error unless the current role may load the table.  One who may would
+ * learn from the load which keys are skipped.
+ */
 static void
 require_loader(Oid relid)
 {
@@ -184,6 +187,7 @@ require_loader(Oid relid)
 		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_TABLE, get_rel_name(relid));
 }
 
+/* Raise an error unless the arguments have the types of the key's columns. */
 static void
 require_key_arguments(FunctionCallInfo fcinfo, const Scd2Table *table)
 {
@@ -200,6 +204,7 @@ require_key_arguments(FunctionCallInfo fcinfo, const Scd2Table *table)
 					   table->name));
 }
 
+/* The call site's state, made and checked at its first call for a table. */
 static KeyReader *
 key_reader(FunctionCallInfo fcinfo)
 {
@@ -234,7 +239,10 @@ key_reader(FunctionCallInfo fcinfo)
 	return reader;
 }
 
-/* Fix every setting that an output function of core reads. */
+/*
+ * Fix every setting that an output function of the server reads.  Returns the
+ * nest level that undoes it.
+ */
 static int
 pin_settings(void)
 {
@@ -251,9 +259,7 @@ pin_settings(void)
 	int level = NewGUCNestLevel();
 
 	for (size_t i = 0; i < lengthof(settings); i++)
-		(void) set_config_option(settings[i][0], settings[i][1], PGC_USERSET,
-								 PGC_S_SESSION, GUC_ACTION_SAVE, true, 0,
-								 false);
+		scd2_set_for_now(settings[i][0], settings[i][1]);
 	return level;
 }
 
@@ -283,6 +289,7 @@ fold_case(KeyReader *reader, int i, Datum value, char *string)
 	return string;
 }
 
+/* A key column's value as text, spelled alike for values that are equal. */
 static char *
 canonical_text(KeyReader *reader, int i, Datum value)
 {
@@ -297,7 +304,10 @@ canonical_text(KeyReader *reader, int i, Datum value)
 	return reader->is_string[i] ? fold_case(reader, i, value, string) : string;
 }
 
-/* Hashes UTF-8, since a dump may be restored under another encoding. */
+/*
+ * Compute the digest of the key in the arguments.  It is of UTF-8, since a dump
+ * may be restored under another encoding.
+ */
 static void
 digest_key(KeyReader *reader, FunctionCallInfo fcinfo, Digest *digest)
 {
@@ -343,6 +353,7 @@ compare_digests(const void *a, const void *b)
 	return memcmp(a, b, sizeof(Digest));
 }
 
+/* Append every digest in the record that has committed. */
 static void
 append_digests(Oid record, StringInfo digests)
 {
@@ -378,6 +389,7 @@ append_digests(Oid record, StringInfo digests)
 	table_close(rel, NoLock);
 }
 
+/* Load the table's record into the reader, sorted for searching. */
 static void
 read_record(KeyReader *reader, MemoryContext context)
 {

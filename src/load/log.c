@@ -17,6 +17,7 @@
 #include "catalog/pg_type.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
+#include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
@@ -147,6 +148,16 @@ get_value(LogScan *s, const char *column, Datum *value)
 	return !isnull;
 }
 
+/* Did this transaction write the current entry? */
+static bool
+is_own(LogScan *s)
+{
+	Datum value;
+
+	return get_value(s, "update_started", &value) &&
+		   DatumGetTimestampTz(value) == GetCurrentTransactionStartTimestamp();
+}
+
 static void
 end_scan(LogScan *s)
 {
@@ -187,9 +198,7 @@ read_extract(LogScan *s)
 		extract->id = DatumGetInt64(value);
 	if (get_value(s, "at", &value))
 		extract->at = DatumGetTimestampTz(value);
-	if (get_value(s, "update_started", &value))
-		extract->own = DatumGetTimestampTz(value) ==
-					   GetCurrentTransactionStartTimestamp();
+	extract->own = is_own(s);
 	if (get_value(s, "partial", &value))
 		extract->partial = DatumGetBool(value);
 	if (get_value(s, "match", &value))
@@ -280,6 +289,41 @@ scd2_log_has(Oid relid, const char *operation)
 				strcmp(TextDatumGetCString(value), operation) == 0;
 	end_scan(&s);
 	return found;
+}
+
+bool
+scd2_log_find_own(Oid relid, TimestampTz start, ItemPointer entry)
+{
+	bool found = false;
+	Datum value;
+	LogScan s;
+
+	if (!is_up_to_date())
+		return false;
+	s = begin_scan(LOADS_INDEX, relid, NULL);
+	while (!found && next_entry(&s, BackwardScanDirection) && is_own(&s))
+	{
+		found = get_value(&s, "start", &value) &&
+				DatumGetTimestampTz(value) == start;
+		*entry = s.entry->tts_tid;
+	}
+	end_scan(&s);
+	return found;
+}
+
+/* Fetching one's own row by its address takes no predicate lock. */
+void
+scd2_log_set_time(ItemPointer entry, TimestampTz at)
+{
+	int guc_level = NewGUCNestLevel();
+
+	scd2_set_for_now("enable_seqscan", "off");
+	execute("UPDATE " LOG_SCHEMA "." LOG_TABLE
+			" SET at = $1::timestamptz WHERE ctid = $2::tid",
+			list_make2(scd2_time_text(at),
+					   DatumGetCString(DirectFunctionCall1(
+						   tidout, PointerGetDatum(entry)))));
+	AtEOXact_GUC(true, guc_level);
 }
 
 char *

@@ -8,6 +8,7 @@
 #ifndef SCD2_LOAD_LOG_H
 #define SCD2_LOAD_LOG_H
 
+#include "storage/itemptr.h"
 #include "table/table.h"
 #include "utils/jsonb.h"
 
@@ -61,6 +62,13 @@ extern TimestampTz scd2_log_beginning(const Scd2Table *table);
 
 /* Has the table ever had a load with this operation? */
 extern bool scd2_log_has(Oid relid, const char *operation);
+
+/*
+ * Find the entry of this transaction's load that started at this time; false if
+ * it was rolled back, or the log keeps no times.  Then give it another time.
+ */
+extern bool scd2_log_find_own(Oid relid, TimestampTz start, ItemPointer entry);
+extern void scd2_log_set_time(ItemPointer entry, TimestampTz at);
 
 /* The zone in which a load last read times that had none, or NULL. */
 extern char *scd2_log_last_time_zone(Oid relid);

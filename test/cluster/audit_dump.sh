@@ -64,6 +64,12 @@ pg_dump --data-only --disable-triggers | on new sql '' -d in_parts >/dev/null
 same_log in_parts
 assert_eq "$(on new sql 'SELECT count(*) FROM scd2_private.scd2_audit_dump' -d in_parts)" 0
 
+# The extracts are still known, so an earlier one is late.
+for database in plain parallel in_parts; do
+	PGDATABASE=$database on new assert_error \
+		"SET ROLE ann; SELECT scd2_sync('renamed', 'src', at => '2024-02-01')" 'has a later extract'
+done
+
 # Restored entries still follow their table, and new ones come after them.
 on new sql "SET ROLE ann; ALTER TABLE renamed RENAME TO again;
 	SELECT scd2_sync('again', 'src')" -d plain >/dev/null

@@ -84,6 +84,8 @@ assert_eq "$(grep -c '^reports.typed_changes|' "$SCRATCH/released")" 2 "changes 
 cluster_start updated
 cluster_use updated
 assert_reads_same "before the update"
+# The release stored no beginning for a table that a sync made.
+assert_error "SELECT scd2_restore('app.rates', '2020-01-01')" 'does not reach back'
 # Nobody has to update at once: the old definitions go on recording.
 in_db template1 sql 'CREATE DATABASE lagging TEMPLATE postgres'
 in_db lagging carry_on_as lagging

@@ -548,7 +548,9 @@ scd2_sync_compare(Scd2Sync *sync)
 {
 	Comparison c;
 
-	compare(&c, sync, false);
+	/* To count the rows of a past instant would take a second scan of history.
+	 */
+	compare(&c, sync, sync->restating);
 
 	/* Some key matched twice.  Naming it takes a second look. */
 	if (c.count_target && c.counted_target != c.joined_target)

@@ -102,6 +102,7 @@ write_changes(Scd2Sync *sync)
 
 	load->at = sync->supplied ? sync->time :
 								scd2_current_time(sync->table->relid);
+	scd2_sync_follow_instant(sync);
 	if (skipped > 0)
 		ereport(WARNING,
 				errmsg_plural("load of table \"%s\" skipped %lld row",
