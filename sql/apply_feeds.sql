@@ -75,10 +75,20 @@ ALTER TABLE t RENAME plan TO tier;
 SELECT send('id, tier, mrr, at', $$(1, 'z', 1, day(2))$$);
 ROLLBACK;
 
+-- A column with nothing to keep is still checked against its domain.
+CREATE DOMAIN code AS text NOT NULL;
+CREATE TABLE coded (id int PRIMARY KEY, code code);
+SELECT scd2_enable('coded');
+SELECT send('id, at', $$(1, day(1))$$, ', partial => true', 'coded');
+
 -- A delete marker is not dropped by oversight, and may be of several types.
 SELECT send('id, plan, mrr, at, __deleted', $$(1, 'a', 1, day(1), 'true')$$);
 SELECT send('id, plan, mrr, at, _change_type', $$(1, 'a', 1, day(1), 'delete')$$);
 SELECT send('id, plan, mrr, at, "_AB_CDC_DELETED_AT"', $$(1, 'a', 1, day(1), day(1))$$);
+SELECT send('id, plan, mrr, at, op_type, is_deleted', $$(1, 'a', 1, day(1), 'sale', true)$$);
+BEGIN;
+SELECT send('id, plan, mrr, at, is_deleted', $$(1, 'a', 1, day(1), false)$$);
+ROLLBACK;
 BEGIN;
 SELECT send('id, plan, mrr, at, __deleted',
             $$(1, 'a', 1, day(1), 'false'), (1, 'b', 1, day(2), NULL), (1, NULL, NULL, day(3), 'True'),

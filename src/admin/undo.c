@@ -266,7 +266,8 @@ stays_sql(const Undo *undo, HeapTuple constraint)
 /*
  * Raise an error if a row to be deleted is still referred to by this foreign
  * key, whose cascade would destroy work that is not being undone.  Like the
- * key's own check, this reads the referring table as its owner.
+ * key's own check, this reads the referring table as its owner.  So it must not
+ * make JSON of the key, which could call a cast that the caller wrote.
  */
 static void
 require_unreferenced(const Undo *undo, const Target *target, Oid foreign_key)
@@ -275,6 +276,8 @@ require_unreferenced(const Undo *undo, const Target *target, Oid foreign_key)
 										  ObjectIdGetDatum(foreign_key));
 	Scd2SqlOptions options = undo->options;
 	Oid child;
+	List *key = scd2_key_columns(target->plan->table);
+	List *values = NIL;
 	List *rows;
 
 	if (!HeapTupleIsValid(tuple))
@@ -286,19 +289,26 @@ require_unreferenced(const Undo *undo, const Target *target, Oid foreign_key)
 	rows = scd2_execute_rows(
 		&options,
 		psprintf("SELECT %s FROM %s p JOIN %s c ON %s WHERE %s LIMIT 1",
-				 scd2_key_json_sql(target->plan->table, "p"),
+				 scd2_columns_sql("p", key),
 				 target->plan->names[SCD2_UNDO_DELETE], scd2_rows_sql(child),
 				 refers_sql(tuple, "c"), stays_sql(undo, tuple)));
-	if (rows != NIL)
-		ereport(ERROR, errcode(ERRCODE_FOREIGN_KEY_VIOLATION),
-				errmsg("cannot undo an insert into table \"%s\"",
-					   target->plan->table->name),
-				errdetail("Key %s is referred to by a row of table \"%s\" that "
-						  "would stay.",
-						  ((char **) linitial(rows))[0], get_rel_name(child)),
-				errhint("Delete or change that row first."));
+	if (rows == NIL)
+		return;
+
+	for (int i = 0; i < list_length(key); i++)
+		values = lappend(values, ((char **) linitial(rows))[i]);
+	ereport(
+		ERROR, errcode(ERRCODE_FOREIGN_KEY_VIOLATION),
+		errmsg("cannot undo an insert into table \"%s\"",
+			   target->plan->table->name),
+		errdetail("Key (%s)=(%s) is referred to by a row of table \"%s\" that "
+				  "would stay.",
+				  scd2_quoted_names(key), scd2_concat(values, ", "),
+				  get_rel_name(child)),
+		errhint("Delete or change that row first."));
 }
 
+/* Check the cascading foreign keys of a table that would lose rows. */
 static void
 check_references(const Undo *undo, const Target *target)
 {

@@ -43,7 +43,7 @@ enum
 {
 	EXTRA_TIME = 1,
 	EXTRA_OPERATION,
-	EXTRA_ORDER, /* and one more for each further column */
+	EXTRA_ORDER, /* one for each of its columns; then the suspects */
 };
 
 typedef struct Apply
@@ -64,6 +64,7 @@ typedef struct Apply
 	TupleTableSlot *change;
 	List *lacking;	   /* the columns that a partial feed does not have */
 	List *required;	   /* the names of those that a full one must have */
+	List *suspects;	   /* see operation.h */
 	Scd2RowSort *held; /* with trust_order */
 	int64 before_images;
 } Apply;
@@ -84,25 +85,44 @@ time_sql(const Apply *apply, Scd2Source *source)
 	return scd2_time_extra(apply->load, source, name, "at_column");
 }
 
-/* To take deletes for updates by oversight would falsify history. */
-static char *
-operation_sql(const Apply *apply, Scd2Source *source)
+/* Refuse a column that may be the operation, if there is one. */
+static void
+refuse_suspect(const Scd2Source *source, const char *name)
 {
-	AttrNumber likely = scd2_likely_operation(source, true);
+	if (name != NULL)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("relation \"%s\" has a column \"%s\", but op_column is "
+					   "not given",
+					   source->name, name),
+				errhint("Pass op_column => %s, or load from a view without "
+						"that column.",
+						quote_literal_cstr(name)));
+}
+
+/*
+ * SQL for a row's operation.  To take deletes for updates by oversight would
+ * falsify history.  So without op_column, a few names are refused at once, and
+ * other suspects as soon as they mark a row.
+ */
+static char *
+operation_sql(Apply *apply, Scd2Source *source)
+{
+	ListCell *cell;
 
 	if (apply->op_column != NULL)
 		return scd2_operation_sql(source,
 								  scd2_source_named(source, apply->op_column,
 													"op_column"));
-	if (likely != 0)
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("relation \"%s\" has a column \"%s\", but op_column is "
-					   "not given",
-					   source->name, scd2_source_column_name(source, likely)),
-				errhint("Pass op_column => %s, or load from a view without "
-						"that column.",
-						quote_literal_cstr(
-							scd2_source_column_name(source, likely))));
+	apply->suspects = scd2_suspect_columns(source, true);
+	foreach(cell, apply->suspects)
+	{
+		char *name = scd2_source_column_name(source, lfirst_int(cell));
+
+		if (pg_strcasecmp(name, "op") == 0 ||
+			pg_strcasecmp(name, "operation") == 0 ||
+			pg_strcasecmp(name, "_fivetran_deleted") == 0)
+			refuse_suspect(source, name);
+	}
 	return "'u'::pg_catalog.text";
 }
 
@@ -223,8 +243,14 @@ read_change(Apply *apply)
 {
 	Scd2Reader *reader = apply->reader;
 	TimestampTz time;
-	Scd2Operation operation = read_operation(reader, &time);
+	Scd2Operation operation;
 
+	refuse_suspect(reader->source,
+				   scd2_marking_suspect(reader->source, apply->suspects,
+										reader->row,
+										EXTRA_ORDER +
+											list_length(apply->order_columns)));
+	operation = read_operation(reader, &time);
 	if (operation == SCD2_OP_BEFORE_IMAGE)
 	{
 		apply->before_images++;
@@ -256,6 +282,7 @@ read_feed(Apply *apply)
 	extras = lappend(extras, operation_sql(apply, source));
 	extras = list_concat(extras,
 						 scd2_position_sql(source, apply->order_columns));
+	extras = list_concat(extras, scd2_suspects_sql(source, apply->suspects));
 	apply->reader = scd2_reader_start(splice, source, extras);
 	apply->reader->placeholder = apply->unchanged ? apply->unchanged :
 													DEBEZIUM_PLACEHOLDER;

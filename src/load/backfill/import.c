@@ -43,7 +43,7 @@ enum
 	EXTRA_END,
 	EXTRA_HAS_WINDOW,
 	EXTRA_IS_INACTIVE,
-	EXTRA_OPERATION,
+	EXTRA_DELETED, /* or else one for each suspect */
 };
 
 typedef struct Format
@@ -85,7 +85,7 @@ typedef struct Request
 	const char *start_column;
 	const char *end_column;
 	const char *deleted_column; /* or NULL */
-	const char *likely_deleted; /* without that, a column named like one */
+	List *suspects;				/* without that; see operation.h */
 	TimestampTz open_end;
 	bool open_end_given;
 
@@ -208,27 +208,16 @@ is_inactive_sql(const Request *request, Scd2Source *source)
 					scd2_source_column(source, flag, "format", &type));
 }
 
-/* The extra that may say that a row is the record of a delete. */
-static char *
-operation_sql(Request *request, Scd2Source *source)
+/* The extras that may say that a row is the record of a delete. */
+static List *
+deleted_sql(Request *request, Scd2Source *source)
 {
-	Bitmapset *used = bms_copy(source->used);
-	AttrNumber likely = scd2_likely_operation(source, false);
-	char *sql;
-
 	if (request->deleted_column != NULL)
-		return scd2_operation_sql(source,
-								  scd2_source_named(source,
-													request->deleted_column,
-													"deleted_column"));
-	if (likely == 0 || bms_is_member(likely, used))
-		return "NULL::pg_catalog.text";
-
-	/* It is only looked at, so it is still reported as not loaded. */
-	request->likely_deleted = scd2_source_column_name(source, likely);
-	sql = scd2_operation_sql(source, likely);
-	source->used = used;
-	return sql;
+		return list_make1(scd2_operation_sql(
+			source, scd2_source_named(source, request->deleted_column,
+									  "deleted_column")));
+	request->suspects = scd2_suspect_columns(source, false);
+	return scd2_suspects_sql(source, request->suspects);
 }
 
 /*
@@ -238,35 +227,35 @@ operation_sql(Request *request, Scd2Source *source)
 static bool
 records_delete(const Request *request, const Scd2Reader *reader)
 {
+	char *suspect = scd2_marking_suspect(reader->source, request->suspects,
+										 reader->row, EXTRA_DELETED);
 	Scd2Operation operation;
 	char *word;
 
-	if (!scd2_row_has(reader->row, EXTRA_OPERATION))
-		return false;
-	word = TextDatumGetCString(reader->row->tts_values[EXTRA_OPERATION - 1]);
-	operation = scd2_parse_operation(word, true);
-
-	if (operation == SCD2_OP_DELETE || operation == SCD2_OP_DELETE_THEN)
-	{
-		if (request->likely_deleted == NULL)
-			return true;
+	if (suspect != NULL)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("column \"%s\" of relation \"%s\" seems to mark deleted "
 					   "rows",
-					   request->likely_deleted, reader->source->name),
+					   suspect, reader->source->name),
 				errhint("Pass deleted_column => %s if the key was absent "
 						"during such a row, or import from a view without that "
 						"column.",
-						quote_literal_cstr(request->likely_deleted)));
-	}
-	if (operation != SCD2_OP_VALUES && request->likely_deleted == NULL)
+						quote_literal_cstr(suspect)));
+	if (request->deleted_column == NULL ||
+		!scd2_row_has(reader->row, EXTRA_DELETED))
+		return false;
+
+	word = TextDatumGetCString(reader->row->tts_values[EXTRA_DELETED - 1]);
+	operation = scd2_parse_operation(word, true);
+	if (operation != SCD2_OP_VALUES && operation != SCD2_OP_DELETE &&
+		operation != SCD2_OP_DELETE_THEN)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("unrecognized value \"%s\" in column \"%s\" of relation "
 					   "\"%s\"",
 					   word, request->deleted_column, reader->source->name),
 				errhint("deleted_column must hold a boolean, an operation, or "
 						"the time of a delete."));
-	return false;
+	return operation != SCD2_OP_VALUES;
 }
 
 /*
@@ -437,7 +426,7 @@ run_import(void *arg)
 
 	extras = window_sql(request, source);
 	extras = lappend(extras, is_inactive_sql(request, source));
-	extras = lappend(extras, operation_sql(request, source));
+	extras = list_concat(extras, deleted_sql(request, source));
 	read_versions(request, scd2_reader_start(splice, source, extras));
 	scd2_source_report_missing(source, request->load);
 	scd2_merge_import(splice, import);

@@ -105,29 +105,63 @@ is_supplier(const Scd2Source *source, AttrNumber attnum)
 
 /* Is this the flag that a history gives to a version which a delete ended? */
 static bool
-ends_version(const Scd2Source *source, const char *name, bool words)
+ends_version(const Scd2Source *source, const char *name, bool feed)
 {
 	return pg_strcasecmp(name, scd2_sys_name(&source->table->settings,
 											 SCD2_DELETED)) == 0 ||
 		   pg_strcasecmp(name, SCD2_DEFAULT_PREFIX "_deleted") == 0 ||
-		   (!words && pg_strcasecmp(name, "_fivetran_deleted") == 0);
+		   (!feed && pg_strcasecmp(name, "_fivetran_deleted") == 0);
 }
 
-AttrNumber
-scd2_likely_operation(const Scd2Source *source, bool words)
+List *
+scd2_suspect_columns(const Scd2Source *source, bool feed)
 {
-	AttrNumber found = 0;
+	List *suspects = NIL;
 
 	for (AttrNumber attnum = 1; attnum <= source->desc->natts; attnum++)
 	{
 		const char *name = scd2_source_column_name(source, attnum);
 
-		if (is_supplier(source, attnum) || ends_version(source, name, words))
-			continue;
-		if (words && is_among(name, operation_names))
-			return attnum;
-		if (found == 0 && names_delete(name))
-			found = attnum;
+		if (!is_supplier(source, attnum) &&
+			!bms_is_member(attnum, source->used) &&
+			!ends_version(source, name, feed) &&
+			(names_delete(name) || (feed && is_among(name, operation_names))))
+			suspects = lappend_int(suspects, attnum);
 	}
-	return found;
+	return suspects;
+}
+
+/* They are only looked at, and so must still be reported as not loaded. */
+List *
+scd2_suspects_sql(const Scd2Source *source, const List *suspects)
+{
+	Scd2Source copy = *source;
+	List *sql = NIL;
+	ListCell *cell;
+
+	copy.used = NULL;
+	foreach(cell, suspects)
+		sql = lappend(sql, scd2_operation_sql(&copy, lfirst_int(cell)));
+	return sql;
+}
+
+char *
+scd2_marking_suspect(const Scd2Source *source, const List *suspects,
+					 TupleTableSlot *row, AttrNumber first)
+{
+	ListCell *cell;
+
+	foreach(cell, suspects)
+	{
+		int i = first - 1 + foreach_current_index(cell);
+		Scd2Operation operation =
+			row->tts_isnull[i] ?
+				SCD2_OP_UNKNOWN :
+				scd2_parse_operation(TextDatumGetCString(row->tts_values[i]),
+									 true);
+
+		if (operation != SCD2_OP_UNKNOWN && operation != SCD2_OP_VALUES)
+			return scd2_source_column_name(source, lfirst_int(cell));
+	}
+	return NULL;
 }

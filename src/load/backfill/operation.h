@@ -5,6 +5,7 @@
 #ifndef SCD2_LOAD_BACKFILL_OPERATION_H
 #define SCD2_LOAD_BACKFILL_OPERATION_H
 
+#include "executor/tuptable.h"
 #include "load/source.h"
 
 typedef enum Scd2Operation
@@ -27,9 +28,16 @@ extern char *scd2_operation_sql(Scd2Source *source, AttrNumber attnum);
 extern Scd2Operation scd2_parse_operation(const char *text, bool has_key);
 
 /*
- * A column that the table lacks, and whose name says that it marks deleted
- * rows; with "words", also one that is named as operations are.  0 if none is.
+ * For a load that was given no such column.  The suspects are the columns that
+ * it would leave out and whose names say that they mark deleted rows; for a
+ * feed, also those named as operations are.  The query selects their SQL, from
+ * "first" on.  The last function returns the name of one that makes a row
+ * anything but an insert or an update, or NULL.
  */
-extern AttrNumber scd2_likely_operation(const Scd2Source *source, bool words);
+extern List *scd2_suspect_columns(const Scd2Source *source, bool feed);
+extern List *scd2_suspects_sql(const Scd2Source *source, const List *suspects);
+extern char *scd2_marking_suspect(const Scd2Source *source,
+								  const List *suspects, TupleTableSlot *row,
+								  AttrNumber first);
 
 #endif /* SCD2_LOAD_BACKFILL_OPERATION_H */

@@ -22,8 +22,10 @@
 #include "executor/executor.h"
 #include "funcapi.h"
 #include "miscadmin.h"
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "parser/parse_coerce.h"
 #include "rewrite/rewriteHandler.h"
 #include "storage/lmgr.h"
 #include "utils/builtins.h"
@@ -182,10 +184,19 @@ prepare_default(Scd2Splice *splice, AttrNumber attnum, Relation rel,
 				AttrNumber rel_attnum)
 {
 	Node *expr = build_column_default(rel, rel_attnum);
+	Oid type = TupleDescAttr(splice->desc, attnum - 1)->atttypid;
 
 	if (TupleDescAttr(rel->rd_att, rel_attnum - 1)->attgenerated &&
 		!list_member_int(splice->keys, attnum))
 		splice->generated = lappend_int(splice->generated, attnum);
+
+	/* Nothing later would check a NULL against a domain. */
+	if (expr == NULL && get_typtype(type) == TYPTYPE_DOMAIN &&
+		!splice->table->omitted[attnum - 1])
+		expr = coerce_to_domain((Node *) makeNullConst(getBaseType(type), -1,
+													   InvalidOid),
+								InvalidOid, -1, type, COERCION_IMPLICIT,
+								COERCE_IMPLICIT_CAST, -1, false);
 	if (expr == NULL)
 		return;
 	expr = (Node *) expression_planner((Expr *) expr);
