@@ -16,7 +16,7 @@ for page in *.md docs/*.md src/*.md sql/*.md; do
 		target=$(dirname "$page")/${file:-$(basename "$page")}
 		[[ -e $target && (-z $anchor || $(anchors "$target" | grep -cxF -- "$anchor") -gt 0) ]] ||
 			broken+=("$page: $file${anchor:+#$anchor}")
-	done < <(grep -o '\]([^):]*)' "$page" | sed 's/^..//; s/.$//')
+	done < <(tr ']' '\n' <"$page" | sed -n 's/^(\([^): ]*\)).*/\1/p')
 done
 
 [ ${#broken[@]} -eq 0 ] || fail "broken links:" "${broken[@]}"

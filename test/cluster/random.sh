@@ -14,7 +14,7 @@ transactions=${TRANSACTIONS:-150}
 RANDOM=$seed
 
 export PGOPTIONS='-c client_min_messages=error'
-cluster_create main "deadlock_timeout = 100ms" "jit = off"
+cluster_create main "deadlock_timeout = 100ms" "jit = off" "log_min_messages = error"
 sql '' -f test/random/schema.sql -f test/random/work.sql >/dev/null
 mapfile -t tables < <(sql 'SELECT tbl FROM subjects ORDER BY n')
 
@@ -62,7 +62,8 @@ step_clock() {
 	sql "INSERT INTO done VALUES ('step')"
 }
 
-# round BACKGROUND-WORK...: only REPEATABLE READ may have to try again.
+# round BACKGROUND-WORK...: only REPEATABLE READ may have to try again, and pg_repack,
+# which waits for its lock a short while at a time.
 round() {
 	local work jobs=() job
 
@@ -78,7 +79,7 @@ round() {
 	for job in "${jobs[@]}"; do
 		wait "$job"
 	done
-	! grep -A8 ERROR <(grep -v 'could not serialize' "$(cluster_dir main)/log") | head -n 30 | grep . ||
+	! grep -A8 ERROR <(grep -Ev 'could not serialize|statement timeout' "$(cluster_dir main)/log") | head -n 30 | grep . ||
 		fail "a statement failed"
 }
 
