@@ -183,3 +183,13 @@ ALTER TABLE shop.stock RENAME TO inventory;
 ALTER TABLE shop.items DROP note, ALTER price TYPE int;
 DROP TABLE shop.gone;
 COMMIT;
+
+-- A history that has moved out, with its side table and its load log.
+CREATE TABLE shop.moved (code text PRIMARY KEY, rate numeric);
+SELECT scd2_enable('shop.moved', start => '2026-01-01');
+SELECT scd2_sync('shop.moved', 'rate_source', at => '2026-01-10');
+UPDATE rate_source SET rate = 1.2 WHERE code = 'EUR';
+SELECT scd2_sync('shop.moved', 'rate_source', at => '2026-01-20');
+UPDATE rate_source SET rate = 1.1 WHERE code = 'EUR';
+SELECT scd2_erase('shop.moved', '{"code": "GBP"}');
+SELECT scd2_enable('shop.moved', destination => 'shop_past');
