@@ -49,6 +49,14 @@ INSERT INTO eu VALUES (8, 'EU', 'd');
 SELECT * FROM scd2_sync('t', 'eu', :EU, at => '2024-01-06');
 SELECT at::date, match FROM scd2_audit WHERE schema = 'parts' ORDER BY id DESC LIMIT 2;
 
+-- If its old part has already lost it at that time, the new one restates.
+DELETE FROM eu WHERE id = 8;
+SELECT deleted FROM scd2_sync('t', 'eu', :EU, at => '2024-01-07');
+SELECT * FROM scd2_sync('t', 'us', :US, check_columns => 'plan, region', at => '2024-01-07');
+SELECT * FROM scd2_sync('t', 'us', :US, at => '2024-01-07', restate => true);
+SELECT * FROM versions WHERE id = 8 AND since >= '06';
+INSERT INTO eu VALUES (8, 'EU', 'd');
+
 -- Duplicates are still found.
 INSERT INTO eu VALUES (7, 'EU', 'x'), (7, 'EU', 'y');
 SELECT * FROM scd2_sync('t', 'eu', :EU);

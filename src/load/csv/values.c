@@ -245,7 +245,7 @@ scd2_value_notations(const Scd2ValueReader *reader, const char *text)
 	return fitting_notations(&meanings);
 }
 
-/* The first of some notations if they all give one meaning; else -1. */
+/* The first of those notations that fit, if all give one meaning; else -1. */
 static int
 agreed_notation(const Meanings *meanings, int notations)
 {
@@ -253,7 +253,7 @@ agreed_notation(const Meanings *meanings, int notations)
 
 	for (int i = 0; i < MAX_NOTATIONS; i++)
 	{
-		if ((notations & (1 << i)) == 0)
+		if ((notations & (1 << i)) == 0 || meanings->of[i] == NULL)
 			continue;
 		if (first < 0)
 			first = i;
@@ -300,19 +300,16 @@ choose_notation(const Scd2ValueReader *reader, const char *text, int line,
 				const Meanings *meanings, const Scd2Notations *known,
 				bool final)
 {
-	int fitting = fitting_notations(meanings);
-	int chosen = agreed_notation(meanings, known->given ?
-											   fitting & known->possible :
-											   fitting);
+	int chosen = agreed_notation(meanings, known->given ? known->possible : ~0);
 
 	if (known->given && chosen < 0)
 		refuse_value(reader, text, line, meanings,
 					 "is not written as the arguments say");
 	if (chosen < 0 && final)
-		chosen = agreed_notation(meanings, fitting & known->possible);
+		chosen = agreed_notation(meanings, known->possible);
 	if (chosen < 0 && final && known->possible != 0 &&
 		strchr(text, '.') != NULL && !is_integer_type(reader->base_type))
-		chosen = agreed_notation(meanings, fitting & known->usual);
+		chosen = agreed_notation(meanings, known->usual);
 	if (chosen < 0 && final)
 		refuse_value(reader, text, line, meanings, "is ambiguous");
 

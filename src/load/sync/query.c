@@ -289,10 +289,10 @@ fields_sql(const Scd2Sync *sync, bool count_target, Scd2SqlOptions *options)
 		fields[SCD2_DIFF_ERASED] = scd2_erased_sql(sync->table, "s");
 	}
 	if (sync->table != NULL && sync->updated_at != NULL)
-	{
 		fields[SCD2_DIFF_OLD_UPDATED_AT] = updated_at_sql(sync, "t");
+	if (sync->table != NULL && !sync->settings.keyless &&
+		(sync->updated_at != NULL || (sync->supplied && !sync->restating)))
 		fields[SCD2_DIFF_LAST_END] = last_end_sql(sync);
-	}
 	if (sync->table != NULL && sync->request.match != NULL)
 		fields[SCD2_DIFF_OUTSIDE] =
 			psprintf("(%s) IS NOT TRUE",

@@ -116,14 +116,18 @@ scd2_sync_restate_sql(const Scd2SyncRequest *request, TimestampTz at)
 	StringInfo sql = makeStringInfo();
 	Datum source = DirectFunctionCall1(regclassout,
 									   ObjectIdGetDatum(request->source));
+	List *checked = NIL;
+	ListCell *cell;
 
 	appendStringInfo(sql, "SELECT * FROM scd2_sync(%s, %s",
 					 quote_literal_cstr(request->target),
 					 quote_literal_cstr(DatumGetCString(source)));
 	append_argument(sql, "updated_at", request->updated_at);
-	if (request->check_columns != NIL)
-		append_argument(sql, "check_columns",
-						scd2_concat(request->check_columns, ", "));
+	foreach(cell, request->check_columns)
+		checked = lappend(checked, quote_literal_cstr(lfirst(cell)));
+	if (checked != NIL)
+		appendStringInfo(sql, ", check_columns => ARRAY[%s]",
+						 scd2_concat(checked, ", "));
 	if (request->hard_deletes != SCD2_DELETES_INVALIDATE)
 		append_argument(sql, "hard_deletes",
 						hard_deletes_words[request->hard_deletes]);

@@ -210,7 +210,7 @@ typedef enum Scd2DiffField
 	SCD2_DIFF_LATER_EXTRACT,  /* the first of Scd2Sync.later to cover the key */
 	SCD2_DIFF_CHANGED_SINCE,  /* has the key, at or after the load's time? */
 	SCD2_DIFF_TARGET_ROWS,	  /* if asked for */
-	SCD2_DIFF_NEW_UPDATED_AT, /* this and the rest need an updated_at column */
+	SCD2_DIFF_NEW_UPDATED_AT, /* these two need an updated_at column */
 	SCD2_DIFF_OLD_UPDATED_AT,
 	SCD2_DIFF_LAST_END, /* of a returning key */
 } Scd2DiffField;
