@@ -119,4 +119,38 @@ FROM generate_series(21, 26) AS seed, trial(seed, true, 'history', seed > 22);
 SELECT sum(versions) AS versions, sum(faults) AS faults
 FROM generate_series(27, 34) AS seed, trial(seed, false, 'soft_delete', seed > 30);
 
+-- With a clock that jumps about and a trusted order, batches in the log's order
+-- give one history, and batches in any order the same active rows.
+CREATE FUNCTION trust_trial(seed int, OUT versions bigint, OUT faults bigint)
+LANGUAGE plpgsql AS $$
+DECLARE
+    tbl text;
+BEGIN
+    CALL make_feed(seed, ties => false);
+    DELETE FROM feed WHERE op = 'truncate';
+    UPDATE feed SET at = at + pick(25, seed, n, 11) * interval '1 ms';
+    FOREACH tbl IN ARRAY '{at_once, in_order, shuffled}'::text[] LOOP
+        EXECUTE format('CREATE TABLE %I (id int PRIMARY KEY, a text, b text, seen text)', tbl);
+        PERFORM scd2_enable(tbl::regclass, layout => 'split');
+        FOR i IN 0 .. 4 LOOP
+            DELETE FROM batch;
+            INSERT INTO batch SELECT * FROM feed
+            WHERE i = 4 OR CASE tbl WHEN 'in_order' THEN n / 16 WHEN 'shuffled' THEN pick(4, seed, n, 12) END = i;
+            PERFORM scd2_apply(tbl::regclass, 'with_placeholders', 'at', 'op', 'n',
+                               unchanged => '?', trust => 'order');
+        END LOOP;
+    END LOOP;
+
+    SELECT count(x), count(*) FILTER (WHERE x IS NULL OR y IS NULL) INTO versions, faults
+    FROM (SELECT to_jsonb(h) - '_scd2_synced' FROM at_once_history h) a (x)
+    FULL JOIN (SELECT to_jsonb(h) - '_scd2_synced' FROM in_order_history h) b (y) ON x = y;
+    SELECT faults + count(*) INTO faults
+    FROM at_once_current x FULL JOIN shuffled_current y USING (id) WHERE x::text IS DISTINCT FROM y::text;
+    DROP TABLE at_once, in_order, shuffled CASCADE;
+END
+$$;
+
+SELECT sum(versions) AS versions, sum(faults) AS faults
+FROM generate_series(35, 40) AS seed, trust_trial(seed);
+
 DROP SCHEMA apply_partial CASCADE;

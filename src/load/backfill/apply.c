@@ -309,8 +309,8 @@ run_apply(void *arg)
 	Apply *apply = arg;
 	Scd2Splice *splice = apply->splice = scd2_splice_begin(apply->load);
 	Scd2FoldRules rules = {.skip_conflicts = apply->skip_conflicts,
-						   .ordered = apply->order_columns != NIL &&
-									  !apply->trust_order,
+						   .ordered = apply->order_columns != NIL,
+						   .dated_by_order = apply->trust_order,
 						   .warn_if_unknown = !apply->partial};
 	Scd2LoadCounts counts;
 

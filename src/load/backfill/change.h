@@ -21,7 +21,8 @@ typedef struct Scd2FoldRules
 {
 	bool skip_conflicts;  /* one that does not is skipped, not refused */
 	bool ordered;		  /* warn where times and orders disagree */
-	bool warn_if_unknown; /* or where a kept column has no value to keep */
+	bool dated_by_order;  /* as position.h does; it leaves truncates alone */
+	bool warn_if_unknown; /* where a kept column has no value to keep */
 
 	/*
 	 * Changes replace what is stored, which is kept as schema/replaced.h says.

@@ -359,8 +359,10 @@ warn_of_incidents(const Scd2Walk *walk)
 							  count, (long long) count, name),
 				errdetail("%s is affected.  The times have decided.",
 						  walk->out_of_order.first),
-				errhint("If the log's order is the true one, roll back and "
-						"pass trust => 'order'."));
+				walk->rules->dated_by_order ?
+					0 :
+					errhint("If the log's order is the true one, roll back and "
+							"pass trust => 'order'."));
 
 	count = walk->unknown_values.count;
 	if (count > 0 && walk->rules->warn_if_unknown)

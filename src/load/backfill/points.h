@@ -9,64 +9,7 @@
 #ifndef SCD2_LOAD_BACKFILL_POINTS_H
 #define SCD2_LOAD_BACKFILL_POINTS_H
 
-#include "load/backfill/change.h"
-
-typedef struct Scd2Point
-{
-	bool exists; /* false for the one before a key's first */
-	TimestampTz time;
-	bool absent;
-	TupleTableSlot *row; /* key, actor, order and, unless absent, values */
-
-	/* What was stored about this instant.  The versions last until the next. */
-	TupleTableSlot *began; /* or NULL */
-	TupleTableSlot *ended; /* or NULL */
-	bool remembered;
-	TupleTableSlot *stored; /* its old values, if the splice has kept columns */
-
-	bool from_change;	/* an incoming change took its place */
-	bool news;			/* it says something that was not known */
-	bool revised;		/* it is not as it was stored, if only in its order */
-	bool retracted;		/* it only repeats the point before it */
-	bool counted;		/* the news is that of a change to be counted */
-	bool lacks_retired; /* nothing is known of its retired columns */
-} Scd2Point;
-
-/* How often something happened, and the key to which it first did. */
-typedef struct Scd2Incidents
-{
-	int64 count;
-	char *first;
-} Scd2Incidents;
-
-/* Empty slots mean "none". */
-typedef struct Scd2Walk
-{
-	Scd2Splice *splice;
-	const Scd2FoldRules *rules;
-	List *telling; /* the given columns that history does not ignore */
-
-	Scd2Point *point;		/* the current instant */
-	Scd2Point *earlier;		/* the one before it */
-	TupleTableSlot *active; /* the key's stored active version, once passed */
-
-	/* Under a feed's rules, the changes that are news are not counted here. */
-	Scd2LoadCounts counts;
-	Scd2Incidents out_of_order;
-	Scd2Incidents unknown_values;
-
-	/* The rest is private to points.c. */
-	Scd2RowSort *events;
-	TupleTableSlot *key;
-	TupleTableSlot *upcoming; /* the next stored version */
-	TupleTableSlot *version;  /* the one that covers the current instant */
-	TupleTableSlot *previous; /* the one before that */
-	TupleTableSlot *change;	  /* this instant's changes, made into one */
-	TupleTableSlot *lasting;  /* an overruling change that still holds */
-	TupleTableSlot *trial;	  /* room for comparisons */
-	TupleTableSlot *ordered;  /* the last point that had an order */
-	bool ordered_is_new;
-} Scd2Walk;
+#include "load/backfill/walk.h"
 
 /* Read the history that the splice's changes touch, and sort it with them. */
 extern Scd2Walk *scd2_walk_begin(Scd2Splice *splice,
@@ -78,12 +21,5 @@ extern Scd2Walk *scd2_walk_begin(Scd2Splice *splice,
  */
 extern bool scd2_next_key(Scd2Walk *walk);
 extern bool scd2_next_point(Scd2Walk *walk);
-
-/* Did history know of this instant before? */
-static inline bool
-scd2_point_was_known(const Scd2Point *point)
-{
-	return point->remembered || point->began != NULL || point->ended != NULL;
-}
 
 #endif /* SCD2_LOAD_BACKFILL_POINTS_H */
