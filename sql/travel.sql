@@ -103,6 +103,13 @@ COPY t (id, plan) TO STDOUT;
 COPY source TO STDOUT (FORMAT csv, HEADER, FORCE_QUOTE (plan));
 COPY (SELECT plan FROM t WHERE id = 2) TO STDOUT;
 
+-- A user's function travels, though it was first called to plan one of those.
+SELECT scd2_travel(NULL);
+CREATE FUNCTION last_start() RETURNS timestamptz LANGUAGE plpgsql STABLE COST 1
+AS $$ BEGIN RETURN (SELECT max(_scd2_start) FROM ONLY t); END $$;
+SELECT scd2_travel('2025-01-15');
+SELECT count(*), last_start() FROM transitions(NULL::t, last_start());
+
 -- So that a dump holds no later version, COPY takes an archive as it was.
 SELECT scd2_travel('2025-02-01');
 COPY t_scd2_archive (id, plan) TO STDOUT;

@@ -60,14 +60,6 @@ typedef struct Usage
 	bool whole_result; /* is the call's own row? */
 } Usage;
 
-/* The planning of a call's query. */
-typedef struct Subplanning
-{
-	PlannerInfo *root;
-	Query *query;
-	PlannerInfo *result;
-} Subplanning;
-
 static bool
 is_column_of_call(const Node *node, const Usage *usage)
 {
@@ -225,16 +217,6 @@ fraction_fetched(PlannerInfo *root)
 	return root->tuple_fraction;
 }
 
-static void
-plan_query(void *arg)
-{
-	Subplanning *planning = arg;
-
-	planning->result = subquery_planner(planning->root->glob, planning->query,
-										planning->root, false,
-										fraction_fetched(planning->root), NULL);
-}
-
 /*
  * Return the plan of the call's query under a SubqueryScan.  That makes the
  * planner finish it with rel->subroot, and is then removed as trivial.
@@ -329,18 +311,20 @@ static void
 replace_paths(PlannerInfo *root, RelOptInfo *rel,
 			  const Scd2TransitionsCall *call, List *args)
 {
-	Subplanning planning = {
-		root, scd2_parse_subquery(root, scd2_transitions_sql(call), args)};
+	Query *query = scd2_parse_subquery(root, scd2_transitions_sql(call), args);
 	RelOptInfo *versions;
 	ListCell *cell;
 
 	/* The rest of the statement may have been given workers already. */
-	if (planning.query->hasRowSecurity &&
-		max_parallel_hazard(planning.query) != PROPARALLEL_SAFE)
+	if (query->hasRowSecurity && max_parallel_hazard(query) != PROPARALLEL_SAFE)
 		return;
 
-	scd2_run_as_own(plan_query, &planning);
-	rel->subroot = planning.result;
+	/*
+	 * Not as scd2's own SQL: the planner calls the user's functions for its
+	 * estimates, and they would keep plans that do not travel.
+	 */
+	rel->subroot = subquery_planner(root->glob, query, root, false,
+									fraction_fetched(root), NULL);
 	versions = fetch_upper_rel(rel->subroot, UPPERREL_FINAL, NULL);
 
 	/* About one change for each version. */
