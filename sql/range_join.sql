@@ -127,6 +127,7 @@ SELECT n, v FROM facts f JOIN t h ON f.id = h.id AND f.at >= h._scd2_start
 SELECT n, v FROM facts f JOIN t h ON f.id = h.id AND f.at <= h._scd2_start AND f.at < h._scd2_end
 SELECT n, h.xmin::text FROM facts f JOIN t h ON @on
 SELECT n, v FROM facts f JOIN (SELECT v AS id, id AS v, _scd2_start, _scd2_end FROM ONLY t UNION ALL SELECT id, v, _scd2_start, _scd2_end FROM t_scd2_archive) h ON @on
+SELECT n, v FROM facts f JOIN (TABLE t UNION ALL TABLE t_scd2_archive) h ON @on
 \.
 UPDATE queries SET query = replace(query, '@on', :'on');
 SELECT compare(query), replace(query, :'on', '...') FROM queries;

@@ -84,12 +84,18 @@ columns_correspond(const History *history)
 	return !whole_row && equal(columns, members[archive]->translated_vars);
 }
 
-/* Is a child an ordinary scan of a table, and one that can return rows? */
+/*
+ * Is a child an ordinary scan of a table, and one that can return rows?  An
+ * inline table without ONLY is not: it would bring the archive in again.
+ */
 static bool
 is_plain_scan(const PlannerInfo *root, RelOptInfo *rel)
 {
+	const RangeTblEntry *entry = root->simple_rte_array[rel->relid];
+
 	return rel->rtekind == RTE_RELATION && !IS_DUMMY_REL(rel) &&
-		   root->simple_rte_array[rel->relid]->tablesample == NULL;
+		   entry->tablesample == NULL &&
+		   (!entry->inh || entry->relkind == RELKIND_PARTITIONED_TABLE);
 }
 
 /* Fill in the table and its index, if these are a table and its archive. */
