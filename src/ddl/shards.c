@@ -136,17 +136,15 @@ scd2_finish_shards(const Node *command)
 	{
 		const Scd2Link *link = lfirst(cell);
 
-		if (IsA(command, GrantStmt))
-		{
-			if (!scd2_grants_in_step(link))
-				scd2_mirror_grants(link);
-		}
-		else if (is_being_changed(link->live) ||
-				 is_being_changed(link->archive))
+		if (!IsA(command, GrantStmt) &&
+			(is_being_changed(link->live) || is_being_changed(link->archive)))
 		{
 			Scd2Settings settings = scd2_read_settings(link);
 
 			scd2_make_shard_readers(link->live, &settings);
 		}
+		else if ((IsA(command, GrantStmt) || IsA(command, DropOwnedStmt)) &&
+				 !scd2_grants_in_step(link))
+			scd2_mirror_grants(link);
 	}
 }

@@ -207,10 +207,12 @@ readable_tables(void)
 		/* It may have been dropped or disabled while we waited. */
 		table = get_rel_name(relid) != NULL ? scd2_table_lookup(relid) : NULL;
 		if (table == NULL)
+			table = scd2_sharded_table(relid);
+		if (table == NULL)
 			continue;
 		scd2_require_sound(table);
 		if (scd2_may_read_columns(table, columns_needed(table)))
-			relids = lappend_oid(relids, relid);
+			relids = lappend_oid(relids, table->relid);
 	}
 	list_sort(relids, list_oid_cmp);
 	list_deduplicate_oid(relids);

@@ -16,6 +16,7 @@
 #include "rewrite/rewriteSupport.h"
 #include "schema/command.h"
 #include "schema/generated.h"
+#include "table/shards.h"
 #include "util/sqltext.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -120,7 +121,10 @@ scd2_link_of_view(Oid relid, Scd2Link *link)
 							   " WHERE ev_class = %u",
 							   RelationRelationId, relid))
 	{
-		if (scd2_link_of_table(atooid(lfirst(cell)), link) &&
+		Oid table = atooid(lfirst(cell));
+
+		if ((scd2_link_of_table(table, link) ||
+			 scd2_link_of_shards(table, link)) &&
 			list_member_oid(scd2_generated_views(link->live), relid))
 			return true;
 	}

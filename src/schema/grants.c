@@ -11,6 +11,10 @@
  * before that grant has.  The functions check their caller's rights on the two
  * heaps, and are open to all.
  *
+ * A sharded table's view is always security_invoker, or it would reach the
+ * shards by its owner's user mapping, and bypass the grants and policies there.
+ * The partitions of its history have no grants.
+ *
  * A restore replays the grants of all these objects, in any order, so each is
  * made to match from whatever state it is found in.
  */
@@ -18,6 +22,7 @@
 
 #include "access/htup_details.h"
 #include "catalog/pg_class.h"
+#include "catalog/pg_inherits.h"
 #include "catalog/pg_trigger.h"
 #include "compat.h"
 #include "schema/command.h"
@@ -25,6 +30,7 @@
 #include "schema/grants.h"
 #include "schema/lock.h"
 #include "storage/lmgr.h"
+#include "table/shards.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/regproc.h"
@@ -65,8 +71,9 @@ wanted_grants(Oid live, Oid relid)
 	bool writable = relid == scd2_generated_view(live, SCD2_CURRENT_SUFFIX);
 
 	/* The history of shards has no policies, so only the owner may read it. */
-	if (get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE &&
-		scd2_has_row_security(live))
+	if (get_rel_relispartition(relid) ||
+		(get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE &&
+		 scd2_has_row_security(live)))
 		live = InvalidOid;
 	return psprintf("SELECT attname, grantee, privilege, false FROM (%s) l"
 					" WHERE privilege IN ('SELECT'%s) AND (attname = '' OR"
@@ -147,7 +154,22 @@ scd2_is_invoker(Oid view)
 			   view) != NIL;
 }
 
-/* Are the views security_invoker exactly if the table has row security? */
+static bool
+is_sharded(Oid relid)
+{
+	Scd2Link link;
+
+	return scd2_link_of_shards(relid, &link);
+}
+
+/* Must a table's views be security_invoker? */
+static bool
+needs_invoker(Oid relid)
+{
+	return scd2_has_row_security(relid) || is_sharded(relid);
+}
+
+/* Are the views security_invoker exactly if they must be? */
 bool
 scd2_views_fit_row_security(Oid relid)
 {
@@ -155,7 +177,7 @@ scd2_views_fit_row_security(Oid relid)
 
 	foreach(cell, scd2_generated_views(relid))
 	{
-		if (scd2_is_invoker(lfirst_oid(cell)) != scd2_has_row_security(relid))
+		if (scd2_is_invoker(lfirst_oid(cell)) != needs_invoker(relid))
 			return false;
 	}
 	return true;
@@ -163,7 +185,8 @@ scd2_views_fit_row_security(Oid relid)
 
 /*
  * Have the archive and the views exactly the grants that they should?  A
- * security_invoker view gives nothing away, whatever its grants are.
+ * security_invoker view gives nothing away, so one that release 1.0.0 may have
+ * made passes whatever its grants are.
  */
 bool
 scd2_grants_in_step(const Scd2Link *link)
@@ -173,12 +196,20 @@ scd2_grants_in_step(const Scd2Link *link)
 	foreach(cell, scd2_generated_views(link->live))
 	{
 		Oid view = lfirst_oid(cell);
+		bool invoker = scd2_is_invoker(view);
 
-		if (!scd2_is_invoker(view) && (scd2_has_row_security(link->live) ||
-									   !is_mirrored(link->live, view)))
+		if (invoker && !is_sharded(link->live))
+			continue;
+		if (invoker != needs_invoker(link->live) ||
+			!is_mirrored(link->live, view))
 			return false;
 	}
-	return is_mirrored(link->live, link->archive);
+	foreach(cell, find_all_inheritors(link->archive, NoLock, NULL))
+	{
+		if (!is_mirrored(link->live, lfirst_oid(cell)))
+			return false;
+	}
+	return true;
 }
 
 /* Let everyone call the generated functions. */
@@ -211,15 +242,15 @@ scd2_mirror_grants(const Scd2Link *link)
 	if (!fit)
 		scd2_lock_views(live);
 
-	mirror(live, link->archive);
+	foreach(cell, find_all_inheritors(link->archive, NoLock, NULL))
+		mirror(live, lfirst_oid(cell));
 	foreach(cell, scd2_generated_views(live))
 	{
 		mirror(live, lfirst_oid(cell));
 		if (!fit)
 			scd2_alter(lfirst_oid(cell), "%s",
-					   scd2_has_row_security(live) ?
-						   "SET (security_invoker = true)" :
-						   "RESET (security_invoker)");
+					   needs_invoker(live) ? "SET (security_invoker = true)" :
+											 "RESET (security_invoker)");
 	}
 	open_functions(live);
 }

@@ -89,6 +89,7 @@ compare_readers() {
 	assert_alike "SELECT operation, (new_row).id FROM scd2_diff(NULL::TBL, '$middle')"
 	assert_alike "SELECT round_of(valid_from), (version).id FROM scd2_collapse(NULL::TBL, 'plan')"
 	assert_alike "SELECT round_of(changed_at), key, operation FROM scd2_changes(tables => '{TBL}')"
+	assert_alike "SELECT round_of(changed_at), key FROM scd2_changes() WHERE tbl::text IN ('TBL', 'TBL_history')"
 	assert_alike "SELECT scd2_travel('$middle'); SELECT id, plan, mrr FROM TBL"
 }
 compare_readers
@@ -121,7 +122,30 @@ PGUSER=analyst assert_alike 'SELECT round, id, mrr FROM rounds, as_of(NULL::TBL,
 sql 'ALTER TABLE t ENABLE ROW LEVEL SECURITY'
 PGUSER=analyst assert_error 'TABLE t_history' 'permission denied'
 PGUSER=analyst assert_error 'TABLE t_current' 'permission denied'
+PGUSER=analyst assert_sql 'SELECT DISTINCT tbl FROM scd2_changes()' one
 sql 'ALTER TABLE t DISABLE ROW LEVEL SECURITY'
+
+# A shard's policies bind whoever reads through the view.
+on east sql 'ALTER TABLE t ENABLE ROW LEVEL SECURITY'
+sql "CREATE USER MAPPING FOR analyst SERVER east OPTIONS (user 'analyst', password_required 'false')"
+assert_sql 'SELECT count(*) > 0 FROM t_current WHERE id < 10' t
+PGUSER=analyst assert_sql 'SELECT count(*) FROM t_current WHERE id < 10' 0
+assert_error 'ALTER VIEW t_current RESET (security_invoker)' 'must keep the option'
+sql 'DROP USER MAPPING FOR analyst SERVER east'
+on east sql 'ALTER TABLE t DISABLE ROW LEVEL SECURITY'
+
+# Neither default privileges nor a grant that has gone leave a way in.
+sql "CREATE ROLE lead; CREATE ROLE intern;
+	ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO intern; SELECT scd2_enable('t');
+	ALTER DEFAULT PRIVILEGES REVOKE SELECT ON TABLES FROM intern;
+	GRANT SELECT, DELETE ON t TO lead WITH GRANT OPTION; SET ROLE lead; GRANT SELECT ON t TO intern" >/dev/null
+open="SELECT string_agg(relname, ' ' ORDER BY relname) FROM pg_class
+	WHERE relname ~ '^t_.*(history|current)$' AND has_table_privilege('intern', oid, 'SELECT')"
+assert_sql "$open" 't_current t_history'
+sql 'SET ROLE lead; GRANT DELETE ON t TO intern'
+assert_sql "SELECT has_table_privilege('intern', 't_current', 'DELETE')" t
+sql 'DROP OWNED BY lead'
+assert_sql "$open" ''
 
 # The readers follow a new shard and a new column, beneath a user's view.
 sql 'CREATE VIEW report AS SELECT count(*) FROM t_history'
