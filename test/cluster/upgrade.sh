@@ -19,10 +19,12 @@ fi
 mkdir "$release"
 git archive "$from" | tar -x -C "$release"
 
-# The release's own fixture, so that every call is one written for it.
+# The release's own fixture, so that every call is one written for it.  Dropping
+# a column starts new versions, so that is dated like the changes around it.
 fill() {
 	sql 'CREATE ROLE keeper LOGIN; CREATE ROLE reader; CREATE ROLE clerk'
-	sql <"$release/test/backup/fixture.sql" >/dev/null
+	sed -E "s/^ALTER TABLE .* (DROP COLUMN|TYPE) .*/BEGIN; SELECT scd2_set_time('2026-02-15'); & COMMIT;/" \
+		"$release/test/backup/fixture.sql" | sql >/dev/null
 	sql <test/upgrade/views.sql
 }
 
@@ -77,6 +79,9 @@ run_stored_calls() {
 	pg_dump >>"$SCRATCH/dump"
 	pg_dump --data-only --disable-triggers -t scd2_audit_dump >"$SCRATCH/log"
 	sql 'SELECT count(*) FROM scd2_audit' >"$SCRATCH/loads"
+	sql 'CREATE DATABASE looped'
+	in_db looped sql 'SET client_min_messages = error; CREATE EXTENSION scd2' \
+		-c "SELECT scd2_enable('scd2_audit_dump')" >/dev/null
 	cluster_stop updated
 )
 assert_eq "$(grep -c '^reports.typed_changes|' "$SCRATCH/released")" 2 "changes of plans"
@@ -95,6 +100,11 @@ carry_on_as updated
 in_db lagging quietly sql 'ALTER EXTENSION scd2 UPDATE'
 in_db lagging describe "$CLOCK_COLUMNS" | sed "s/'resumed=[^']*'/'resumed'/" >"$SCRATCH/lagging"
 
+# The release let a loop over "public" enable the extension's own table.
+in_db looped sql 'ALTER EXTENSION scd2 UPDATE'
+in_db looped assert_sql 'SELECT count(*) FROM scd2_tables' 0
+in_db looped quietly pg_dump
+
 cluster_init restored
 cluster_start restored
 cluster_use restored
@@ -112,10 +122,14 @@ fill
 carry_on_as fresh
 
 # A stored call is printed with the arguments and casts that it was parsed with.
-for name in updated lagging restored; do
+stored_calls='RETURN .*scd2_(sync|apply|import|enable)\('
+for name in lagging restored; do
 	cp "$SCRATCH/$name" "$SCRATCH/found"
-	compare_with fresh "the $name database" 'RETURN .*scd2_(sync|apply|import|enable)\('
+	compare_with updated "the $name database" "$stored_calls"
 done
+# The release made no versions for the columns that these three tables lost.
+cp "$SCRATCH/updated" "$SCRATCH/found"
+compare_with fresh "the updated database" "$stored_calls|^(stored|row)\|app.(members|plans|purchases)[_|]"
 
 # The report has to notice what an update script is likely to forget.
 sql <test/upgrade/report.sql >"$SCRATCH/report"
