@@ -47,7 +47,7 @@ check_trigger(FunctionCallInfo fcinfo, const Scd2Table *table, Oid source,
 	bool missing = trigger == NULL;
 
 	if (missing || (trigger->tgenabled != TRIGGER_FIRES_ALWAYS &&
-					(table->settings.on_replica ||
+					(scd2_forwards_always(&table->settings) ||
 					 trigger->tgenabled != TRIGGER_FIRES_ON_ORIGIN)))
 		report(fcinfo, table->relid,
 			   missing ? "missing trigger" : "disabled trigger",

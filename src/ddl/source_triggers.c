@@ -112,12 +112,15 @@ scd2_begin_source_triggers(Node *command)
 }
 
 static bool
-records_on_replica(Oid source)
+fires_always(Oid source)
 {
 	Scd2Link link;
+	Scd2Settings settings;
 
-	return scd2_link_of_table(scd2_destination_of(source), &link) &&
-		   scd2_read_settings(&link).on_replica;
+	if (!scd2_link_of_table(scd2_destination_of(source), &link))
+		return false;
+	settings = scd2_read_settings(&link);
+	return scd2_forwards_always(&settings);
 }
 
 /* Record the rows of a table or partition tree as having come or gone. */
@@ -136,7 +139,7 @@ admit_tree(Oid source, Oid relid)
 	ListCell *cell;
 
 	foreach(cell, scd2_live_heaps(relid, ShareRowExclusiveLock))
-		scd2_admit_source_heap(lfirst_oid(cell), records_on_replica(source));
+		scd2_admit_source_heap(lfirst_oid(cell), fires_always(source));
 }
 
 static void
@@ -160,13 +163,13 @@ finish_alter_command(Oid source, Oid relid, const AlterTableCmd *cmd)
 		case AT_DisableTrigAll:
 		case AT_DisableTrigUser:
 			/* Rails does this to get past foreign keys when it truncates. */
-			scd2_enable_source_trigger(relid, true, records_on_replica(source));
+			scd2_enable_source_trigger(relid, true, fires_always(source));
 			note_disabled(source, relid);
 			break;
 		case AT_EnableTrigAll:
 		case AT_EnableTrigUser:
 			/* These undo ENABLE ALWAYS. */
-			if (records_on_replica(source))
+			if (fires_always(source))
 			{
 				scd2_enable_source_trigger(relid, false, true);
 				admit_tree(source, relid);

@@ -34,6 +34,9 @@
 #define ROW_TRIGGER "_scd2_forward"
 #define TRUNCATE_TRIGGER "~scd2_forward_truncate"
 
+/* Leaves room for an update to stay on its page, and so out of the indexes. */
+#define FILLFACTOR "90"
+
 #define ROWS_PER_NOTICE 1000000
 
 typedef struct Copy
@@ -108,8 +111,9 @@ create_table(Oid source, Oid schema)
 									   quote_identifier(NameStr(attr->attname)),
 									   scd2_carried_type_sql(attr)));
 	}
-	create = psprintf("CREATE TABLE %s (%s) USING heap", name,
-					  scd2_concat(columns, ", "));
+	create = psprintf(
+		"CREATE TABLE %s (%s) USING heap WITH (fillfactor = " FILLFACTOR ")",
+		name, scd2_concat(columns, ", "));
 
 	if (scd2_has_schema_right(schema, owner, ACL_CREATE))
 		scd2_ddl_on(source, "%s", create);
@@ -230,7 +234,7 @@ scd2_enable_source_trigger(Oid relid, bool truncate, bool always)
 
 /* Row triggers are cloned to partitions, but statement triggers are not. */
 void
-scd2_admit_source_heap(Oid heap, bool on_replica)
+scd2_admit_source_heap(Oid heap, bool always)
 {
 	if (trigger_name(heap, true, NULL) == NULL)
 		scd2_create_beside(heap,
@@ -238,8 +242,8 @@ scd2_admit_source_heap(Oid heap, bool on_replica)
 						   " BEFORE TRUNCATE ON %s EXECUTE FUNCTION %s()",
 						   scd2_qualified_name(heap),
 						   scd2_extension_object(SCD2_FORWARD_FUNCTION));
-	scd2_enable_source_trigger(heap, false, on_replica);
-	scd2_enable_source_trigger(heap, true, on_replica);
+	scd2_enable_source_trigger(heap, false, always);
+	scd2_enable_source_trigger(heap, true, always);
 }
 
 void
@@ -266,7 +270,8 @@ scd2_note_generated(Oid source, Oid destination)
 void
 scd2_attach_source(Oid source, Oid destination)
 {
-	bool on_replica = scd2_table_lookup(destination)->settings.on_replica;
+	bool always =
+		scd2_forwards_always(&scd2_table_lookup(destination)->settings);
 	ListCell *cell;
 
 	if (!scd2_is_source(source))
@@ -276,9 +281,9 @@ scd2_attach_source(Oid source, Oid destination)
 						   " ON %s FOR EACH ROW EXECUTE FUNCTION %s('', '')",
 						   scd2_qualified_name(source),
 						   scd2_extension_object(SCD2_FORWARD_FUNCTION));
-	scd2_enable_source_trigger(source, false, on_replica);
+	scd2_enable_source_trigger(source, false, always);
 	foreach(cell, scd2_live_heaps(source, ShareRowExclusiveLock))
-		scd2_admit_source_heap(lfirst_oid(cell), on_replica);
+		scd2_admit_source_heap(lfirst_oid(cell), always);
 	if (scd2_destination_of(source) != destination)
 		scd2_write_names(source, destination);
 	scd2_note_generated(source, destination);

@@ -45,6 +45,10 @@ typedef struct Scd2Pair
 /* Is this a destination, even one whose source is gone? */
 #define scd2_is_destination(table) ((table)->settings.enabled_in != NULL)
 
+/* Are its source's triggers ENABLE ALWAYS, to record or else to refuse? */
+#define scd2_forwards_always(settings)                                         \
+	((settings)->on_replica || (settings)->protect)
+
 /*
  * For a relation that the caller has locked: NULL unless it is a source or a
  * partition of one.  The destination, if there is one, gets AccessShareLock.

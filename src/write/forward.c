@@ -13,7 +13,9 @@
 #include "commands/trigger.h"
 #include "miscadmin.h"
 #include "table/row.h"
+#include "util/names.h"
 #include "util/role.h"
+#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
@@ -21,6 +23,7 @@
 #include "write/deferrable.h"
 #include "write/forward.h"
 #include "write/target.h"
+#include "write/unrecorded.h"
 #include "write/visit.h"
 #include "write/write.h"
 
@@ -43,6 +46,26 @@ is_write_back(const Scd2Target *target, TupleTableSlot *written)
 		   scd2_written_in(written) <= GetActiveSnapshot()->curcid;
 }
 
+/* A quick test that a source's row has a converted row's key. */
+static bool
+has_same_key_bytes(const Scd2Target *target, TupleTableSlot *original,
+				   TupleTableSlot *row)
+{
+	const Scd2Table *table = target->writer->table;
+
+	for (int k = 0; k < table->nkeys; k++)
+	{
+		int i = table->keys[k].attnum - 1;
+		bool isnull;
+		Datum value = slot_getattr(original, target->source_attnum[i], &isnull);
+
+		if (!scd2_same_image(TupleDescAttr(table->desc, i), value, isnull,
+							 row->tts_values[i], row->tts_isnull[i]))
+			return false;
+	}
+	return true;
+}
+
 static void
 forward_event(Scd2Target *target, const TriggerData *data)
 {
@@ -51,7 +74,7 @@ forward_event(Scd2Target *target, const TriggerData *data)
 	TupleTableSlot *row = scd2_convert_row(target, written);
 	bool latest;
 
-	if (is_update)
+	if (is_update && !has_same_key_bytes(target, data->tg_trigslot, row))
 	{
 		TupleTableSlot *old = scd2_convert_row(target, data->tg_trigslot);
 
@@ -180,6 +203,39 @@ is_being_restored(const TriggerData *data)
 		   scd2_find_forward_trigger(data->tg_relation, true) == NULL;
 }
 
+/*
+ * Return whether a change in replica mode is to be left unrecorded.  Under
+ * "protect" the triggers fire even so, to refuse one that would lose a version.
+ */
+static bool
+is_unrecorded(const TriggerData *data)
+{
+	const Scd2Pair *pair;
+	const Scd2Table *table;
+
+	if (SessionReplicationRole != SESSION_REPLICATION_ROLE_REPLICA)
+		return false;
+	pair = scd2_pair_lookup(RelationGetRelid(data->tg_relation));
+	if (pair == NULL || !OidIsValid(pair->destination))
+		return false;
+	table = scd2_table_open(pair->destination, AccessShareLock);
+	if (table->settings.on_replica || !table->settings.protect)
+		return false;
+
+	if (!TRIGGER_FIRED_BY_INSERT(data->tg_event) &&
+		!scd2_is_subscribed_copy(&table->link))
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg(
+				"cannot change protected table \"%s\" while its history is not recorded",
+				get_rel_name(pair->source)),
+			errdetail("session_replication_role is \"replica\"."),
+			errhint(
+				"To record such changes, run SELECT scd2_enable(%s, on_replica => true).",
+				quote_literal_cstr(scd2_qualified_name(pair->source))));
+	return true;
+}
+
 PG_FUNCTION_INFO_V1(scd2_forward);
 
 Datum
@@ -201,7 +257,8 @@ scd2_forward(PG_FUNCTION_ARGS)
 	CHECK_FOR_INTERRUPTS();
 
 	/* A partitioned table's rows are seen by its partitions' triggers. */
-	if (data->tg_relation->rd_rel->relkind != RELKIND_RELATION)
+	if (data->tg_relation->rd_rel->relkind != RELKIND_RELATION ||
+		is_unrecorded(data))
 		return PointerGetDatum(NULL);
 
 	if (TRIGGER_FIRED_BY_TRUNCATE(data->tg_event))

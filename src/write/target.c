@@ -35,6 +35,8 @@ typedef struct Scd2Forwarder
 	List *indexes; /* the destination's, as Scd2Index */
 	Oid key_index;
 	uint64 epoch;
+	ItemPointerData last; /* the row found last, in this epoch */
+	bool in_order;		  /* did it follow the one before? */
 } Scd2Forwarder;
 
 static Scd2Forwarder *
@@ -122,7 +124,10 @@ scd2_open_target(Oid relid, Scd2Target *target)
 	target->indexes = forwarder->indexes;
 	target->key_index = forwarder->key_index;
 	if (forwarder->epoch != scd2_epoch)
+	{
 		scd2_lock_indexes(forwarder->indexes);
+		forwarder->in_order = false;
+	}
 	forwarder->epoch = scd2_epoch;
 	return true;
 }
@@ -275,22 +280,68 @@ update_row(const Scd2Target *target, TupleTableSlot *stored,
 	scd2_record_update(target->writer, target->rel, stored, row);
 }
 
+/* "stored" is the destination's row for the key, or NULL. */
+static void
+write_row(const Scd2Target *target, TupleTableSlot *stored, TupleTableSlot *row,
+		  bool present)
+{
+	Scd2Forwarder *forwarder = target->pair->forwarder;
+
+	if (stored == NULL)
+	{
+		forwarder->in_order = false;
+		if (present)
+			insert_row(target, row);
+		return;
+	}
+
+	ItemPointerInc(&forwarder->last);
+	forwarder->in_order = ItemPointerCompare(&forwarder->last,
+											 &stored->tts_tid) == 0;
+	forwarder->last = stored->tts_tid;
+	if (present)
+		update_row(target, stored, row);
+	else
+	{
+		scd2_delete_row(target->rel, stored);
+		scd2_record_delete(target->writer, stored);
+	}
+}
+
+/*
+ * A destination's rows tend to lie in its source's order, so a bulk write first
+ * tries the row after the last one.  Returns whether that had the key.
+ */
+static bool
+write_next_row(const Scd2Target *target, TupleTableSlot *row, bool present)
+{
+	ItemPointerData tid = ((Scd2Forwarder *) target->pair->forwarder)->last;
+	Scd2Table *table = target->writer->table;
+	TupleTableSlot *stored = MakeSingleTupleTableSlot(table->desc,
+													  &TTSOpsBufferHeapTuple);
+	bool found;
+
+	ItemPointerInc(&tid);
+	found = table_tuple_fetch_row_version(target->rel, &tid, SnapshotSelf,
+										  stored) &&
+			scd2_same_key(table, stored, row);
+	if (found)
+		write_row(target, stored, row, present);
+	ExecDropSingleTupleTableSlot(stored);
+	return found;
+}
+
 void
 scd2_set_row(const Scd2Target *target, TupleTableSlot *row, bool present)
 {
-	Scd2KeyScan scan = scd2_begin_key_scan(target, target->rel, row,
-										   SnapshotSelf);
-	bool found = scd2_next_with_key(&scan);
+	Scd2KeyScan scan;
 
-	if (found && present)
-		update_row(target, scan.stored, row);
-	else if (present)
-		insert_row(target, row);
-	else if (found)
-	{
-		scd2_delete_row(target->rel, scan.stored);
-		scd2_record_delete(target->writer, scan.stored);
-	}
+	if (((Scd2Forwarder *) target->pair->forwarder)->in_order &&
+		write_next_row(target, row, present))
+		return;
+	scan = scd2_begin_key_scan(target, target->rel, row, SnapshotSelf);
+	write_row(target, scd2_next_with_key(&scan) ? scan.stored : NULL, row,
+			  present);
 	scd2_end_key_scan(&scan);
 }
 
