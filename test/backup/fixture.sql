@@ -142,7 +142,11 @@ SELECT scd2_erase('cities', '{"id": 2}');
 
 CREATE TABLE rate_source (code text, rate numeric);
 INSERT INTO rate_source VALUES ('EUR', 1.1), ('GBP', 1.3);
-SELECT scd2_sync('app.rates', 'rate_source', key => 'code', at => '2026-02-01');
+SELECT scd2_sync('app.rates', 'rate_source', key => 'code', at => '2026-02-01', time_zone => 'Europe/Berlin');
+
+-- A corrected extract leaves the version that it replaced.
+UPDATE rate_source SET rate = 1.4 WHERE code = 'GBP';
+SELECT scd2_sync('app.rates', 'rate_source', at => '2026-02-01', restate => true);
 
 -- A table that has left history mode, and can resume.
 CREATE TABLE paused (id int PRIMARY KEY, state text);

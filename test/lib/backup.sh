@@ -6,7 +6,7 @@
 . test/lib/test.sh
 
 # The columns that differ when the same work is done twice.
-CLOCK_COLUMNS='{_scd2_synced,_fivetran_synced,_scd2_id,update_id,update_started,start,done,erased_at}'
+CLOCK_COLUMNS='{_scd2_synced,_fivetran_synced,_scd2_id,update_id,update_started,start,done,erased_at,load_start}'
 
 # in_db DATABASE COMMAND...
 in_db() {
