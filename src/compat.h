@@ -13,6 +13,7 @@
 #endif
 
 #include "access/amapi.h"
+#include "access/brin_revmap.h"
 #include "access/genam.h"
 #include "access/tableam.h"
 #include "catalog/pg_class.h"
@@ -79,6 +80,10 @@
 #endif
 
 #if PG_VERSION_NUM < 170000
+#define brinRevmapInitialize(index, pages)                                     \
+	brinRevmapInitialize(index, pages, NULL)
+#define brinGetTupleForHeapBlock(map, block, buffer, offset, size, mode)       \
+	brinGetTupleForHeapBlock(map, block, buffer, offset, size, mode, NULL)
 #define index_insert_cleanup(index, info) ((void) 0)
 #define LockHeldByMe(tag, mode, orstronger)                                    \
 	(AssertMacro(!(orstronger)), LockHeldByMe(tag, mode))

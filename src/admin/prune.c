@@ -1,6 +1,6 @@
 /*
  * prune.c
- *		scd2_prune() and scd2_maintain(): removing old versions.
+ *		Removing old versions, up to a time or by a table's retention.
  *
  * Only closed versions go, and the table's horizon rises no later than the
  * first of them, so that no reader takes what is left for the whole past.  If
@@ -12,9 +12,11 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "admin/prune.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
 #include "tcop/utility.h"
+#include "util/locks.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
@@ -30,9 +32,6 @@
 #include "util/sql.h"
 #include "write/write.h"
 
-/* How many block ranges are summarized in one transaction. */
-#define RANGES_PER_COMMIT 64
-
 /* The pruning of one table.  It outlives transactions; Scd2Table does not. */
 typedef struct Pruning
 {
@@ -46,7 +45,6 @@ typedef struct Pruning
 } Pruning;
 
 PG_FUNCTION_INFO_V1(scd2_prune);
-PG_FUNCTION_INFO_V1(scd2_maintain);
 
 /*
  * Record that versions which ended by this time are gone.  The caller took
@@ -81,6 +79,7 @@ delete_versions(const Scd2Table *table, const char *condition)
 	Scd2SavedRole saved;
 	uint64 removed;
 
+	scd2_lock(SCD2_LOCK_MOVE, table->link.archive, 0, ShareLock);
 	scd2_enter_role(table->owner, &saved);
 	scd2_begin_edit(table, false);
 	removed = scd2_sql("DELETE FROM %s WHERE %s", scd2_archive_sql(table),
@@ -118,31 +117,6 @@ scd2_prune(PG_FUNCTION_ARGS)
 	if (removed > 0)
 		raise_horizon(table, before);
 	PG_RETURN_INT64(removed);
-}
-
-/*
- * Lock and return a table after a commit.  Return NULL if it has meanwhile been
- * dropped, disabled or given to another owner, or if it is damaged.
- */
-static Scd2Table *
-reopen(Oid relid, LOCKMODE lockmode)
-{
-	Scd2Table *table;
-
-	LockRelationOid(relid, lockmode);
-	table = scd2_table_lookup(relid);
-	if (table == NULL ||
-		!object_ownercheck(RelationRelationId, relid, GetUserId()))
-		return NULL;
-	if (table->damage != NULL)
-	{
-		ereport(WARNING, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("skipping table \"%s\", whose history needs repair",
-					   table->name),
-				errdetail_internal("%s", table->damage));
-		return NULL;
-	}
-	return table;
 }
 
 /*
@@ -228,9 +202,9 @@ prune_in_batches(Pruning *pruning, int batch_size)
 	{
 		/* Only the first batch has to hold up a vacuum of the live table. */
 		bool first = pruning->done == 0;
-		Scd2Table *table = reopen(pruning->relid, first ?
-													  ShareUpdateExclusiveLock :
-													  AccessShareLock);
+		Scd2Table *table = scd2_reopen(pruning->relid,
+									   first ? ShareUpdateExclusiveLock :
+											   AccessShareLock);
 		char *name;
 
 		if (table == NULL || !same_retention(pruning, table))
@@ -256,32 +230,27 @@ prune_in_batches(Pruning *pruning, int batch_size)
 static void
 narrow_summaries(Oid relid)
 {
-	Scd2Table *table = reopen(relid, AccessShareLock);
+	Scd2Table *table = scd2_reopen(relid, AccessShareLock);
+	List *firsts = NIL;
 	Scd2Ranges ranges;
 
 	if (table == NULL || TIMESTAMP_IS_NOBEGIN(table->settings.horizon))
 		return;
 
 	ranges = scd2_ranges_ended_by(table, table->settings.horizon);
-	for (int i = 0; table != NULL && i < ranges.count; i++)
-	{
-		scd2_summarize_again(table, ranges.first[i]);
-		if ((i + 1) % RANGES_PER_COMMIT == 0)
-		{
-			scd2_procedure_commit();
-			table = reopen(relid, AccessShareLock);
-		}
-	}
+	for (int i = 0; i < ranges.count; i++)
+		firsts = lappend_oid(firsts, ranges.first[i]);
+	scd2_summarize_ranges(relid, firsts);
 }
 
 /* Apply a table's retention, if it has one, and tidy its BRIN index. */
-static void
-maintain_table(Oid relid, int batch_size)
+bool
+scd2_apply_retention(Oid relid, int batch_size)
 {
-	Scd2Table *table = reopen(relid, AccessShareLock);
+	Scd2Table *table = scd2_reopen(relid, AccessShareLock);
 
 	if (table == NULL)
-		return;
+		return false;
 	if (table->settings.retention != NULL)
 	{
 		Pruning pruning = {.relid = relid,
@@ -294,65 +263,5 @@ maintain_table(Oid relid, int batch_size)
 		prune_in_batches(&pruning, batch_size);
 	}
 	narrow_summaries(relid);
-}
-
-/* The OID of the table given, or those of all that the current role owns. */
-static List *
-tables_to_maintain(FunctionCallInfo fcinfo)
-{
-	List *relids = NIL;
-	ListCell *cell;
-
-	if (!PG_ARGISNULL(0))
-		return list_make1_oid(
-			scd2_table_open_owned(PG_GETARG_OID(0), AccessShareLock)->relid);
-
-	foreach(cell, scd2_all_links())
-	{
-		Oid relid = ((Scd2Link *) lfirst(cell))->live;
-
-		if (scd2_relation_owner(relid) != InvalidOid &&
-			has_privs_of_role(GetUserId(), scd2_relation_owner(relid)))
-			relids = lappend_oid(relids, relid);
-	}
-	list_sort(relids, list_oid_cmp);
-	list_deduplicate_oid(relids);
-	return relids;
-}
-
-/* CALL scd2_maintain(tbl, batch_size) */
-Datum
-scd2_maintain(PG_FUNCTION_ARGS)
-{
-	CallContext *call = (CallContext *) fcinfo->context;
-	MemoryContext per_table;
-	List *relids;
-	ListCell *cell;
-
-	scd2_require_arg(fcinfo, 1, "batch_size");
-	if (PG_GETARG_INT32(1) < 1)
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("batch_size must be at least 1"));
-	if (call == NULL || !IsA(call, CallContext) || call->atomic)
-		ereport(ERROR, errcode(ERRCODE_ACTIVE_SQL_TRANSACTION),
-				errmsg("scd2_maintain() cannot run inside a transaction block"),
-				errdetail("It commits as it goes."),
-				errhint("Send the CALL by itself, or use scd2_prune()."));
-	PreventCommandIfReadOnly("scd2_maintain()");
-
-	scd2_procedure_begin();
-	relids = tables_to_maintain(fcinfo);
-	per_table = AllocSetContextCreate(CurrentMemoryContext, "scd2 maintain",
-									  ALLOCSET_DEFAULT_SIZES);
-	foreach(cell, relids)
-	{
-		MemoryContext old = MemoryContextSwitchTo(per_table);
-
-		maintain_table(lfirst_oid(cell), PG_GETARG_INT32(1));
-		scd2_procedure_commit();
-		MemoryContextSwitchTo(old);
-		MemoryContextReset(per_table);
-	}
-	scd2_procedure_end();
-	PG_RETURN_VOID();
+	return true;
 }

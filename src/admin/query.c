@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "storage/lmgr.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rls.h"
@@ -56,4 +57,29 @@ scd2_key_json_sql(const Scd2Table *table, const char *alias)
 								  alias, quote_identifier(lfirst(cell))));
 	return psprintf("pg_catalog.jsonb_build_object(%s)",
 					scd2_concat(fields, ", "));
+}
+
+/*
+ * Lock and return a table after a commit.  Return NULL if it has meanwhile been
+ * dropped, disabled or given to another owner, or if it is damaged.
+ */
+Scd2Table *
+scd2_reopen(Oid relid, LOCKMODE lockmode)
+{
+	Scd2Table *table;
+
+	LockRelationOid(relid, lockmode);
+	table = scd2_table_lookup(relid);
+	if (table == NULL ||
+		!object_ownercheck(RelationRelationId, relid, GetUserId()))
+		return NULL;
+	if (table->damage != NULL)
+	{
+		ereport(WARNING, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("skipping table \"%s\", whose history needs repair",
+					   table->name),
+				errdetail_internal("%s", table->damage));
+		return NULL;
+	}
+	return table;
 }

@@ -18,4 +18,6 @@ extern void scd2_lock_past(const Scd2Table *table, LOCKMODE lockmode);
 /* SQL for the key of the row "alias", as a jsonb object. */
 extern char *scd2_key_json_sql(const Scd2Table *table, const char *alias);
 
+extern Scd2Table *scd2_reopen(Oid relid, LOCKMODE lockmode);
+
 #endif /* SCD2_ADMIN_QUERY_H */

@@ -18,6 +18,7 @@
 #include "optimizer/plancat.h"
 #include "optimizer/planner.h"
 #include "plan/active_rows.h"
+#include "plan/end_index.h"
 #include "plan/hook.h"
 #include "plan/loader.h"
 #include "plan/parallel.h"
@@ -76,6 +77,7 @@ on_relation_info(PlannerInfo *root, Oid relid, bool inhparent, RelOptInfo *rel)
 	if (next_relation_info != NULL)
 		next_relation_info(root, relid, inhparent, rel);
 	scd2_hide_archive_from_writes(root, relid, rel);
+	scd2_cost_end_index(rel);
 }
 
 static bool

@@ -7,9 +7,12 @@
  */
 #include "postgres.h"
 
+#include "access/brin_internal.h"
+#include "access/genam.h"
 #include "access/htup_details.h"
 #include "access/stratnum.h"
 #include "access/table.h"
+#include "catalog/pg_am.h"
 #include "catalog/pg_index.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_trigger.h"
@@ -17,6 +20,7 @@
 #include "table/recognize.h"
 #include "util/names.h"
 #include "utils/builtins.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/syscache.h"
@@ -292,4 +296,19 @@ scd2_live_heaps(Oid relid, LOCKMODE lockmode)
 			heaps = lappend_oid(heaps, lfirst_oid(cell));
 	}
 	return heaps;
+}
+
+bool
+scd2_keeps_time_bounds(const Scd2Table *table, Relation index)
+{
+	static const Scd2SysColumn columns[] = {SCD2_END, SCD2_START};
+	bool keeps = index->rd_rel->relam == BRIN_AM_OID &&
+				 index->rd_index->indnatts == lengthof(columns);
+
+	for (int i = 0; keeps && i < (int) lengthof(columns); i++)
+		keeps = index->rd_index->indkey.values[i] ==
+					table->archive_attnum[table->sys[columns[i]] - 1] &&
+				index_getprocid(index, (AttrNumber) (i + 1),
+								BRIN_PROCNUM_OPCINFO) == F_BRIN_MINMAX_OPCINFO;
+	return keeps;
 }

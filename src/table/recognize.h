@@ -10,6 +10,7 @@
 #include "access/htup.h"
 #include "nodes/pg_list.h"
 #include "storage/lockdefs.h"
+#include "table/table.h"
 #include "utils/relcache.h"
 #include "utils/reltrigger.h"
 
@@ -54,6 +55,10 @@ extern bool scd2_has_loader_predicate(HeapTuple tuple);
 /* The archive's valid BRIN index with that predicate, or InvalidOid; and all.
  */
 extern Oid scd2_find_end_index(Relation archive);
+
+/* Does such an index keep just each range's least and greatest end and start?
+ */
+extern bool scd2_keeps_time_bounds(const Scd2Table *table, Relation index);
 extern List *scd2_end_indexes(Relation archive);
 
 /* The heaps that hold a table's active rows: itself, or its leaf partitions. */

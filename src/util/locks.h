@@ -32,6 +32,12 @@ typedef enum Scd2LockKind
 	 * it read before they were erased.
 	 */
 	SCD2_LOCK_PAST,
+
+	/*
+	 * The table's archive, 0.  A prune (ShareLock) takes turns with a batch of
+	 * moves (ExclusiveLock), or it would miss the versions that moved.
+	 */
+	SCD2_LOCK_MOVE,
 } Scd2LockKind;
 
 /* Take a lock.  The second returns false where the first would wait. */

@@ -531,6 +531,9 @@ scd2_procedure_commit(void)
 {
 	PopActiveSnapshot();
 	SPI_commit();
+
+	/* Housekeeping must not fail, or make others fail, to serialize. */
+	XactIsoLevel = XACT_READ_COMMITTED;
 	PushActiveSnapshot(GetTransactionSnapshot());
 }
 

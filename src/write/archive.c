@@ -100,8 +100,9 @@ scd2_archive_row(Scd2Writer *writer, TupleTableSlot *row, TimestampTz start,
 
 	writer->journal->closed_any = true;
 	scd2_note_command(writer->journal, GetCurrentCommandId(true));
-	scd2_insert_row(archive, writer->row_indexes,
-					archived_tuple(writer, row, copy), copy);
+	scd2_append_row(archive, writer->row_indexes,
+					archived_tuple(writer, row, copy), copy,
+					&writer->journal->archive_room);
 	block = ItemPointerGetBlockNumber(&copy->tts_tid);
 	scd2_note_page(writer->archive_pages, block);
 
@@ -109,6 +110,15 @@ scd2_archive_row(Scd2Writer *writer, TupleTableSlot *row, TimestampTz start,
 		widen(&writer->indexed, block, start, end.time))
 		scd2_index_row(archive, writer->end_index, copy);
 	table_close(archive, NoLock);
+}
+
+static TimestampTz
+start_in(const Scd2Table *table, TupleTableSlot *stored)
+{
+	bool isnull;
+
+	return DatumGetTimestampTz(
+		slot_getattr(stored, scd2_archive_sys(table, SCD2_START), &isnull));
 }
 
 /* Takes a private copy of a row of the archive. */
@@ -124,8 +134,7 @@ scd2_read_closed(Scd2Writer *writer, TupleTableSlot *stored, Scd2Closed *closed)
 	closed->end = scd2_boundary_of(writer->journal, copy,
 								   scd2_archive_sys(table, SCD2_END),
 								   scd2_archive_sys(table, SCD2_SYNCED));
-	closed->start = DatumGetTimestampTz(
-		copy->tts_values[scd2_archive_sys(table, SCD2_START) - 1]);
+	closed->start = start_in(table, copy);
 
 	closed->row = scd2_new_row(table->desc);
 	for (int i = 0; i < table->desc->natts; i++)
@@ -162,7 +171,27 @@ make_scan_keys(Scd2Table *table, TupleTableSlot *row, TimestampTz latest_start,
 	return true;
 }
 
-/* Find the last closed version of a key that starts at or before a time. */
+/* Fetch a scan's last visible row, and say if an invisible one came after it.
+ */
+static bool
+fetch_last(IndexScanDesc scan, TupleTableSlot *stored, bool *passed_over)
+{
+	while (index_getnext_tid(scan, BackwardScanDirection) != NULL)
+	{
+		if (index_fetch_heap(scan, stored))
+			return true;
+		*passed_over = true;
+	}
+	return false;
+}
+
+/*
+ * Find the last closed version of a key that starts at or before a time.
+ *
+ * If scd2_maintain() commits the move of a version during the scan, neither of
+ * its two rows may be seen.  So a scan that passed over any row is made twice;
+ * a version is not moved twice in that time.
+ */
 bool
 scd2_find_closed(Scd2Writer *writer, TupleTableSlot *key,
 				 TimestampTz latest_start, Scd2Closed *closed)
@@ -173,7 +202,7 @@ scd2_find_closed(Scd2Writer *writer, TupleTableSlot *key,
 	Relation index;
 	IndexScanDesc scan;
 	TupleTableSlot *stored;
-	bool found;
+	bool found = false;
 
 	/* Callers loop over a key's versions, of which there may be any number. */
 	CHECK_FOR_INTERRUPTS();
@@ -187,10 +216,20 @@ scd2_find_closed(Scd2Writer *writer, TupleTableSlot *key,
 									  &TTSOpsBufferHeapTuple);
 	scan = index_beginscan(archive, index, SnapshotSelf, NULL, table->nkeys + 1,
 						   0);
-	index_rescan(scan, keys, table->nkeys + 1, NULL, 0);
-	found = index_getnext_slot(scan, BackwardScanDirection, stored);
-	if (found)
-		scd2_read_closed(writer, stored, closed);
+	for (int look = 0; look < 2; look++)
+	{
+		bool passed_over = false;
+
+		index_rescan(scan, keys, table->nkeys + 1, NULL, 0);
+		if (fetch_last(scan, stored, &passed_over) &&
+			(!found || start_in(table, stored) > closed->start))
+		{
+			scd2_read_closed(writer, stored, closed);
+			found = true;
+		}
+		if (!passed_over)
+			break;
+	}
 
 	ExecDropSingleTupleTableSlot(stored);
 	index_endscan(scan);

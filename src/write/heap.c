@@ -12,6 +12,7 @@
 
 #include "access/generic_xlog.h"
 #include "access/heapam.h"
+#include "access/heaptoast.h"
 #include "access/htup_details.h"
 #include "access/sysattr.h"
 #include "access/xact.h"
@@ -21,7 +22,9 @@
 #include "executor/executor.h"
 #include "optimizer/optimizer.h"
 #include "storage/bufmgr.h"
+#include "storage/freespace.h"
 #include "storage/lmgr.h"
+#include "storage/smgr.h"
 #include "utils/snapmgr.h"
 #include "write/capture.h"
 #include "write/heap.h"
@@ -148,17 +151,84 @@ scd2_index_row(Relation heap, const Scd2Index *index, TupleTableSlot *row)
 	index_close(rel, NoLock);
 }
 
-void
-scd2_insert_row(Relation heap, const List *indexes, HeapTuple tuple,
-				TupleTableSlot *row)
+static void
+insert_row(Relation heap, const List *indexes, HeapTuple tuple,
+		   TupleTableSlot *row, int options)
 {
 	ListCell *cell;
 
-	simple_heap_insert(heap, tuple);
+	heap_insert(heap, tuple, GetCurrentCommandId(true), options, NULL);
 	row->tts_tid = tuple->t_self;
 	foreach(cell, indexes)
 		scd2_index_row(heap, lfirst(cell), row);
 	scd2_capture(heap, NULL, row);
+}
+
+void
+scd2_insert_row(Relation heap, const List *indexes, HeapTuple tuple,
+				TupleTableSlot *row)
+{
+	insert_row(heap, indexes, tuple, row, 0);
+}
+
+Size
+scd2_room_on_page(Relation heap, BlockNumber block)
+{
+	Buffer buffer = ReadBuffer(heap, block);
+	Page page = BufferGetPage(buffer);
+	Size room;
+
+	LockBuffer(buffer, BUFFER_LOCK_SHARE);
+	room = PageIsNew(page) ? MaxHeapTupleSize : PageGetHeapFreeSpace(page);
+	UnlockReleaseBuffer(buffer);
+	return room;
+}
+
+Size
+scd2_room_needed(Relation heap, Size size)
+{
+	return Min(MaxHeapTupleSize,
+			   MAXALIGN(size) +
+				   RelationGetTargetPageFreeSpace(heap,
+												  HEAP_DEFAULT_FILLFACTOR));
+}
+
+/*
+ * Keep the heap's target page if it has this much room, else choose one that is
+ * at least a quarter empty.  Return its room, or 0 if the heap must grow.
+ */
+static Size
+choose_roomy_page(Relation heap, Size needed)
+{
+	Size wanted = Max(needed, BLCKSZ / 4);
+	BlockNumber block = RelationGetTargetBlock(heap);
+	Size room = 0;
+
+	if (block == InvalidBlockNumber)
+		block = GetPageWithFreeSpace(heap, wanted);
+	while (block != InvalidBlockNumber &&
+		   (room = scd2_room_on_page(heap, block)) < needed)
+		block = RecordAndGetPageWithFreeSpace(heap, block, room, wanted);
+	RelationSetTargetBlock(heap, block);
+	return block != InvalidBlockNumber ? room : 0;
+}
+
+/*
+ * Insert a row, but not into the scrap of room at the end of an old page.  One
+ * recent version there would have the page's whole block range read for every
+ * later instant.  *room, 0 at first, is what the last call left on its page.
+ */
+void
+scd2_append_row(Relation heap, const List *indexes, HeapTuple tuple,
+				TupleTableSlot *row, Size *room)
+{
+	Size needed = scd2_room_needed(heap, Min(tuple->t_len, TOAST_TUPLE_TARGET));
+	Size taken = MAXALIGN(tuple->t_len) + sizeof(ItemIdData);
+
+	if (*room < needed)
+		*room = choose_roomy_page(heap, needed);
+	*room -= Min(*room, taken);
+	insert_row(heap, indexes, tuple, row, HEAP_INSERT_SKIP_FSM);
 }
 
 CommandId
@@ -312,7 +382,7 @@ scd2_patch_row(Relation heap, const List *indexes, TupleTableSlot *stored,
  * Delete a row.  It is no failure if another transaction got there first.
  * Unless told to wait, leave the row to one that is deleting or has locked it.
  */
-static void
+static bool
 delete_row(Relation heap, TupleTableSlot *stored, bool wait)
 {
 	TM_FailureData failure;
@@ -327,6 +397,7 @@ delete_row(Relation heap, TupleTableSlot *stored, bool wait)
 	else if (result == TM_Invisible || result == TM_SelfModified)
 		elog(ERROR, "could not delete a version from \"%s\": result %d",
 			 RelationGetRelationName(heap), result);
+	return result == TM_Ok;
 }
 
 void
@@ -335,9 +406,12 @@ scd2_delete_row(Relation heap, TupleTableSlot *stored)
 	delete_row(heap, stored, true);
 }
 
-/* The same, for a row that may as well stay if another transaction has it. */
-void
+/*
+ * The same, for a row that may as well stay if another transaction has it.
+ * Return whether it went.
+ */
+bool
 scd2_discard_row(Relation heap, TupleTableSlot *stored)
 {
-	delete_row(heap, stored, false);
+	return delete_row(heap, stored, false);
 }

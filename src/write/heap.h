@@ -59,12 +59,18 @@ extern bool scd2_is_current(Relation live, TupleTableSlot *row);
 /* These two leave the new TID in row->tts_tid.  "tuple" is "row", formed. */
 extern void scd2_insert_row(Relation heap, const List *indexes, HeapTuple tuple,
 							TupleTableSlot *row);
+extern void scd2_append_row(Relation heap, const List *indexes, HeapTuple tuple,
+							TupleTableSlot *row, Size *room);
 extern CommandId scd2_replace_row(Relation heap, const List *indexes,
 								  TupleTableSlot *stored, TupleTableSlot *row);
 extern bool scd2_patch_row(Relation heap, const List *indexes,
 						   TupleTableSlot *stored, TupleTableSlot *row);
 extern void scd2_delete_row(Relation heap, TupleTableSlot *stored);
-extern void scd2_discard_row(Relation heap, TupleTableSlot *stored);
+extern bool scd2_discard_row(Relation heap, TupleTableSlot *stored);
+
+/* The room that a page has for one more row, and that a row of a size needs. */
+extern Size scd2_room_on_page(Relation heap, BlockNumber block);
+extern Size scd2_room_needed(Relation heap, Size size);
 
 /* Index a row in one index, which scd2_insert_row() was not told about. */
 extern void scd2_index_row(Relation heap, const Scd2Index *index,

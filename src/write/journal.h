@@ -42,6 +42,7 @@ typedef struct Scd2Journal
 	List *pages;	 /* of Scd2Pages */
 	List *parents;	 /* OIDs: the ancestors of partitions that were closed */
 
+	Size archive_room;	   /* see scd2_append_row() */
 	bool closed_any;	   /* has a version been put into the archive? */
 	bool passed_postdated; /* has a key come back whose history ends in the
 							  future? */

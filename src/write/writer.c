@@ -9,10 +9,8 @@
  */
 #include "postgres.h"
 
-#include "access/brin_internal.h"
 #include "access/genam.h"
 #include "access/table.h"
-#include "catalog/pg_am.h"
 #include "commands/trigger.h"
 #include "miscadmin.h"
 #include "nodes/execnodes.h"
@@ -20,7 +18,6 @@
 #include "table/row.h"
 #include "util/names.h"
 #include "utils/builtins.h"
-#include "utils/fmgroids.h"
 #include "utils/rel.h"
 #include "utils/timestamp.h"
 #include "write/state.h"
@@ -105,20 +102,14 @@ has_same_columns(const Scd2Table *table)
 	return same;
 }
 
-/* Does the index keep just the least and greatest end and start of a range? */
 static bool
 keeps_time_bounds(const Scd2Table *table, const Scd2Index *index)
 {
-	const IndexInfo *info = index->info;
 	Relation rel = index_open(index->oid, NoLock);
-	bool result =
-		info->ii_Am == BRIN_AM_OID && info->ii_NumIndexAttrs == 2 &&
-		info->ii_IndexAttrNumbers[0] == scd2_archive_sys(table, SCD2_END) &&
-		info->ii_IndexAttrNumbers[1] == scd2_archive_sys(table, SCD2_START) &&
-		index_getprocid(rel, 2, BRIN_PROCNUM_OPCINFO) == F_BRIN_MINMAX_OPCINFO;
+	bool keeps = scd2_keeps_time_bounds(table, rel);
 
 	index_close(rel, NoLock);
-	return result;
+	return keeps;
 }
 
 static Scd2Writer *

@@ -9,7 +9,7 @@ CREATE PROCEDURE scd2_maintain(tbl regclass DEFAULT NULL,
 	batch_size integer DEFAULT 10000)
 	AS 'MODULE_PATHNAME' LANGUAGE C;
 COMMENT ON PROCEDURE scd2_maintain(regclass, integer) IS
-	'apply the retention of your tables, in committed batches';
+	'prune your tables to their retention and reorder old versions, in committed batches';
 
 CREATE FUNCTION scd2_erase(tbl regclass, match jsonb,
 	replace jsonb DEFAULT NULL) RETURNS bigint

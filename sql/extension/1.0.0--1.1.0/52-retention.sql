@@ -1,0 +1,1 @@
+\ir ../install/52-retention.sql
