@@ -50,6 +50,23 @@ CREATE TABLE child (id int REFERENCES t);
 CREATE FUNCTION t_count() RETURNS bigint LANGUAGE plpgsql AS 'BEGIN RETURN (SELECT count(*) FROM t); END';
 SELECT advice, array_to_string(readers, E'\n') AS readers FROM scd2_estimate('t', now() - interval '240 hours');
 
+-- A large value is copied into every version, and the estimate says so.
+CREATE TABLE docs (id int PRIMARY KEY, hits int, title text, body text);
+ALTER TABLE docs ALTER body SET STORAGE EXTERNAL;
+INSERT INTO docs SELECT g, 0, 'title', repeat('x', 20000) FROM generate_series(1, 50) g;
+UPDATE docs SET hits = 1;
+SELECT FROM pg_stat_force_next_flush();
+SELECT bytes_per_month, substring(advice FROM 'Column[^\n]*') AS advice
+FROM scd2_estimate('docs', now() - interval '720 hours') \gset
+\echo :advice
+SELECT FROM scd2_enable('docs');
+UPDATE docs SET hits = 2;
+SELECT pg_total_relation_size('docs_scd2_archive')::float8 / :bytes_per_month BETWEEN 0.85 AND 1.25 AS close;
+SELECT FROM scd2_enable('docs', omit => 'body');
+SELECT bytes_per_month < :bytes_per_month / 20 AS far_less, advice ~ 'Column' AS advised
+FROM scd2_estimate('docs', now() - interval '720 hours');
+DROP TABLE docs CASCADE;
+
 -- A log, over partitions and without a key
 CREATE TABLE log (n int) PARTITION BY RANGE (n);
 CREATE TABLE log_1 PARTITION OF log FOR VALUES FROM (0) TO (100);

@@ -46,6 +46,9 @@
 /* Entries arrive all over the archive's index, which leaves pages this full. */
 #define INDEX_DENSITY 0.7
 
+/* A column whose values are stored in this many bytes, on average, is large. */
+#define LARGE_VALUE_BYTES 1000
+
 /* Shares of all writes, and multiples of the table, that call for advice. */
 #define APPEND_ONLY_SHARE 0.01
 #define RELOAD_MULTIPLE 3.0
@@ -57,10 +60,14 @@ typedef struct Estimate
 	List *heaps;
 	List *key;
 	bool enabled; /* in history mode already */
+	List *omitted;
+	List *unbounded; /* the names of the columns of variable length */
 
 	double rows;
 	double row_bytes;
 	double key_bytes;
+	double omitted_bytes;
+	List *large; /* advice on each large column */
 
 	TimestampTz since;
 	bool since_given;
@@ -119,7 +126,17 @@ describe(Estimate *estimate)
 	estimate->key = table != NULL && table->damage == NULL ?
 						scd2_key_columns(table) :
 						scd2_primary_key(rel, NULL);
+	estimate->omitted = table != NULL ? table->settings.omit : NIL;
 	estimate->heaps = scd2_live_heaps(relid, AccessShareLock);
+	for (int i = 0; i < RelationGetNumberOfAttributes(rel); i++)
+	{
+		Form_pg_attribute attr = TupleDescAttr(RelationGetDescr(rel), i);
+
+		if (!attr->attisdropped && attr->attlen == -1 &&
+			attr->attgenerated != ATTRIBUTE_GENERATED_VIRTUAL)
+			estimate->unbounded = lappend(estimate->unbounded,
+										  pstrdup(NameStr(attr->attname)));
+	}
 	table_close(rel, NoLock);
 }
 
@@ -145,6 +162,22 @@ count_pages(const List *heaps)
 	return pages;
 }
 
+/* Take account of a column whose values have this mean size, as stored. */
+static void
+weigh_column(Estimate *estimate, const char *name, double bytes)
+{
+	if (scd2_has_name(estimate->omitted, name))
+		estimate->omitted_bytes += bytes;
+	else if (bytes >= LARGE_VALUE_BYTES)
+		estimate->large = lappend(
+			estimate->large,
+			psprintf(
+				"Column %s takes %.0f%% of a row, %.1f kB, and each version holds a copy even if it did not change. "
+				"Omit it, or move it to a table of its own.",
+				quote_identifier(name),
+				Min(100 * bytes / estimate->row_bytes, 100), bytes / 1024));
+}
+
 /*
  * Measure the number and the width of rows from a sample of pages.  The
  * planner's figures are stale until the next ANALYZE.
@@ -154,18 +187,30 @@ sample_rows(Estimate *estimate)
 {
 	double share = SAMPLE_PAGES /
 				   Max(count_pages(estimate->heaps), SAMPLE_PAGES);
-	List *found = scd2_sql_list(
+	List *widths = list_make1("");
+	List *found;
+	ListCell *cell;
+
+	foreach(cell, estimate->unbounded)
+		widths = lappend(
+			widths,
+			psprintf("coalesce(avg(coalesce(pg_column_size(t.%s), 0)), 0)",
+					 quote_identifier(lfirst(cell))));
+	found = scd2_sql_list(
 		"SELECT unnest(ARRAY[count(*),"
 		" coalesce(avg(pg_column_size(t.*)), 0),"
-		" coalesce(avg(pg_column_size(ROW(%s)) - pg_column_size(ROW())), 0)])"
+		" coalesce(avg(pg_column_size(ROW(%s)) - pg_column_size(ROW())), 0)%s])"
 		" FROM %s%s t TABLESAMPLE SYSTEM (%.9f) REPEATABLE (0)",
-		scd2_columns_sql("t", estimate->key),
+		scd2_columns_sql("t", estimate->key), scd2_concat(widths, ", "),
 		get_rel_relkind(estimate->relid) == RELKIND_RELATION ? "ONLY " : "",
 		scd2_qualified_name(estimate->relid), 100 * share);
 
 	estimate->rows = rint(number_at(found, 0) / share);
 	estimate->row_bytes = number_at(found, 1);
 	estimate->key_bytes = number_at(found, 2);
+	foreach(cell, estimate->unbounded)
+		weigh_column(estimate, lfirst(cell),
+					 number_at(found, 3 + foreach_current_index(cell)));
 }
 
 /*
@@ -243,7 +288,7 @@ versions_per_month(const Estimate *estimate)
 static double
 bytes_per_version(const Estimate *estimate)
 {
-	double row = estimate->row_bytes;
+	double row = estimate->row_bytes - estimate->omitted_bytes;
 	double key = estimate->key ? estimate->key_bytes : GENERATED_KEY_BYTES;
 
 	if (!estimate->enabled)
@@ -315,6 +360,7 @@ advise(const Estimate *estimate, const List *readers)
 			lines,
 			"All its rows were inserted within the period. If the table is younger than that, "
 			"these rates are too low: give its creation time as \"since\".");
+	lines = list_concat(lines, estimate->large);
 	if (estimate->enabled)
 		lines = lappend(lines, "The table is in history mode already; "
 							   "scd2_usage() has its real figures.");
