@@ -26,6 +26,7 @@
 #include "ddl/source.h"
 #include "ddl/source_triggers.h"
 #include "ddl/triggers.h"
+#include "ddl/unrelated.h"
 #include "enable/eligible.h"
 #include "lib/ilist.h"
 #include "nodes/makefuncs.h"
@@ -46,6 +47,9 @@ typedef struct Pending
 
 /* The innermost command is first. */
 static dlist_head pending_commands = DLIST_STATIC_INIT(pending_commands);
+
+/* The command that started last, if its end will need no work. */
+static const Node *unrelated_command = NULL;
 
 static List *
 begin_drop(const DropStmt *stmt)
@@ -224,6 +228,10 @@ scd2_ddl_start(PG_FUNCTION_ARGS)
 	MemoryContext old;
 	Pending *pending;
 
+	unrelated_command = scd2_is_unrelated(command) ? command : NULL;
+	if (unrelated_command != NULL)
+		PG_RETURN_VOID();
+
 	scd2_begin_shards(command);
 	context = AllocSetContextCreate(CurTransactionContext, "scd2 command",
 									ALLOCSET_SMALL_SIZES);
@@ -254,6 +262,9 @@ Datum
 scd2_ddl_end(PG_FUNCTION_ARGS)
 {
 	Node *command = scd2_event_command(fcinfo, "ddl_command_end");
+
+	if (command == unrelated_command)
+		PG_RETURN_VOID();
 
 	if (!dlist_is_empty(&pending_commands))
 	{

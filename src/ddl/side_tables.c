@@ -38,6 +38,7 @@ side_tables_of(const RangeVar *name, Oid *relid)
 
 	*relid = RangeVarGetRelid(name, NoLock, true);
 	if (!OidIsValid(*relid) ||
+		get_rel_persistence(*relid) == RELPERSISTENCE_TEMP ||
 		(!scd2_link_of_table(*relid, &link) &&
 		 scd2_side_tables(*relid) == NIL) ||
 		!object_ownercheck(RelationRelationId, *relid, GetUserId()))

@@ -138,10 +138,25 @@ oldest_link(List *links, Oid archive, Scd2Link *result)
 	return oldest != NULL;
 }
 
+/* This is cached, and spares most tables a scan of pg_trigger. */
+static bool
+may_have_triggers(Oid relid)
+{
+	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
+	bool result;
+
+	if (!HeapTupleIsValid(tuple))
+		return false;
+	result = ((Form_pg_class) GETSTRUCT(tuple))->relhastriggers;
+	ReleaseSysCache(tuple);
+	return result;
+}
+
 bool
 scd2_link_of_table(Oid relid, Scd2Link *link)
 {
-	return oldest_link(add_links(NIL, TriggerRelidNameIndexId,
+	return may_have_triggers(relid) &&
+		   oldest_link(add_links(NIL, TriggerRelidNameIndexId,
 								 Anum_pg_trigger_tgrelid, relid),
 					   InvalidOid, link);
 }
