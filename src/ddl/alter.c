@@ -196,18 +196,28 @@ begin_heap_command(Scd2Change *change, Oid relid, const AlterTableCmd *cmd)
 		scd2_begin_attach(change, castNode(PartitionCmd, cmd->def));
 	else if (cmd->subtype == AT_DetachPartition)
 		scd2_begin_detach(change, castNode(PartitionCmd, cmd->def));
-	else if (scd2_sets_expression(cmd) && relid != change->link.live)
+	note_switching(change, relid, cmd);
+}
+
+/*
+ * Refuse to change a generation expression in only some of a table's heaps. The
+ * archive has one expression for the closed versions of them all.
+ */
+static void
+check_expression(const Scd2Link *link, Oid relid, bool recurses,
+				 const AlterTableCmd *cmd)
+{
+	if (scd2_sets_expression(cmd) &&
+		(relid != link->live ||
+		 (!recurses && get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE)))
 		ereport(
 			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-			errmsg(
-				"cannot change the generation expression of partition \"%s\" alone",
-				get_rel_name(relid)),
-			errdetail(
-				"Its closed versions are computed by the expression of table \"%s\".",
-				get_rel_name(change->link.live)),
-			errhint("Alter %s instead.",
-					scd2_qualified_name(change->link.live)));
-	note_switching(change, relid, cmd);
+			errmsg("cannot change the generation expression of \"%s\" alone",
+				   get_rel_name(relid)),
+			errdetail("All partitions of table \"%s\" share one archive.",
+					  get_rel_name(link->live)),
+			errhint("Alter %s, without ONLY.",
+					scd2_qualified_name(link->live)));
 }
 
 /* Refuse to make a history-mode table or an archive a parent or a child. */
@@ -316,7 +326,10 @@ scd2_begin_alter(AlterTableStmt *stmt)
 
 	change = scd2_new_change(&link);
 	foreach(cell, stmt->cmds)
+	{
+		check_expression(&link, relid, stmt->relation->inh, lfirst(cell));
 		begin_heap_command(change, relid, lfirst(cell));
+	}
 
 	/* Whatever takes a weaker lock leaves columns and policies alone. */
 	if (relid != link.live || lockmode != AccessExclusiveLock)

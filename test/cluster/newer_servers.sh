@@ -94,8 +94,8 @@ assert_error "SELECT scd2_enable('p')" 'an expression of its own'
 sql "ALTER TABLE p DETACH PARTITION p2; SELECT scd2_enable('p')" >/dev/null
 assert_error 'ALTER TABLE p ATTACH PARTITION p2 FOR VALUES IN (2)' 'an expression of its own'
 assert_error "CREATE TABLE p3 PARTITION OF p (${own/int /}) DEFAULT" 'an expression of its own'
-assert_error 'ALTER TABLE p1 ALTER twice SET EXPRESSION AS (3 * id)' 'of partition "p1" alone'
-assert_error 'ALTER TABLE ONLY p ALTER twice SET EXPRESSION AS (3 * id)' 'expression'
+assert_error 'ALTER TABLE p1 ALTER twice SET EXPRESSION AS (3 * id)' 'of "p1" alone'
+assert_error 'ALTER TABLE ONLY p ALTER twice SET EXPRESSION AS (3 * id)' 'of "p" alone'
 sql "SELECT scd2_enable('p', track => 'twice'); INSERT INTO p VALUES (1)" >/dev/null
 sql 'ALTER TABLE p ALTER twice SET EXPRESSION AS (3 * id)'
 assert_sql "SELECT twice || ' ' || twice_retired_1 FROM p_scd2_archive" '3 2'
