@@ -43,3 +43,25 @@ FROM (VALUES ('colour', 'red', 'blue'), ('shade', 'red', 'blue'), ('code', 'a', 
 	('interval', '1 day', '2 days'), ('cidr', '10.0.0.0/8', '10.0.0.0/9')) t (type, one, two);
 
 DROP SCHEMA kt CASCADE;
+
+-- <t>_as_of takes any number for an integer key, and still uses the index.
+CREATE TABLE narrow (a smallint, b int, c text, PRIMARY KEY (a, b, c));
+INSERT INTO narrow VALUES (1, -2147483648, 'x'), (2, 2, 'x');
+SELECT FROM scd2_enable('narrow', start => '2020-01-01');
+PREPARE untyped AS SELECT a FROM narrow_as_of($1, $2, $3, $4);
+EXECUTE untyped('2021-01-01', 2, 2, 'x');
+SELECT (SELECT a FROM narrow_as_of(now(), 1, -2147483648::bigint, 'x')) AS bigint,
+	(SELECT a FROM narrow_as_of(now(), '2', '2', 'x')) AS literal,
+	(SELECT a FROM narrow_as_of(now(), 2.0, 2::smallint, 'x')) AS others;
+SELECT n, count(a) FROM unnest('{2, 2.4, 4294967298, NaN, NULL}'::numeric[]) n
+	LEFT JOIN narrow_as_of(now(), 2, n, 'x') ON true GROUP BY n ORDER BY n;
+SET enable_seqscan = off;
+DO $$
+DECLARE
+	plan text;
+BEGIN
+	EXECUTE 'EXPLAIN (FORMAT JSON) SELECT FROM generate_series(1::bigint, 9) n, narrow_as_of(now(), 2, n, ''x'')' INTO plan;
+	ASSERT regexp_count(plan, '"Index Cond": "[^"]*b = CASE') = 2, plan;
+END $$;
+SET client_min_messages = error;
+DROP TABLE narrow CASCADE;

@@ -190,8 +190,6 @@ static void
 check_generated_objects(const Check *check)
 {
 	const Scd2Table *table = check->table;
-	int functions = 0;
-	ListCell *cell;
 
 	check_view(check, SCD2_CURRENT_SUFFIX);
 	check_view(check, SCD2_HISTORY_SUFFIX);
@@ -200,12 +198,7 @@ check_generated_objects(const Check *check)
 	if (table->settings.dbt_view != NULL)
 		check_view(check, SCD2_DBT_SUFFIX);
 
-	foreach(cell, scd2_generated_objects(check->relid))
-	{
-		if (((ObjectAddress *) lfirst(cell))->classId == ProcedureRelationId)
-			functions++;
-	}
-	if (functions < 2)
+	if (!scd2_has_functions(table))
 		report_damage(check, "missing object",
 					  psprintf("A function \"%s\" is missing.",
 							   scd2_derived_name(table->name,

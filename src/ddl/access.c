@@ -15,6 +15,7 @@
 #include "schema/generated.h"
 #include "schema/grants.h"
 #include "schema/lock.h"
+#include "schema/views.h"
 #include "util/names.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -94,6 +95,11 @@ scd2_begin_grant(const GrantStmt *stmt)
 		else if (scd2_link_of_view(relid, &link))
 		{
 			changes = add_grant_change(changes, &link);
+
+			/* A restore does this last, once the table is whole again. */
+			if (stmt->is_grant &&
+				object_ownercheck(RelationRelationId, link.live, GetUserId()))
+				scd2_add_newer_objects(link.live);
 			if (list_length(stmt->objects) == 1)
 				ereport(
 					NOTICE,

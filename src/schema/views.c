@@ -89,43 +89,87 @@ true_at_instant(const Scd2Table *table, const char *source, const char *at)
 					scd2_time_literal(SCD2_OPEN_END - 1));
 }
 
+/* The key's types, in a list of OIDs. */
+static List *
+key_types(const Scd2Table *table)
+{
+	List *types = NIL;
+
+	for (int i = 0; i < table->nkeys; i++)
+		types = lappend_oid(
+			types,
+			TupleDescAttr(table->desc, table->keys[i].attnum - 1)->atttypid);
+	return types;
+}
+
 /*
- * Create <t>_as_of with this many key arguments, or replace its query.  It is
- * plain SQL, neither strict nor volatile, so that the planner inlines it.
+ * The same with float8 for each integer that is narrower than bigint.
+ *
+ * A call with a bigint finds no function that takes an integer, as that cast is
+ * not implicit.  But an overload for bigint would make calls with a literal or
+ * an untyped parameter ambiguous.  float8 is the preferred numeric type, so the
+ * parser picks it for all of those, and it holds any integer exactly.
+ */
+static List *
+wide_key_types(const Scd2Table *table)
+{
+	List *types = key_types(table);
+	ListCell *cell;
+
+	foreach(cell, types)
+	{
+		Oid base = getBaseType(lfirst_oid(cell));
+
+		if (base == INT2OID || base == INT4OID)
+			lfirst_oid(cell) = FLOAT8OID;
+	}
+	return types;
+}
+
+/* The value of proargtypes for <t>_as_of with these key arguments. */
+static char *
+argument_vector(const List *types)
+{
+	List *oids = list_make1(psprintf("%u", TIMESTAMPTZOID));
+	ListCell *cell;
+
+	foreach(cell, types)
+		oids = lappend(oids, psprintf("%u", lfirst_oid(cell)));
+	return scd2_concat(oids, " ");
+}
+
+/*
+ * Create <t>_as_of with key arguments of these types, or replace its query.  It
+ * is plain SQL, neither strict nor volatile, so that the planner inlines it.
  */
 static void
-generate_function(const Scd2Table *table, int nkeys, const char *query,
+generate_function(const Scd2Table *table, const List *types, const char *query,
 				  const char *comment)
 {
 	Oid live = table->link.live;
+	char *vector = argument_vector(types);
+	bool is_new = scd2_as_of_functions(live,
+									   psprintf("ours AND proargtypes = '%s'",
+												vector)) == NIL;
 	StringInfoData signature;
-	StringInfoData types;
-	bool is_new;
+	ListCell *cell;
 
+	if (is_new)
+		check_function_free(live, vector);
+
+	/*
+	 * Beside a named argument, the server deparses an unnamed one as "", and
+	 * the dump does not restore.  The column's name will not do, since an
+	 * argument cannot follow a rename.
+	 */
 	initStringInfo(&signature);
-	initStringInfo(&types);
 	appendStringInfo(&signature, "%s(at timestamptz",
 					 scd2_generated_sql(live, SCD2_AS_OF_SUFFIX));
-	appendStringInfo(&types, "%u", TIMESTAMPTZOID);
-	for (int i = 0; i < nkeys; i++)
-	{
-		Oid type =
-			TupleDescAttr(table->desc, table->keys[i].attnum - 1)->atttypid;
-
-		/*
-		 * Beside a named argument, the server deparses an unnamed one as "",
-		 * and the dump does not restore.  The column's name will not do, since
-		 * an argument cannot follow a rename.
-		 */
-		appendStringInfo(&signature, ", key%d %s", i + 1,
-						 scd2_qualified_type(type, -1));
-		appendStringInfo(&types, " %u", type);
-	}
+	foreach(cell, types)
+		appendStringInfo(&signature, ", key%d %s",
+						 foreach_current_index(cell) + 1,
+						 scd2_qualified_type(lfirst_oid(cell), -1));
 	appendStringInfoChar(&signature, ')');
-	is_new = scd2_as_of_functions(live, psprintf("ours AND proargtypes = '%s'",
-												 types.data)) == NIL;
-	if (is_new)
-		check_function_free(live, types.data);
 
 	scd2_create_beside(
 		live,
@@ -146,8 +190,20 @@ whole_table_query(const Scd2Table *table)
 					warning_call(table, "scd2_note_instant"));
 }
 
+/* SQL for a float8 parameter as an integer type; NULL if it is no such value.
+ */
+static char *
+narrowed(const char *param, Oid type)
+{
+	int max = type == INT2OID ? PG_INT16_MAX : PG_INT32_MAX;
+
+	return psprintf(
+		"CASE WHEN %s BETWEEN %d AND %d AND %s = trunc(%s) THEN %s::%s END",
+		param, -max - 1, max, param, param, param, format_type_be(type));
+}
+
 /*
- * The query of <t>_as_of(at, key).
+ * The query of <t>_as_of(at, key), for key arguments of these types.
  *
  * Two versions of a key may be true at $1: the last closed one to start by
  * then, and the active one, which is not looked for if that one is.  So it
@@ -155,7 +211,7 @@ whole_table_query(const Scd2Table *table)
  * warning goes with the first, which is made for every fact of a join.
  */
 static char *
-one_key_query(const Scd2Table *table)
+one_key_query(const Scd2Table *table, const List *types)
 {
 	char *columns = scd2_quoted_names(scd2_all_columns(table));
 	const char *start = scd2_sys_sql(table, SCD2_START);
@@ -167,11 +223,18 @@ one_key_query(const Scd2Table *table)
 	{
 		AttrNumber attnum = table->keys[i].attnum;
 		Oid type = TupleDescAttr(table->desc, attnum - 1)->atttypid;
+		char *value = psprintf("$%d", i + 2);
+		Oid value_type = type;
 
+		if (list_nth_oid(types, i) != type)
+		{
+			value_type = getBaseType(type);
+			value = narrowed(value, value_type);
+		}
 		scd2_append_operator(&where,
 							 quote_identifier(scd2_column_name(table, attnum)),
-							 type, table->keys[i].eq_operator,
-							 psprintf("$%d", i + 2), type);
+							 type, table->keys[i].eq_operator, value,
+							 value_type);
 		appendStringInfoString(&where, " AND ");
 	}
 	appendStringInfo(&where, "%s <= $1", start);
@@ -187,6 +250,47 @@ one_key_query(const Scd2Table *table)
 	return psprintf("%s UNION ALL SELECT %s FROM %s WHERE %s LIMIT 1",
 					true_at_instant(table, closed, "$1"), columns,
 					scd2_live_sql(table), where.data);
+}
+
+/*
+ * Generate the overload for wider key types, if there are any, unless one that
+ * meets a condition of scd2_as_of_functions() exists.
+ */
+static void
+generate_wide_function(const Scd2Table *table, const char *unless)
+{
+	List *types = wide_key_types(table);
+
+	if (!equal(types, key_types(table)) &&
+		scd2_as_of_functions(table->link.live,
+							 psprintf("proargtypes = '%s' AND %s",
+									  argument_vector(types), unless)) == NIL)
+		generate_function(
+			table, types, one_key_query(table, types),
+			"the same as for the key's own types, given any kind of number");
+}
+
+bool
+scd2_has_functions(const Scd2Table *table)
+{
+	char *by_key = table->damage != NULL ?
+					   "ours AND pronargs > 1" :
+					   psprintf("ours AND proargtypes = '%s'",
+								argument_vector(key_types(table)));
+
+	return scd2_as_of_functions(table->link.live, "ours AND pronargs = 1") !=
+			   NIL &&
+		   scd2_as_of_functions(table->link.live, by_key) != NIL;
+}
+
+void
+scd2_add_newer_objects(Oid relid)
+{
+	Scd2Table *table = scd2_table_lookup(relid);
+
+	if (table != NULL && table->damage == NULL &&
+		scd2_as_of_functions(relid, "ours") != NIL)
+		generate_wide_function(table, "true");
 }
 
 void
@@ -209,10 +313,12 @@ scd2_generate_objects(const Scd2Table *table)
 					  with_alias(scd2_dbt_view_query(table)),
 					  "every version, as a dbt snapshot shows it");
 
-	generate_function(table, 0, whole_table_query(table),
+	generate_function(table, NIL, whole_table_query(table),
 					  "the rows that were true at an instant");
-	generate_function(table, table->nkeys, one_key_query(table),
+	generate_function(table, key_types(table),
+					  one_key_query(table, key_types(table)),
 					  "the row of one key that was true at an instant");
+	generate_wide_function(table, "NOT ours");
 	scd2_drop_emptied_functions(table->link.live);
 	scd2_mirror_grants(&table->link);
 	scd2_reparse_readers();
