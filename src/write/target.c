@@ -15,9 +15,12 @@
  */
 #include "postgres.h"
 
+#include "access/heapam.h"
 #include "access/htup_details.h"
+#include "access/relscan.h"
 #include "access/table.h"
 #include "compat.h"
+#include "storage/bufmgr.h"
 #include "storage/lmgr.h"
 #include "table/recognize.h"
 #include "table/row.h"
@@ -195,15 +198,64 @@ scd2_begin_key_scan(const Scd2Target *target, Relation heap,
 	return scan;
 }
 
-/* A source's index may have a collation that tells fewer keys apart. */
+/* Would a page take two more rows like those that it has?  Needs no lock. */
+static bool
+has_room(Page page)
+{
+	Size free = PageGetHeapFreeSpace(page);
+
+	return free * PageGetMaxOffsetNumber(page) > 2 * (BLCKSZ - free);
+}
+
+/*
+ * Fetch the destination's row for the index entry just found, if it is visible.
+ * The server would first prune any page that is nine tenths full, which here is
+ * once for every update, and costs more than the update.  We wait until the
+ * room is needed.
+ */
+static bool
+fetch_in_destination(Scd2KeyScan *scan, ItemPointer tid)
+{
+	Relation rel = scan->target->rel;
+	Buffer buffer = ReadBuffer(rel, ItemPointerGetBlockNumber(tid));
+	HeapTuple tuple =
+		&((BufferHeapTupleTableSlot *) scan->stored)->base.tupdata;
+	bool found;
+
+	if (!has_room(BufferGetPage(buffer)))
+		heap_page_prune_opt(rel, buffer);
+	LockBuffer(buffer, BUFFER_LOCK_SHARE);
+	found = heap_hot_search_buffer(tid, rel, buffer, scan->scan->xs_snapshot,
+								   tuple, &scan->scan->kill_prior_tuple, true);
+	LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
+	if (found)
+		ExecStoreBufferHeapTuple(tuple, scan->stored, buffer);
+	ReleaseBuffer(buffer);
+	return found;
+}
+
 bool
 scd2_next_with_key(Scd2KeyScan *scan)
 {
-	while (index_getnext_slot(scan->scan, ForwardScanDirection, scan->stored))
+	const Scd2Target *target = scan->target;
+	ItemPointer tid;
+
+	if (scan->in_source)
 	{
-		if (!scan->in_source ||
-			scd2_same_key(scan->target->writer->table, scan->key,
-						  scd2_convert_row(scan->target, scan->stored)))
+		/* Its index may have a collation that tells fewer keys apart. */
+		while (
+			index_getnext_slot(scan->scan, ForwardScanDirection, scan->stored))
+		{
+			if (scd2_same_key(target->writer->table, scan->key,
+							  scd2_convert_row(target, scan->stored)))
+				return true;
+		}
+		return false;
+	}
+
+	while ((tid = index_getnext_tid(scan->scan, ForwardScanDirection)) != NULL)
+	{
+		if (fetch_in_destination(scan, tid))
 			return true;
 	}
 	return false;
