@@ -78,6 +78,7 @@ invalidate(Datum arg, Oid relid)
 	}
 }
 
+/* Have a relation's invalidation reach the entries that depend on it. */
 static Watched *
 watch(Oid relid)
 {
@@ -125,7 +126,10 @@ owns_archive(const Scd2Link *link)
 	return true;
 }
 
-/* Rows go into the archive without any check of rights, so be sure of it. */
+/*
+ * Check that the archive is the table's, since no right is checked on writing
+ * it.
+ */
 static char *
 check_archive(Scd2Table *table, Relation archive)
 {
@@ -168,6 +172,7 @@ columns_match(Form_pg_attribute live, Form_pg_attribute archived)
 		   live->attcollation == archived->attcollation;
 }
 
+/* Find each column in the archive, where it must have the same type. */
 static char *
 map_archive_columns(Scd2Table *table)
 {
@@ -232,6 +237,7 @@ set_key_collations(Scd2Table *table, Relation live, Relation archive,
 		table->keys[i].collation = list_nth_oid(collations, i);
 }
 
+/* Read the key from the archive's primary key, and find its unique index. */
 static char *
 map_key(Scd2Table *table, Relation live, Relation archive)
 {
@@ -250,8 +256,8 @@ map_key(Scd2Table *table, Relation live, Relation archive)
 }
 
 /*
- * A generated column changes only when another does, so it is compared only
- * on request.
+ * Does a change in this column make a version?  A generated column changes only
+ * when another does, so it is compared only on request.
  */
 static bool
 is_compared(const Scd2Table *table, Form_pg_attribute attr, List *key)
@@ -284,7 +290,10 @@ set_compared_columns(Scd2Table *table)
 	}
 }
 
-/* A setting that names no column would silently change what is recorded. */
+/*
+ * List the compared columns.  A setting that names no column is damage, since
+ * it would silently change what is recorded.
+ */
 static char *
 map_compared_columns(Scd2Table *table)
 {
@@ -309,6 +318,7 @@ map_compared_columns(Scd2Table *table)
 	return NULL;
 }
 
+/* Fill in a table by the steps above, stopping at the first damage. */
 static void
 describe_table(Scd2Table *table, Relation live, Relation archive)
 {
@@ -398,6 +408,7 @@ scd2_sharded_table(Oid relid)
 	return table;
 }
 
+/* Describe a relation in a new context; NULL if it is not in history mode. */
 static Scd2Table *
 build_table(Oid relid)
 {

@@ -35,6 +35,7 @@ scd2_relation_owner(Oid relid)
 	return owner;
 }
 
+/* Return the root of a partition's tree, or else the relation itself. */
 Oid
 scd2_root_of(Oid relid)
 {
@@ -105,6 +106,7 @@ scd2_dependent_triggers(Oid classid, Oid objectid)
 	return triggers;
 }
 
+/* Return the links among the triggers that depend on an object. */
 static List *
 links_depending_on(Oid classid, Oid objectid)
 {
@@ -118,7 +120,10 @@ links_depending_on(Oid classid, Oid objectid)
 	return links;
 }
 
-/* The oldest wins, so that a trigger added by hand cannot take a table over. */
+/*
+ * Find the oldest of some links, of those to this archive if one is given.  The
+ * oldest wins so that a trigger added by hand cannot take a table over.
+ */
 static bool
 oldest_link(List *links, Oid archive, Scd2Link *result)
 {

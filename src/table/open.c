@@ -14,6 +14,7 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
+/* Return a relation's name, or raise an error if it has been dropped. */
 static char *
 existing_name(Oid relid)
 {
@@ -35,6 +36,7 @@ scd2_require_owner(Oid relid)
 					   get_relkind_objtype(get_rel_relkind(relid)), name);
 }
 
+/* Raise the error for naming a table's archive or partition in its place. */
 static void
 part_of_another(Oid relid, const char *part, Oid live)
 {
@@ -69,6 +71,7 @@ scd2_refuse_sharded(Oid relid)
 				errhint("Make this call on each shard."));
 }
 
+/* Raise the error that best says why this is not a history-mode table. */
 static void
 not_in_history_mode(Oid relid)
 {

@@ -59,7 +59,7 @@ scd2_trigger_function(Scd2TriggerKind kind)
 	return scd2_extension_function(trigger_kinds[kind].function);
 }
 
-/* A trigger that could skip a row, or fire late, is not one of ours. */
+/* Does a trigger fire on this kind's events, for every row, and at once? */
 bool
 scd2_trigger_has_shape(const Trigger *trigger, Scd2TriggerKind kind)
 {
@@ -106,9 +106,8 @@ scd2_index_vector_item(HeapTuple tuple, AttrNumber vector, int position)
 }
 
 /*
- * The archive's primary key uses the type's default equality and the column's
- * collation.  An index that tells keys apart in another way would let two
- * active rows share one history.
+ * Does one column of an index tell values apart as the archive's primary key
+ * does?  If not, two active rows could share one history.
  */
 static bool
 has_default_equality(HeapTuple tuple, int position, Form_pg_attribute attr)
@@ -126,6 +125,7 @@ has_default_equality(HeapTuple tuple, int position, Form_pg_attribute attr)
 		   get_collation_isdeterministic(attr->attcollation);
 }
 
+/* Is this a valid unique index on just these columns, all NOT NULL? */
 static bool
 index_carries_key(Relation rel, HeapTuple tuple, const List *key)
 {
@@ -235,7 +235,10 @@ scd2_primary_key_of(Oid relid)
 	return key;
 }
 
-/* The relcache folds the call away, so read it as it is stored. */
+/*
+ * Does this pg_index row's predicate begin with scd2_loaded()?  The relcache
+ * folds the call away, so it is read as it is stored.
+ */
 bool
 scd2_has_loader_predicate(HeapTuple tuple)
 {

@@ -96,6 +96,9 @@ scd2_default_settings(void)
 	};
 }
 
+/*
+ * Return a copy of the link's pg_trigger row, or raise an error if it is gone.
+ */
 static HeapTuple
 fetch_trigger(Relation catalog, const Scd2Link *link)
 {
@@ -147,6 +150,9 @@ parse_value(const Field *field, const char *value, Scd2Settings *settings)
 	}
 }
 
+/*
+ * Store one name=value in the settings.  Return false if the name is unknown.
+ */
 static bool
 parse_argument(const char *argument, Scd2Settings *settings)
 {
@@ -178,6 +184,7 @@ scd2_parse_settings(const List *arguments)
 	return settings;
 }
 
+/* Raise the error for an argument that this release does not know. */
 static void
 unreadable_settings(const Scd2Link *link, const char *argument)
 {
@@ -216,6 +223,7 @@ scd2_read_settings(const Scd2Link *link)
 	return settings;
 }
 
+/* Return an interval in ISO 8601, which reads the same under any setting. */
 static char *
 interval_text(const Interval *interval)
 {
@@ -255,7 +263,7 @@ field_values(const Field *field, const Scd2Settings *settings)
 	pg_unreachable();
 }
 
-/* pg_trigger.tgargs: the arguments, each with its terminator. */
+/* Return pg_trigger.tgargs for these settings, and their number in *count. */
 static bytea *
 encode_settings(const Scd2Settings *settings, int *count)
 {

@@ -2,7 +2,7 @@
  * side_table.c
  *		Private tables that scd2 keeps beside a history-mode table.
  *
- * A companion is an ordinary table with the same schema and owner, so that a
+ * A side table is an ordinary table with the same schema and owner, so that a
  * dump of the schema carries it.  A constraint trigger on it, declared FROM
  * the live table, links the two, names the kind, and keeps other roles from
  * writing.  Creating that trigger takes no lock that would stop a writer.
@@ -24,6 +24,7 @@
 
 PG_FUNCTION_INFO_V1(scd2_guard_companion);
 
+/* Is this kind a trigger's one argument?  NULL stands for any kind. */
 static bool
 names_kind(HeapTuple trigger, TupleDesc desc, const char *kind)
 {
@@ -35,13 +36,13 @@ names_kind(HeapTuple trigger, TupleDesc desc, const char *kind)
 		   (kind == NULL || strcmp(VARDATA_ANY(args), kind) == 0);
 }
 
-/* The companion that this trigger links to the table, or InvalidOid. */
+/* Return the side table that this trigger links to the table, or InvalidOid. */
 static Oid
 linked_side_table(Oid trigger, Oid relid, const char *kind)
 {
 	Relation catalog = table_open(TriggerRelationId, AccessShareLock);
 	Oid guard = scd2_extension_function(SCD2_SIDE_TABLE_GUARD);
-	Oid companion = InvalidOid;
+	Oid side = InvalidOid;
 	ScanKeyData key;
 	SysScanDesc scan;
 	HeapTuple tuple;
@@ -56,38 +57,41 @@ linked_side_table(Oid trigger, Oid relid, const char *kind)
 
 		if (form->tgfoid == guard && form->tgconstrrelid == relid &&
 			names_kind(tuple, RelationGetDescr(catalog), kind))
-			companion = form->tgrelid;
+			side = form->tgrelid;
 	}
 	systable_endscan(scan);
 	table_close(catalog, AccessShareLock);
-	return companion;
+	return side;
 }
 
-/* Anyone can declare a trigger FROM a table, so the owners must agree. */
+/*
+ * Return a table's side tables, of one kind or, given NULL, of all.  Anyone can
+ * declare a trigger FROM a table, so the owners must agree.
+ */
 static List *
 find_side_tables(Oid relid, const char *kind)
 {
 	List *triggers = scd2_dependent_triggers(RelationRelationId, relid);
 	Oid owner = scd2_relation_owner(relid);
-	List *companions = NIL;
+	List *found = NIL;
 	ListCell *cell;
 
 	foreach(cell, triggers)
 	{
-		Oid companion = linked_side_table(lfirst_oid(cell), relid, kind);
+		Oid side = linked_side_table(lfirst_oid(cell), relid, kind);
 
-		if (OidIsValid(companion) && scd2_relation_owner(companion) == owner)
-			companions = list_append_unique_oid(companions, companion);
+		if (OidIsValid(side) && scd2_relation_owner(side) == owner)
+			found = list_append_unique_oid(found, side);
 	}
-	return companions;
+	return found;
 }
 
 Oid
 scd2_side_table(Oid relid, const char *kind)
 {
-	List *companions = find_side_tables(relid, kind);
+	List *found = find_side_tables(relid, kind);
 
-	return companions == NIL ? InvalidOid : linitial_oid(companions);
+	return found == NIL ? InvalidOid : linitial_oid(found);
 }
 
 List *
@@ -96,7 +100,10 @@ scd2_side_tables(Oid relid)
 	return find_side_tables(relid, NULL);
 }
 
-/* A grant on all of a schema's tables must not let anyone edit a companion. */
+/*
+ * The triggers of a side table: refuse every write but its owner's, whatever a
+ * grant on all of a schema's tables has allowed.
+ */
 Datum
 scd2_guard_companion(PG_FUNCTION_ARGS)
 {

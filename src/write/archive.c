@@ -20,6 +20,7 @@
 #include "utils/timestamp.h"
 #include "write/writer.h"
 
+/* Set the end of a row of the archive, and the columns that go with it. */
 static void
 assign_end(Scd2Writer *writer, TupleTableSlot *row, Scd2Boundary end,
 		   bool deleted)
@@ -35,7 +36,7 @@ assign_end(Scd2Writer *writer, TupleTableSlot *row, Scd2Boundary end,
 					BoolGetDatum(deleted));
 }
 
-/* The archive's copy of a live row. */
+/* Return a live row's values in the archive's shape, less the omitted ones. */
 TupleTableSlot *
 scd2_archived_values(const Scd2Table *table, TupleTableSlot *row)
 {
@@ -51,6 +52,10 @@ scd2_archived_values(const Scd2Table *table, TupleTableSlot *row)
 	return copy;
 }
 
+/*
+ * Form the tuple for "copy", the archive's version of the live "row".  If the
+ * heaps are laid out alike, it is quicker to patch a copy of the live tuple.
+ */
 static HeapTuple
 archived_tuple(const Scd2Writer *writer, TupleTableSlot *row,
 			   TupleTableSlot *copy)
@@ -66,7 +71,10 @@ archived_tuple(const Scd2Writer *writer, TupleTableSlot *row,
 						   copy->tts_isnull);
 }
 
-/* BRIN keeps bounds for whole pages, so false: a row within them is no news. */
+/*
+ * Extend a page's cached bounds to this version.  Return whether they grew,
+ * since only then does the BRIN index need an insert.
+ */
 static bool
 widen(Scd2Summary *summary, BlockNumber block, TimestampTz start,
 	  TimestampTz end)
@@ -82,6 +90,7 @@ widen(Scd2Summary *summary, BlockNumber block, TimestampTz start,
 	return true;
 }
 
+/* Insert a live row into the archive, as the version from "start" to "end". */
 void
 scd2_archive_row(Scd2Writer *writer, TupleTableSlot *row, TimestampTz start,
 				 Scd2Boundary end, bool deleted)
@@ -121,7 +130,7 @@ start_in(const Scd2Table *table, TupleTableSlot *stored)
 		slot_getattr(stored, scd2_archive_sys(table, SCD2_START), &isnull));
 }
 
-/* Takes a private copy of a row of the archive. */
+/* Fill in *closed with a private copy of a row of the archive. */
 void
 scd2_read_closed(Scd2Writer *writer, TupleTableSlot *stored, Scd2Closed *closed)
 {
@@ -147,7 +156,10 @@ scd2_read_closed(Scd2Writer *writer, TupleTableSlot *stored, Scd2Closed *closed)
 	}
 }
 
-/* False if part of the key is NULL, as it may be before constraints are. */
+/*
+ * Fill in the scan keys for a row's key and a latest start.  Return false if
+ * part of the key is NULL, as it may be before constraints are checked.
+ */
 static bool
 make_scan_keys(Scd2Table *table, TupleTableSlot *row, TimestampTz latest_start,
 			   ScanKey keys)
@@ -238,6 +250,7 @@ scd2_find_closed(Scd2Writer *writer, TupleTableSlot *key,
 	return found;
 }
 
+/* Update a closed version to "row", which is in the archive's shape. */
 void
 scd2_replace_closed(Scd2Writer *writer, const Scd2Closed *closed,
 					TupleTableSlot *row)
@@ -252,6 +265,7 @@ scd2_replace_closed(Scd2Writer *writer, const Scd2Closed *closed,
 	table_close(archive, NoLock);
 }
 
+/* Does the deleted column, if there is one, say that a delete closed this? */
 bool
 scd2_was_deleted(const Scd2Writer *writer, const Scd2Closed *closed)
 {
@@ -260,7 +274,10 @@ scd2_was_deleted(const Scd2Writer *writer, const Scd2Closed *closed)
 	return attnum > 0 && DatumGetBool(closed->row->tts_values[attnum - 1]);
 }
 
-/* For a version that this transaction closed.  Says whether it changed. */
+/*
+ * Give a version that this transaction closed a new end, and say whether a
+ * delete closed it.  Return whether anything changed.
+ */
 bool
 scd2_set_end(Scd2Writer *writer, const Scd2Closed *closed, Scd2Boundary end,
 			 bool deleted)

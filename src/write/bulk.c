@@ -40,7 +40,10 @@ close_row(TupleTableSlot *stored, void *arg)
 					   bulk->deleted);
 }
 
-/* A closed partition may be about to go, and restamp.c needs a way in. */
+/*
+ * Enter a partition's ancestors in the journal.  The partition may be about to
+ * be dropped, and restamp.c must then reach the table through one of them.
+ */
 static void
 note_parents(Scd2Journal *journal, Oid partition)
 {
@@ -63,7 +66,7 @@ scd2_close_all(Oid heap, bool deleted)
 	table_close(rel, NoLock);
 }
 
-/* Visit the rows of a heap in order to replace some. */
+/* Visit a heap's rows as its owner, ready to replace them. */
 static void
 replace_rows(Bulk *bulk, Scd2Visitor visit)
 {
@@ -78,6 +81,7 @@ replace_rows(Bulk *bulk, Scd2Visitor visit)
 	scd2_leave_role(&saved);
 }
 
+/* Stamp and record a stored row as if it had just been inserted. */
 static void
 open_row(TupleTableSlot *stored, void *arg)
 {

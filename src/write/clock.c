@@ -32,6 +32,7 @@
 /* A clock that seems to have gone back further was wrong before. */
 #define MAX_CLOCK_STEP (2 * USECS_PER_DAY)
 
+/* Move the instant of one table, or of one owner's, up to at least this. */
 static void
 raise_scoped_instant(Scd2State *state, Oid scope, TimestampTz instant)
 {
@@ -56,6 +57,7 @@ raise_scoped_instant(Scd2State *state, Oid scope, TimestampTz instant)
 	MemoryContextSwitchTo(old);
 }
 
+/* Return the instant of one table or owner, or -infinity if it has none. */
 static TimestampTz
 scoped_instant(Oid scope)
 {
@@ -71,6 +73,10 @@ scoped_instant(Oid scope)
 	return DT_NOBEGIN;
 }
 
+/*
+ * Return a table's instant: the transaction's, its owner's or its own,
+ * whichever is latest.
+ */
 static TimestampTz
 instant_for(Oid live, Oid owner)
 {
@@ -81,7 +87,7 @@ instant_for(Oid live, Oid owner)
 	if (state->scoped == NIL)
 		return instant;
 
-	/* Once used, the owner's lead must outlast a change of owner. */
+	/* Copy the owner's to the table, which may yet get another owner. */
 	if (scoped_instant(owner) > scoped_instant(live))
 		raise_scoped_instant(scd2_state_to_change(), live,
 							 scoped_instant(owner));
@@ -139,6 +145,7 @@ time_text(TimestampTz time)
 	return pstrdup(timestamptz_to_str(time));
 }
 
+/* Raise the error for a supplied time that is not after its key's last. */
 void
 scd2_too_early(const Scd2Table *table, TupleTableSlot *row, TimestampTz time,
 			   TimestampTz last)
@@ -188,6 +195,7 @@ scd2_check_time(TimestampTz time)
 				errhint("Supply a finite time before 9999-12-31."));
 }
 
+/* Return the innermost override that is in force for a table, or NULL. */
 static const Scd2Override *
 override_for(Oid live)
 {
@@ -198,6 +206,10 @@ override_for(Oid live)
 	return override;
 }
 
+/*
+ * Return the time of a change that no column dates: an override's, a supplied
+ * one or the instant.  Raise an error if whoever supplied it had no right to.
+ */
 static Scd2Boundary
 undated_time(Oid live, Oid owner)
 {
@@ -239,6 +251,7 @@ scd2_current_time_after(Oid relid, TimestampTz boundary)
 	return undated_time(relid, owner).time;
 }
 
+/* Return the column that dates a table's changes at present, or 0. */
 static AttrNumber
 dating_column(const Scd2Table *table)
 {
@@ -388,6 +401,8 @@ scd2_warn_of_idle_time(void)
 PG_FUNCTION_INFO_V1(scd2_set_time);
 
 /*
+ * scd2_set_time(ts)
+ *
  * The role is noted here and checked at each write, because a foreign key's
  * cascade or a SECURITY DEFINER function writes as somebody else.
  */

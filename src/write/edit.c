@@ -1,9 +1,9 @@
 /*
  * edit.c
- *		The licence that scd2's own functions take to edit history.
+ *		Edits: letting scd2's own SQL change history.
  *
- * It cannot be had from SQL.  It covers one table, and only statements run at
- * the trigger depth at which it was taken.
+ * An edit cannot be begun from SQL.  It covers one table, and only statements
+ *run at the trigger depth at which it was begun.
  */
 #include "postgres.h"
 
@@ -55,7 +55,7 @@ scd2_end_edit(void)
 	state->edit = state->edit->outer;
 }
 
-/* From inside a trigger: the edit that covers the statement which fired it. */
+/* In a trigger, return the edit that covers the firing statement, or NULL. */
 static const Scd2Edit *
 edit_in_force(void)
 {
@@ -65,6 +65,7 @@ edit_in_force(void)
 																		NULL;
 }
 
+/* In a trigger: may the firing statement set this table's system columns? */
 bool
 scd2_editing_live(const Scd2Table *table)
 {
@@ -103,6 +104,7 @@ scd2_guard_destination(const Scd2Table *table, TupleTableSlot *old,
 				"It has no source now.  scd2_enable() with \"destination\" gives it one."));
 }
 
+/* In a trigger: the archive's link if the statement may write it, else NULL. */
 const Scd2Link *
 scd2_editing_archive(Oid archive)
 {
@@ -112,8 +114,9 @@ scd2_editing_archive(Oid archive)
 }
 
 /*
- * Sign an edited row of either heap.  It is about to get our xmin, so it must
- * not keep a mark that was another's.  "old" is NULL for an insert.
+ * Set the synced time of an edited row of either heap.  A boundary that the
+ * edit changed counts as supplied, and any other keeps its origin.  "old" is
+ * NULL for an insert.
  */
 void
 scd2_stamp_edit(Scd2Journal *journal, TupleTableSlot *old, TupleTableSlot *row,

@@ -29,6 +29,7 @@
 #include "write/capture.h"
 #include "write/heap.h"
 
+/* Lock a heap's indexes, and return an Scd2Index for each. */
 List *
 scd2_describe_indexes(Relation heap)
 {
@@ -110,6 +111,9 @@ scd2_overwrite(HeapTuple tuple, const TupleTableSlot *stored,
 	return true;
 }
 
+/*
+ * Insert a row into one index, if the index is ready and its predicate holds.
+ */
 static void
 add_entry(Relation heap, Relation rel, const Scd2Index *index,
 		  TupleTableSlot *row, IndexUniqueCheck check)
@@ -268,7 +272,7 @@ scd2_is_current(Relation live, TupleTableSlot *row)
 	return current;
 }
 
-/* A command cannot change a row that it wrote itself. */
+/* Start a new command if this one wrote the row, which it could not change. */
 static void
 make_changeable(TupleTableSlot *stored)
 {
@@ -281,8 +285,10 @@ make_changeable(TupleTableSlot *stored)
 }
 
 /*
- * Only system columns change, so the row satisfies whatever it satisfied.  To
- * check again could wait for a transaction that is waiting for this one.
+ * Update a stored row to "row", and return the command that wrote it.
+ *
+ * Uniqueness is not checked: no key changes, and a check could wait for a
+ * transaction that is waiting for this one.
  */
 CommandId
 scd2_replace_row(Relation heap, const List *indexes, TupleTableSlot *stored,

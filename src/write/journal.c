@@ -202,6 +202,7 @@ scd2_boundary_of(const Scd2Journal *journal, TupleTableSlot *row,
 	return result;
 }
 
+/* Return the journal's pages of one heap, adding an empty set if need be. */
 Scd2Pages *
 scd2_pages_of(Scd2Journal *journal, Relation heap)
 {
@@ -241,6 +242,7 @@ compare_blocks(const void *a, const void *b)
 	return (x > y) - (x < y);
 }
 
+/* Sort the block numbers, and drop repeats. */
 static void
 sort_pages(Scd2Pages *pages)
 {
@@ -252,6 +254,7 @@ sort_pages(Scd2Pages *pages)
 /* Past this many, reading the whole heap is the lesser evil. */
 #define MAX_PAGES (8 * 1024 * 1024)
 
+/* Add a page to the set.  When it is full, repeats go before it grows. */
 void
 scd2_note_page(Scd2Pages *pages, BlockNumber block)
 {
@@ -277,6 +280,7 @@ scd2_note_page(Scd2Pages *pages, BlockNumber block)
 	pages->blocks[pages->count++] = block;
 }
 
+/* Return the pages to visit, in order, and their number in *count. */
 BlockNumber *
 scd2_list_pages(Scd2Pages *pages, Relation heap, BlockNumber *count)
 {

@@ -9,7 +9,7 @@
  * The answer holds for the rest of that command's rows.  All of them were in
  * the unique index before the first AFTER trigger fired, so whoever else closed
  * a version of their keys had finished.  Only this transaction can still do so.
- * The count starts again whenever it signs a row for either heap, which also
+ * The count starts again whenever it stamps a row for either heap, which also
  * covers a command ID that is used again after ROLLBACK TO.
  */
 #include "postgres.h"
@@ -48,7 +48,10 @@ new_greatest_key(void)
 	return key;
 }
 
-/* The index's last entry.  If its row is dead, that only costs searches. */
+/*
+ * Read the last entry of the archive's key index.  Its row may be dead, which
+ * only makes for searches that find nothing.
+ */
 static void
 read_greatest_key(const Scd2Table *table, Scd2GreatestKey *key)
 {
@@ -78,7 +81,7 @@ read_greatest_key(const Scd2Table *table, Scd2GreatestKey *key)
 	table_close(archive, NoLock);
 }
 
-/* False only if no version of this newly written row's key was ever closed. */
+/* Might the archive have a version of this newly written row's key? */
 bool
 scd2_may_have_history(Scd2Writer *writer, TupleTableSlot *stored)
 {

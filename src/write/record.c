@@ -4,9 +4,9 @@
  *
  * Events do not always arrive in the order they happened: a user's trigger can
  * change a row again, and have that recorded, while the first event is still
- * queued.  So each event is judged by the marks in its own two rows, and never
- * archives less than it must.  Where an event can tell that it came late, it
- * leaves the joining up of the key's versions to restamp.c.
+ * queued.  So each event is judged by the origins in its own two rows, and
+ *never archives less than it must.  Where an event can tell that it came late,
+ *it leaves the joining up of the key's versions to restamp.c.
  *
  * The live row is never changed here.  A foreign key check that is still
  * queued for it would take the change to be somebody else's to check.
@@ -21,6 +21,7 @@
 #include "write/limits.h"
 #include "write/writer.h"
 
+/* Raise the error for a row whose system columns do not fit what was done. */
 static void
 not_stamped(const Scd2Writer *writer)
 {
@@ -32,6 +33,7 @@ not_stamped(const Scd2Writer *writer)
 					"name that sorts earlier."));
 }
 
+/* Find the closed version of a key that has exactly this start. */
 static bool
 find_version(Scd2Writer *writer, TupleTableSlot *key, TimestampTz start,
 			 Scd2Closed *closed)
@@ -40,7 +42,10 @@ find_version(Scd2Writer *writer, TupleTableSlot *key, TimestampTz start,
 		   closed->start == start;
 }
 
-/* A version that was opened and closed at one time was never true. */
+/*
+ * Deal with the delete of a version that was opened at the same time, and so
+ * was never true: the version that it replaced now ends in a delete.
+ */
 static void
 cancel_version(Scd2Writer *writer, TupleTableSlot *old, Scd2Boundary start)
 {
@@ -52,6 +57,10 @@ cancel_version(Scd2Writer *writer, TupleTableSlot *old, Scd2Boundary start)
 		scd2_set_end(writer, &previous, previous.end, true);
 }
 
+/*
+ * End the version in a live row.  It goes into the archive, unless this
+ * transaction opened it at that same time.
+ */
 void
 scd2_close_version(Scd2Writer *writer, TupleTableSlot *old, Scd2Boundary end,
 				   bool deleted)
@@ -85,7 +94,10 @@ scd2_close_version(Scd2Writer *writer, TupleTableSlot *old, Scd2Boundary end,
 	scd2_archive_row(writer, old, start.time, end, deleted);
 }
 
-/* The old row's key is gone, unless a later event has brought it back. */
+/*
+ * Close the version of a key that was deleted or changed.  If a later command
+ * has brought the key back already, its versions are joined at commit.
+ */
 static void
 close_key(Scd2Writer *writer, TupleTableSlot *old, Scd2Boundary end)
 {
@@ -97,7 +109,7 @@ close_key(Scd2Writer *writer, TupleTableSlot *old, Scd2Boundary end)
 	scd2_close_version(writer, old, end, true);
 }
 
-/* The live row is that version again, so the archive's copy goes. */
+/* Remove the archive's copy of a version that is active again. */
 static void
 resume_version(Scd2Writer *writer, Relation live, TupleTableSlot *row,
 			   Scd2Boundary start)
@@ -110,7 +122,10 @@ resume_version(Scd2Writer *writer, Relation live, TupleTableSlot *row,
 		scd2_remove_closed(writer, &copy);
 }
 
-/* This transaction deleted the key, and now it is back. */
+/*
+ * Make the version that this transaction closed by a delete meet the row that
+ * has brought its key back.  If they are alike, they become one at commit.
+ */
 static void
 follow_on(Scd2Writer *writer, const Scd2Closed *previous, TupleTableSlot *row,
 		  Scd2Boundary start)
@@ -127,8 +142,10 @@ follow_on(Scd2Writer *writer, const Scd2Closed *previous, TupleTableSlot *row,
 }
 
 /*
- * The unique index has by now waited for whoever was deleting this key, so
- * its last closed version is there to be found.
+ * See that a row which brings a key in starts after the key's last version.
+ *
+ * The unique index has by now waited for whoever was deleting this key, so that
+ * version is there to be found.
  */
 static void
 open_key(Scd2Writer *writer, Relation live, TupleTableSlot *row,
@@ -174,7 +191,10 @@ open_key(Scd2Writer *writer, Relation live, TupleTableSlot *row,
 		writer->journal->needs_join = true;
 }
 
-/* Enter a newly written row in the journal, and return its start. */
+/*
+ * Check that a newly written row fits, enter it in the journal, and return its
+ * start.
+ */
 Scd2Boundary
 scd2_note_row(Scd2Writer *writer, TupleTableSlot *row)
 {
@@ -213,6 +233,10 @@ scd2_record_delete(Scd2Writer *writer, TupleTableSlot *old)
 	close_key(writer, old, scd2_time_of_change(writer->table, NULL));
 }
 
+/*
+ * Record an update.  The stamp has left its decision in the new row's origin: a
+ * new version, the same one, or an earlier one resumed.
+ */
 void
 scd2_record_update(Scd2Writer *writer, Relation live, TupleTableSlot *old,
 				   TupleTableSlot *row)

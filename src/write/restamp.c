@@ -3,11 +3,11 @@
  *		Putting a transaction's versions in their final form, before it commits.
  *
  * Nearly always there is nothing to do.  If the instant moved, rows stamped
- * before the move are restamped.  If record.c left a table tangled, each of
+ * before the move are restamped.  If record.c asked for a join, each of
  * the transaction's versions is also joined up with the one before it.
  *
  * This runs after the last deferred trigger, which is what makes it safe to
- * replace live rows without firing any.  It changes only rows that no other
+ * replace live rows behind their backs.  It changes only rows that no other
  * transaction can see yet, so it cannot wait or deadlock.  It acts as each
  * heap's owner, since index expressions may be evaluated.
  */
@@ -66,7 +66,7 @@ remove_earlier_versions(Scd2Writer *writer, TupleTableSlot *key,
 	}
 }
 
-/* Where a version that this transaction closed ends, given its successor. */
+/* Return the end of a version that we closed, given its successor's start. */
 static Scd2Boundary
 final_end(const Restamping *work, const Scd2Closed *previous, Scd2Boundary next)
 {
@@ -112,6 +112,7 @@ join_versions(Restamping *work, const Scd2Closed *previous, TupleTableSlot *row,
 	return false;
 }
 
+/* Join a version that this transaction closed to the one before it. */
 static void
 join_closed_row(TupleTableSlot *stored, void *arg)
 {
@@ -138,6 +139,7 @@ join_closed_row(TupleTableSlot *stored, void *arg)
 	scd2_replace_closed(work->writer, &closed, row);
 }
 
+/* Move an end that was stamped at the instant to the final instant. */
 static void
 restamp_closed_row(TupleTableSlot *stored, void *arg)
 {
@@ -151,7 +153,11 @@ restamp_closed_row(TupleTableSlot *stored, void *arg)
 					 scd2_was_deleted(work->writer, &closed));
 }
 
-/* Returns true if the row resumes *previous; else *start is its final start. */
+/*
+ * Join an active row to its key's last closed version, which is left in
+ * *previous.  Return true if the row resumes that version; otherwise *start is
+ * its final start.
+ */
 static bool
 join_live_row(Restamping *work, TupleTableSlot *stored, Scd2Boundary *start,
 			  Scd2Closed *previous)
@@ -185,7 +191,10 @@ join_live_row(Restamping *work, TupleTableSlot *stored, Scd2Boundary *start,
 	return resumes;
 }
 
-/* A foreign key check that is queued for a row skips it once it is replaced. */
+/*
+ * Raise an error if triggers are queued for the live heap.  A foreign key check
+ * would skip a row that had been replaced.
+ */
 static void
 require_replaceable(Restamping *work)
 {
@@ -200,6 +209,7 @@ require_replaceable(Restamping *work)
 	work->replaceable = true;
 }
 
+/* Give an active row that this transaction stamped its final start. */
 static void
 restamp_live_row(TupleTableSlot *stored, void *arg)
 {
@@ -236,8 +246,10 @@ restamp_live_row(TupleTableSlot *stored, void *arg)
 }
 
 /*
- * A lock that is not to be had at once was given up with every row written
- * under it.  TRUNCATE and DDL hold only the strongest one, and before
+ * Lock a relation for writing without waiting, and return whether that worked.
+ *
+ * If it does not, we no longer hold the lock, so whatever we wrote there was
+ * rolled back.  TRUNCATE and DDL hold only the strongest lock, and before
  * PostgreSQL 17 a request for another is refused if anybody is waiting.
  */
 static bool
@@ -263,6 +275,7 @@ still_written(const Scd2Journal *journal, Oid heap)
 	return table != NULL && table->link.trigger == journal->link.trigger;
 }
 
+/* Restamp this transaction's rows in one live heap, as its owner. */
 static void
 restamp_live_heap(Restamping *work, Oid heap)
 {
@@ -283,6 +296,10 @@ restamp_live_heap(Restamping *work, Oid heap)
 	table_close(work->live, NoLock);
 }
 
+/*
+ * Put one table's versions in their final form: join the closed ones, then join
+ * and restamp the active ones, then restamp the closed ones.
+ */
 static void
 restamp_table(Scd2Writer *writer, Occasion occasion)
 {
@@ -321,6 +338,7 @@ restamp_table(Scd2Writer *writer, Occasion occasion)
 	table_close(archive, NoLock);
 }
 
+/* The same, as the owner, for the table that this relation belongs to. */
 static void
 restamp_as_owner(Oid relid, Occasion occasion)
 {
@@ -343,6 +361,7 @@ scd2_restamp_archive(const Scd2Table *table)
 	restamp_as_owner(table->link.live, LEAVING);
 }
 
+/* Might anything that is in this journal have to change before commit? */
 static bool
 needs_restamping(const Scd2Journal *journal)
 {
@@ -353,9 +372,10 @@ needs_restamping(const Scd2Journal *journal)
 }
 
 /*
- * A relation through which to settle the table, or InvalidOid if nothing is
- * left to settle.  A partition is preferred to its parent: a direct write does
- * not lock the parent, and DDL that has may be waiting for this transaction.
+ * Return a relation through which to reach the journal's table, or InvalidOid
+ * if nothing is left to restamp.  A partition is preferred to its parent: a
+ * direct write does not lock the parent, and DDL that has may be waiting for
+ * this transaction.
  */
 static Oid
 relation_to_restamp(const Scd2Journal *journal)
@@ -406,6 +426,7 @@ scd2_restamp_early(const Scd2Table *table)
 		restamp_as_owner(table->link.live, MIDWAY);
 }
 
+/* Restamp every table that needs it, as the transaction commits or prepares. */
 void
 scd2_restamp_all(void)
 {

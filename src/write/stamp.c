@@ -14,7 +14,9 @@
 #include "utils/timestamp.h"
 #include "write/writer.h"
 
-/* Overwrites whatever the writer gave to the columns that every row shares. */
+/*
+ * Make a row active from this start, whatever its writer put in those columns.
+ */
 void
 scd2_stamp_start(Scd2Writer *writer, TupleTableSlot *row, Scd2Boundary start)
 {
@@ -31,7 +33,7 @@ scd2_stamp_start(Scd2Writer *writer, TupleTableSlot *row, Scd2Boundary start)
 		row->tts_isnull[sys[SCD2_CLOSED_BY] - 1] = true;
 }
 
-/* The row is the same version as another, whose start is given. */
+/* Stamp a row as the same version as another, whose start is given. */
 static void
 stamp_same_version(Scd2Writer *writer, TupleTableSlot *row,
 				   TupleTableSlot *other, Scd2Boundary start)
@@ -41,6 +43,7 @@ stamp_same_version(Scd2Writer *writer, TupleTableSlot *row,
 	scd2_stamp_start(writer, row, start);
 }
 
+/* Stamp a row as a version that this transaction had closed, active again. */
 void
 scd2_stamp_resumed(Scd2Writer *writer, TupleTableSlot *row,
 				   const Scd2Closed *closed)
@@ -50,6 +53,7 @@ scd2_stamp_resumed(Scd2Writer *writer, TupleTableSlot *row,
 									  closed->end.postdated});
 }
 
+/* Stamp a row as a new version.  "index" numbers it, in a keyless table. */
 static void
 stamp_new_version(Scd2Writer *writer, TupleTableSlot *row, Scd2Boundary start,
 				  int64 index)
@@ -102,6 +106,7 @@ stamp_or_resume(Scd2Writer *writer, TupleTableSlot *row, Scd2Boundary start,
 	stamp_new_version(writer, row, start, index);
 }
 
+/* Return a random UUID, as text, to identify a row of a keyless table. */
 static Datum
 new_row_id(void)
 {
@@ -149,6 +154,11 @@ keep_synced(Scd2Writer *writer, TupleTableSlot *row, TupleTableSlot *old,
 		row->tts_values[synced] = old->tts_values[synced];
 }
 
+/*
+ * Stamp an updated row.  It stays the same version if no tracked column
+ * changes, amends one that this transaction opened at the same time, and
+ * otherwise starts a new one.
+ */
 void
 scd2_stamp_update(Scd2Writer *writer, TupleTableSlot *old, TupleTableSlot *row)
 {

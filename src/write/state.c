@@ -1,6 +1,6 @@
 /*
  * state.c
- *		What a transaction has settled about its writes, by subtransaction.
+ *		The instant and whatever else of the write path a savepoint can undo.
  *
  * A stack in TopTransactionContext.  A subtransaction copies the state when
  * it first changes it; the copy replaces its parent's on commit and is
@@ -38,6 +38,7 @@ first_instant(void)
 	return GetCurrentTransactionStartTimestamp();
 }
 
+/* Return the state, to be read.  The first call of a transaction makes it. */
 const Scd2State *
 scd2_state(void)
 {
@@ -50,6 +51,7 @@ scd2_state(void)
 	return top;
 }
 
+/* Return the current subtransaction's own copy of the state. */
 Scd2State *
 scd2_state_to_change(void)
 {
@@ -78,6 +80,7 @@ scd2_state_to_change(void)
 	return top = copy;
 }
 
+/* Hand a subtransaction's copy to its parent, or drop it if it failed. */
 void
 scd2_state_end_subxact(SubTransactionId subxact, SubTransactionId parent,
 					   bool commit)

@@ -1,6 +1,6 @@
 /*
  * state.h
- *		What a transaction has settled about its writes, by subtransaction.
+ *		The instant and whatever else of the write path a savepoint can undo.
  */
 #ifndef SCD2_WRITE_STATE_H
 #define SCD2_WRITE_STATE_H

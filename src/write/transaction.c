@@ -1,6 +1,9 @@
 /*
  * transaction.c
  *		The write path's settings, and what it does when a transaction ends.
+ *
+ * Restamping runs after the deferred triggers.  Journals and state live in the
+ * transaction's memory, so when it ends they need only be forgotten.
  */
 #include "postgres.h"
 

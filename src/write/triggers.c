@@ -23,6 +23,7 @@
 #include "write/write_back.h"
 #include "write/writer.h"
 
+/* Return the trigger's data, or raise an error if it is not of this kind. */
 static TriggerData *
 check_call(FunctionCallInfo fcinfo, Scd2TriggerKind kind)
 {
@@ -40,9 +41,12 @@ check_call(FunctionCallInfo fcinfo, Scd2TriggerKind kind)
 }
 
 /*
+ * Is this an insert into a partition that a restore is still loading?  Its rows
+ * are taken as they come.
+ *
  * A parallel restore may create the parent's row triggers, and so their clones,
  * before it has loaded every partition.  It creates a partition's own truncate
- * trigger only after, so until then rows are taken as they come.
+ * trigger only after.
  */
 static bool
 is_being_restored(TriggerData *data)
@@ -74,7 +78,10 @@ as_result(TupleTableSlot *row)
 										   row->tts_values, row->tts_isnull));
 }
 
-/* If the executor's slot has a tuple of its own, that is stamped in place. */
+/*
+ * Return the stamped row as a BEFORE trigger's result.  If the executor's slot
+ * has a tuple of its own, that is changed in place, which saves forming one.
+ */
 static Datum
 as_new_row(TriggerData *data, TupleTableSlot *row)
 {
@@ -97,7 +104,10 @@ typedef struct Generator
 	ExprState *exprs[FLEXIBLE_ARRAY_MEMBER]; /* by attnum - 1 */
 } Generator;
 
-/* An expression caches things in its context, which must last as long. */
+/*
+ * Prepare the expressions of the stored generated columns, in a context that
+ * lasts as long as they are used.
+ */
 static Generator *
 new_generator(Relation live, TupleDesc desc, MemoryContext context)
 {
@@ -119,7 +129,7 @@ new_generator(Relation live, TupleDesc desc, MemoryContext context)
 	return generator;
 }
 
-/* The executor computes generated columns only after the BEFORE triggers. */
+/* Compute a row's generated columns, which the executor does only later. */
 static void
 compute_generated(FmgrInfo *flinfo, Relation live, TupleTableSlot *row)
 {
@@ -144,6 +154,7 @@ compute_generated(FmgrInfo *flinfo, Relation live, TupleTableSlot *row)
 
 PG_FUNCTION_INFO_V1(scd2_stamp);
 
+/* The BEFORE row trigger of a live table: set the system columns. */
 Datum
 scd2_stamp(PG_FUNCTION_ARGS)
 {
@@ -178,9 +189,11 @@ scd2_stamp(PG_FUNCTION_ARGS)
 }
 
 /*
+ * Was this row event caused by an edit's own statement?
+ *
  * What a foreign key's action does is stamped one trigger deeper than the
- * statement that set it off, but recorded along with it.  It belongs to a
- * later command, and is not part of an edit.
+ * statement that set it off, but recorded along with it.  It belongs to a later
+ * command, and is not part of the edit.
  */
 static bool
 is_edit(const Scd2Table *table, TupleTableSlot *old, TupleTableSlot *row)
@@ -190,7 +203,7 @@ is_edit(const Scd2Table *table, TupleTableSlot *old, TupleTableSlot *row)
 			   GetActiveSnapshot()->curcid;
 }
 
-/* A second trigger like this one would record everything twice. */
+/* Raise an error for a second record trigger, which would record all twice. */
 static void
 check_is_link(const Scd2Table *table, const Trigger *trigger)
 {
@@ -204,6 +217,7 @@ check_is_link(const Scd2Table *table, const Trigger *trigger)
 
 PG_FUNCTION_INFO_V1(scd2_record);
 
+/* The AFTER row trigger of a live table: bring the archive up to date. */
 Datum
 scd2_record(PG_FUNCTION_ARGS)
 {
@@ -244,6 +258,7 @@ scd2_record(PG_FUNCTION_ARGS)
 
 PG_FUNCTION_INFO_V1(scd2_truncate);
 
+/* The BEFORE TRUNCATE trigger of a live heap: close every version. */
 Datum
 scd2_truncate(PG_FUNCTION_ARGS)
 {
@@ -260,6 +275,7 @@ scd2_truncate(PG_FUNCTION_ARGS)
 	return PointerGetDatum(NULL);
 }
 
+/* Raise the error for a user's own write to an archive. */
 static void
 refuse_change(TriggerData *data)
 {
@@ -288,6 +304,7 @@ refuse_change(TriggerData *data)
 					"history."));
 }
 
+/* Set the synced time of a row that an edit writes to the archive. */
 static Datum
 edit_archive_row(TriggerData *data, const Scd2Link *link)
 {
@@ -307,6 +324,7 @@ edit_archive_row(TriggerData *data, const Scd2Link *link)
 
 PG_FUNCTION_INFO_V1(scd2_guard);
 
+/* The triggers of an archive: refuse every write but an edit's. */
 Datum
 scd2_guard(PG_FUNCTION_ARGS)
 {

@@ -1,6 +1,9 @@
 /*
  * visit.c
  *		Visiting the rows of a heap that the visitor may change.
+ *
+ * Neither way of visiting takes a predicate lock, and no page is locked while
+ * the visitor runs.
  */
 #include "postgres.h"
 
@@ -20,6 +23,7 @@ row_context(void)
 								 ALLOCSET_DEFAULT_SIZES);
 }
 
+/* Call the visitor for one row, and then free what it allocated. */
 static void
 visit_in(MemoryContext context, Scd2Visitor visit, TupleTableSlot *stored,
 		 void *arg)
@@ -32,6 +36,7 @@ visit_in(MemoryContext context, Scd2Visitor visit, TupleTableSlot *stored,
 	MemoryContextReset(context);
 }
 
+/* List the rows on a page that have our xmin, and return their number. */
 static int
 own_offsets(Relation heap, BlockNumber block, OffsetNumber *offsets)
 {

@@ -42,7 +42,10 @@ typedef struct Backend
 	TimestampTz floor; /* it can write nothing before this */
 } Backend;
 
-/* The lock outlives the session and a restart, and its tag is the time. */
+/*
+ * Keep the watermark at this transaction's start after PREPARE, by a lock whose
+ * tag is that time.  The lock outlives the session and a restart.
+ */
 void
 scd2_hold_watermark(void)
 {
@@ -52,6 +55,7 @@ scd2_hold_watermark(void)
 			  ShareLock);
 }
 
+/* Return the earliest start of a prepared writer, or infinity. */
 static TimestampTz
 oldest_prepared(void)
 {
@@ -94,6 +98,7 @@ backends_of_database(void)
 	return backends;
 }
 
+/* Note from its PGPROC whether a backend is idle, and is in a transaction. */
 static void
 peek_at(Backend *backend)
 {
@@ -106,7 +111,10 @@ peek_at(Backend *backend)
 							  InvalidLocalTransactionId;
 }
 
-/* NULL if it has gone, is still connecting, or writes no history. */
+/*
+ * Return what a backend has reported; NULL if it has gone, is still connecting,
+ * or is of a kind that writes no history.
+ */
 static const PgBackendStatus *
 status_of(const Backend *backend)
 {
@@ -132,6 +140,7 @@ is_running(const PgBackendStatus *status)
 		   status->st_activity_start_timestamp != 0;
 }
 
+/* Work out the earliest time that a backend can still write, and how surely. */
 static void
 judge(Backend *backend, const PgBackendStatus *status)
 {
@@ -167,7 +176,7 @@ judge(Backend *backend, const PgBackendStatus *status)
 							 status->st_activity_start_timestamp);
 }
 
-/* Returns those that are worth another look. */
+/* Judge each backend, and return those that are worth another look. */
 static List *
 look_at(List *backends, TimestampTz now)
 {
@@ -191,6 +200,7 @@ look_at(List *backends, TimestampTz now)
 	return doubtful;
 }
 
+/* Return the earliest time that any backend can still write, or "now". */
 static TimestampTz
 oldest_open(TimestampTz now)
 {
@@ -226,6 +236,7 @@ oldest_open(TimestampTz now)
 
 PG_FUNCTION_INFO_V1(scd2_watermark);
 
+/* scd2_watermark() -> timestamptz */
 Datum
 scd2_watermark(PG_FUNCTION_ARGS)
 {

@@ -41,7 +41,7 @@ extern void scd2_end_override(void);
  * archive accepts DML.  With "live" set, DML on the live table also keeps the
  * system columns that it is given (all but the synced time) and records
  * nothing, so the caller answers for every window and must have locked other
- * writers out.  Statements run by users' triggers get neither licence.
+ * writers out.  Statements run by users' triggers are not part of the edit.
  * An error ends the edit without help.
  */
 extern void scd2_begin_edit(const Scd2Table *table, bool live);

@@ -26,6 +26,7 @@
 
 char *scd2_actor = NULL;
 
+/* Raise the error for a table whose triggers are not in order. */
 static void
 not_recording(Relation live, const char *detail)
 {
@@ -38,6 +39,7 @@ not_recording(Relation live, const char *detail)
 						scd2_root_of(RelationGetRelid(live))))));
 }
 
+/* Return a live heap's table, or raise an error if it needs repair. */
 static Scd2Table *
 sound_table(Relation live)
 {
@@ -50,6 +52,7 @@ sound_table(Relation live)
 	return table;
 }
 
+/* Return when a trigger fires, as in tgenabled; '\0' if it is missing. */
 static char
 trigger_mode(Relation live, Scd2TriggerKind kind)
 {
@@ -79,6 +82,7 @@ is_generated(const Scd2Table *table, AttrNumber attnum)
 	return TupleDescAttr(table->desc, attnum - 1)->attgenerated != '\0';
 }
 
+/* Does stamping look at any generated column? */
 static bool
 needs_generated_values(const Scd2Table *table)
 {
@@ -91,7 +95,7 @@ needs_generated_values(const Scd2Table *table)
 	return needed;
 }
 
-/* A dropped column maps to none. */
+/* Is each column in the same place in both heaps, with none dropped? */
 static bool
 has_same_columns(const Scd2Table *table)
 {
@@ -112,6 +116,7 @@ keeps_time_bounds(const Scd2Table *table, const Scd2Index *index)
 	return keeps;
 }
 
+/* Work out what stays true of a writer as long as its cache entry lasts. */
 static Scd2Writer *
 build_writer(Scd2Table *table, Relation archive)
 {
@@ -141,6 +146,10 @@ build_writer(Scd2Table *table, Relation archive)
 	return writer;
 }
 
+/*
+ * Return the writer for a live heap, which the caller has locked.  The archive
+ * and its indexes are locked, and the table has a journal.
+ */
 Scd2Writer *
 scd2_writer(Relation live)
 {
@@ -151,7 +160,7 @@ scd2_writer(Relation live)
 	if (writer != NULL && writer->epoch == scd2_epoch)
 		return writer;
 
-	/* The lock may bring news, of an index for one. */
+	/* Locking may invalidate the entry, for a new index say. */
 	archive = table_open(table->link.archive, RowExclusiveLock);
 	table = sound_table(live);
 	if (table->writer == NULL)
@@ -190,7 +199,7 @@ scd2_current_actor(void)
 	return GetUserNameFromId(GetSessionUserId(), false);
 }
 
-/* Does nothing for a table that has no such column. */
+/* Put the current actor into a column, if the table has that column. */
 void
 scd2_assign_actor(TupleTableSlot *row, AttrNumber attnum)
 {
@@ -267,6 +276,7 @@ scd2_can_resume(const Scd2Writer *writer, const Scd2Closed *closed,
 		   !has_retired_value(writer->table, closed->stored);
 }
 
+/* Say how a start relates to the end of its key's last closed version. */
 Scd2Succession
 scd2_succession(const Scd2Writer *writer, const Scd2Closed *previous,
 				Scd2Boundary start)
