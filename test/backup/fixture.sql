@@ -133,12 +133,18 @@ ALTER TABLE members ADD COLUMN country text NOT NULL DEFAULT 'NZ';
 ALTER TABLE orders DROP COLUMN plan, ADD COLUMN plan int REFERENCES plans;
 COMMIT;
 
--- The load log, a feed's mark (the update that changes nothing), an erased key.
+-- The load log, a remembered event (the update that changes nothing), an erased key.
 CREATE TABLE feed (id int, city text, op text, at timestamptz);
 INSERT INTO feed VALUES (1, 'Lyon', 'insert', '2026-01-01'), (1, 'Lyon', 'update', '2026-01-20'),
                         (2, 'Graz', 'insert', '2026-01-01');
 SELECT scd2_apply('cities', 'feed', 'at', 'op');
 SELECT scd2_erase('cities', '{"id": 2}');
+
+-- A truncate, and a change that keeps its city, for which the late one in more.sql counts.
+CREATE TABLE thin_feed (id int, op text, at timestamptz);
+INSERT INTO thin_feed VALUES (NULL, 'truncate', '2025-12-01'), (1, 'update', '2026-01-15');
+SELECT scd2_apply('cities', 'thin_feed', 'at', 'op', partial => true);
+DROP TABLE thin_feed;
 
 CREATE TABLE rate_source (code text, rate numeric);
 INSERT INTO rate_source VALUES ('EUR', 1.1), ('GBP', 1.3);
