@@ -92,6 +92,12 @@ FROM facts f LEFT JOIN as_of(NULL::t, f.at) a USING (id) ORDER BY 1;
 CREATE VIEW third AS SELECT id FROM as_of(NULL::t, '2025-01-03 UTC');
 SELECT scans('SELECT * FROM third WHERE id = 417');
 
+-- The dropped column is not one of a row's NULLs.
+SELECT count(*) FROM as_of(NULL::t, now()) r WHERE r IS NOT NULL
+UNION ALL SELECT count(*) FROM t_as_of(now()) r WHERE r IS NOT NULL
+UNION ALL SELECT count(*) FROM (SELECT r FROM current_view(NULL::t) r) s WHERE s.r IS NOT NULL;
+SELECT count(*) FROM t_as_of(now()) r WHERE r IS NULL;
+
 SET plan_cache_mode = force_generic_plan;
 PREPARE one (int, timestamptz) AS SELECT v::text FROM as_of(NULL::t, $2) WHERE id = $1;
 PREPARE last AS SELECT max((new_row).v)::text FROM transitions(NULL::t, '2025-01-06 UTC');

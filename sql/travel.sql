@@ -254,6 +254,18 @@ SELECT id FROM t WHERE peek(id);
 RESET ROLE;
 SELECT scd2_travel(NULL);
 
+-- A dropped column is not one of a row's NULLs, in a query or in a policy.
+ALTER TABLE source ADD gone int;
+ALTER TABLE source DROP gone;
+ALTER TABLE source ENABLE ROW LEVEL SECURITY;
+CREATE POLICY p ON source USING (source IS NOT NULL);
+SELECT scd2_travel('2025-01-15');
+SELECT count(*) FROM source WHERE source IS NOT NULL;
+SET ROLE regress_traveller;
+SELECT count(*) FROM source;
+RESET ROLE;
+SELECT scd2_travel(NULL);
+
 -- Filters and joins reach both heaps' indexes, and a join that adds nothing goes.
 SET client_min_messages = error;
 CREATE TABLE big (id int PRIMARY KEY, v int);

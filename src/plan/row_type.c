@@ -12,6 +12,7 @@
 #include "compat.h"
 #include "nodes/nodeFuncs.h"
 #include "parser/parsetree.h"
+#include "plan/null_tests.h"
 #include "plan/row_type.h"
 #include "storage/lmgr.h"
 #include "table/settings.h"
@@ -81,7 +82,8 @@ scd2_references_to(Query *statement, int rtindex)
  * and raise an error if a column that the query reads has changed meanwhile.
  */
 static void
-lock_row_type(Query *query, int rtindex, const RangeTblEntry *rte)
+lock_row_type(Query *statement, Query *query, int rtindex,
+			  const RangeTblEntry *rte)
 {
 	const RangeTblFunction *function = linitial(rte->functions);
 	Oid relid = get_typ_typrelid(exprType(function->funcexpr));
@@ -92,6 +94,7 @@ lock_row_type(Query *query, int rtindex, const RangeTblEntry *rte)
 	if (!OidIsValid(relid) || !scd2_link_of_table(relid, &link))
 		return;
 	LockRelationOid(relid, AccessShareLock);
+	scd2_protect_null_tests(statement);
 
 	references = scd2_references_to(query, rtindex);
 	foreach(cell, references)
@@ -110,31 +113,34 @@ lock_row_type(Query *query, int rtindex, const RangeTblEntry *rte)
 	}
 }
 
-/* A tree walker that goes on into the queries of sublinks and CTEs. */
+/* A tree walker that visits each function in FROM, at every level. */
 static bool
-visit_sublinks(Node *node, void *arg)
+visit_calls(Node *node, void *statement)
 {
-	if (node == NULL || !IsA(node, Query))
-		return expression_tree_walker(node, visit_sublinks, arg);
-	scd2_lock_row_types((Query *) node);
-	return false;
-}
-
-void
-scd2_lock_row_types(Query *query)
-{
+	Query *query = (Query *) node;
 	ListCell *cell;
+
+	if (node == NULL || !IsA(node, Query))
+		return expression_tree_walker(node, visit_calls, statement);
 
 	foreach(cell, query->rtable)
 	{
 		RangeTblEntry *rte = lfirst(cell);
 
 		if (rte->rtekind == RTE_FUNCTION)
-			lock_row_type(query, foreach_current_index(cell) + 1, rte);
+			lock_row_type(statement, query, foreach_current_index(cell) + 1,
+						  rte);
 		else if (rte->rtekind == RTE_SUBQUERY)
-			scd2_lock_row_types(rte->subquery);
+			visit_calls((Node *) rte->subquery, statement);
 	}
 	if (query->hasSubLinks || query->cteList != NIL)
-		query_tree_walker(query, visit_sublinks, NULL,
+		query_tree_walker(query, visit_calls, statement,
 						  QTW_IGNORE_RT_SUBQUERIES);
+	return false;
+}
+
+void
+scd2_lock_row_types(Query *query)
+{
+	visit_calls((Node *) query, query);
 }

@@ -34,6 +34,7 @@
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/planmain.h"
+#include "plan/null_tests.h"
 #include "plan/row_type.h"
 #include "plan/support.h"
 #include "plan/travel/rewrite.h"
@@ -319,6 +320,7 @@ subquery_entry(PlannerInfo *root, int rtindex, const FuncExpr *call,
 	char *sql;
 
 	check_columns(references, type);
+	scd2_protect_null_tests(root->parse);
 	sql = reader_sql(type, query, times, used_columns(references, type));
 
 	/* Like the planner, keep "functions": whole-row references consult it. */

@@ -22,6 +22,7 @@
 #include "optimizer/optimizer.h"
 #include "parser/parse_relation.h"
 #include "parser/parsetree.h"
+#include "plan/null_tests.h"
 #include "plan/travel/past.h"
 #include "plan/travel/rewrite.h"
 #include "plan/travel/setting.h"
@@ -219,6 +220,10 @@ rewrite_entry(Query *query, int rtindex, Rewrite *rewrite)
 	{
 		check_use(query, entry, &versions);
 		warn_of_window_test(query, rtindex, &versions);
+
+		/* The policies' whole rows are spelled out as they are moved. */
+		if (entry->securityQuals != NIL)
+			scd2_protect_null_tests(query);
 		scd2_replace_with_past(query, rtindex, &versions);
 
 		/* A destination's row policies have only now been added. */
@@ -265,4 +270,5 @@ void
 scd2_travel_rewrite(Query *query, bool names_time, PlannerGlobal *glob)
 {
 	rewrite_tree((Node *) query, &(Rewrite){glob, names_time});
+	scd2_protect_null_tests(query);
 }
