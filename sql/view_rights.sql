@@ -62,6 +62,26 @@ SELECT relname, reloptions, has_any_column_privilege('regress_vr_reader', oid, '
 FROM pg_class WHERE relnamespace = 'vr'::regnamespace AND relkind = 'v' ORDER BY 1;
 SELECT * FROM scd2_check('t');
 
+-- A view that stops following the table keeps no access that the table withdraws.
+RESET ROLE;
+BEGIN;
+GRANT SELECT ON t TO regress_vr_reader;
+ALTER VIEW t_current OWNER TO CURRENT_USER;
+ALTER VIEW t_history RENAME TO every_version;
+ALTER VIEW t_dbt SET SCHEMA public;
+ALTER TABLE t ENABLE ROW LEVEL SECURITY;
+SET ROLE regress_vr_reader;
+SELECT (SELECT max(id) FROM t_current), (SELECT max(id) FROM every_version), (SELECT max(id) FROM t_dbt);
+ROLLBACK;
+
+-- One that ends up with the table's owner, in either order, follows as before.
+BEGIN;
+ALTER VIEW t_current OWNER TO CURRENT_USER;
+ALTER TABLE t OWNER TO CURRENT_USER;
+ALTER VIEW t_history OWNER TO CURRENT_USER;
+SELECT count(*), count(reloptions) FROM pg_class WHERE relnamespace = 'vr'::regnamespace AND relkind = 'v';
+ROLLBACK;
+
 -- Row security that was turned on unseen is reported, and mended.
 RESET ROLE;
 ALTER EVENT TRIGGER scd2_ddl_start DISABLE;

@@ -82,8 +82,11 @@ begin_command(Node *command)
 			scd2_begin_alter_view((AlterTableStmt *) command);
 			return scd2_begin_alter((AlterTableStmt *) command);
 		case T_RenameStmt:
+			if (((RenameStmt *) command)->subname == NULL)
+				scd2_begin_move_view(((RenameStmt *) command)->relation);
 			return scd2_begin_rename((RenameStmt *) command);
 		case T_AlterObjectSchemaStmt:
+			scd2_begin_move_view(((AlterObjectSchemaStmt *) command)->relation);
 			return scd2_begin_move(
 				((AlterObjectSchemaStmt *) command)->relation);
 		case T_GrantStmt:

@@ -4,13 +4,18 @@
  *
  * Without that option they would bypass the table's row security.  Those that
  * release 1.0.0 made are granted to PUBLIC, and would show the table to all.
- * Nothing here takes a lock.
+ *
+ * A view that gets another name, schema or owner is no longer found, and stops
+ * following the table's grants and row security.  So it is given the option.
  */
 #include "postgres.h"
 
 #include "catalog/namespace.h"
 #include "commands/defrem.h"
+#include "compat.h"
 #include "ddl/invoker.h"
+#include "miscadmin.h"
+#include "schema/command.h"
 #include "schema/generated.h"
 #include "schema/grants.h"
 #include "utils/builtins.h"
@@ -56,6 +61,27 @@ keep_invoker(const RangeVar *view)
 			errhint("Create a view of your own under another name."));
 }
 
+/* Give a generated view the option, unless it is to have this owner already. */
+static void
+make_invoker(const RangeVar *view, const RoleSpec *new_owner)
+{
+	Oid relid = view ? RangeVarGetRelid(view, NoLock, true) : InvalidOid;
+	Scd2Link link;
+
+	if (!scd2_link_of_view(relid, &link) ||
+		!object_ownercheck(RelationRelationId, relid, GetUserId()))
+		return;
+	if (new_owner == NULL ||
+		get_rolespec_oid(new_owner, false) != scd2_relation_owner(relid))
+		scd2_alter(relid, "SET (security_invoker = true)");
+}
+
+void
+scd2_begin_move_view(const RangeVar *view)
+{
+	make_invoker(view, NULL);
+}
+
 /* CREATE OR REPLACE resets the options that it does not name. */
 void
 scd2_begin_replace_view(const ViewStmt *stmt)
@@ -79,5 +105,7 @@ scd2_begin_alter_view(const AlterTableStmt *stmt)
 			option = invoker_option((List *) cmd->def);
 		if (option != NULL && (resets || !is_on(option)))
 			keep_invoker(stmt->relation);
+		if (cmd->subtype == AT_ChangeOwner)
+			make_invoker(stmt->relation, cmd->newowner);
 	}
 }

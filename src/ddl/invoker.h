@@ -11,4 +11,7 @@
 extern void scd2_begin_replace_view(const ViewStmt *stmt);
 extern void scd2_begin_alter_view(const AlterTableStmt *stmt);
 
+/* Before a relation, which may be NULL, is renamed or moved to a schema. */
+extern void scd2_begin_move_view(const RangeVar *view);
+
 #endif /* SCD2_DDL_INVOKER_H */
