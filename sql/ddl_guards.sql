@@ -70,6 +70,9 @@ CREATE INDEX ON t (id, plan);
 CREATE INDEX ON t (secret);
 CREATE INDEX ON p (v);
 CREATE INDEX CONCURRENTLY ON t USING hash (plan);
+CREATE TABLE u (id int PRIMARY KEY, email text UNIQUE, tags text[]);
+CREATE INDEX ON u USING gin (tags);
+SELECT scd2_enable('u', layout => 'split');
 
 -- What a migration tool proposes is refused with a way that keeps the history.
 ALTER TABLE t DROP _scd2_start;

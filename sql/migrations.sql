@@ -201,10 +201,18 @@ SELECT * FROM migrate('ALTER TABLE t_scd2_archive DISABLE TRIGGER ALL',
 	'ALTER TABLE t_scd2_archive ENABLE TRIGGER ALL',
 	'SET LOCAL session_replication_role = replica', 'TRUNCATE t_scd2_archive');
 
--- Users' views on the generated ones survive all but a retype or a drop.
+-- Users' views on the generated ones survive all but a drop, or a retype of a
+-- column that they use.
 SELECT * FROM migrate('CREATE VIEW mine AS SELECT a FROM t_current', 'ALTER TABLE t ADD b int',
 	'ALTER TABLE t RENAME a TO c', 'SELECT FROM mine');
 SELECT * FROM migrate('CREATE VIEW mine AS SELECT a FROM t_current', 'ALTER TABLE t DROP n');
+SELECT * FROM migrate('CREATE VIEW mine AS SELECT a FROM t_current', 'ALTER TABLE t ALTER a TYPE varchar');
+SELECT * FROM migrate('CREATE MATERIALIZED VIEW mine AS SELECT c FROM t_current c', 'ALTER TABLE t ALTER n TYPE text');
+SELECT * FROM migrate('CREATE DOMAIN was AS int', 'CREATE DOMAIN becomes AS text', 'ALTER TABLE t ALTER n TYPE was',
+	'SELECT scd2_compat_view(''t'', ''dbt''), scd2_compat_view(''t'', ''fivetran'')',
+	'CREATE VIEW mine AS SELECT c.a, to_jsonb(h) AS h FROM t_current c, t_history h, t_dbt, t_fivetran, t_as_of(now())',
+	'ALTER TABLE t ALTER n TYPE becomes COLLATE "C", ALTER id TYPE bigint', 'DROP DOMAIN was',
+	'UPDATE t_current SET n = (SELECT max(a || (h -> ''n'')) FROM mine)', 'DELETE FROM t');
 
 -- Old scripts turn this off.
 SELECT * FROM migrate('SELECT scd2_enable(''t'', layout => ''split'')',

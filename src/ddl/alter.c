@@ -17,9 +17,11 @@
 #include "schema/active_values.h"
 #include "schema/archive.h"
 #include "schema/constraints.h"
+#include "schema/generated.h"
 #include "schema/lock.h"
 #include "schema/policies.h"
 #include "schema/retype.h"
+#include "schema/view_retype.h"
 #include "table/recognize.h"
 #include "util/names.h"
 #include "utils/lsyscache.h"
@@ -129,7 +131,7 @@ begin_add_column(Scd2Change *change, const char *column)
 	change->regenerates = true;
 }
 
-/* Note a column's conversion, which the archive will get too. */
+/* Note a column's conversion, which the archive and the views will get too. */
 static void
 begin_retype(Scd2Change *change, const AlterTableCmd *cmd)
 {
@@ -142,7 +144,14 @@ begin_retype(Scd2Change *change, const AlterTableCmd *cmd)
 	retype->is_key = scd2_has_name(scd2_primary_key_of(change->link.archive),
 								   cmd->name);
 	change->retypes = lappend(change->retypes, retype);
-	scd2_release_columns(change, DROP_RESTRICT);
+	if (!change->was_sound)
+	{
+		scd2_release_columns(change, DROP_RESTRICT);
+		return;
+	}
+	scd2_begin_view_retype(change->link.live, cmd->name);
+	scd2_empty_functions(change->link.live);
+	change->regenerates = true;
 }
 
 /* Prepare for a subcommand on a column.  Return whether it may rewrite rows. */

@@ -22,6 +22,7 @@
 #include "schema/repair.h"
 #include "schema/retype.h"
 #include "schema/swap.h"
+#include "schema/view_retype.h"
 #include "schema/views.h"
 #include "table/recognize.h"
 #include "util/names.h"
@@ -111,6 +112,9 @@ finish_reshape(const Scd2Change *change)
 			scd2_retire_column(link, lfirst(cell));
 	}
 	scd2_retype_columns(link, change->retypes);
+	foreach(cell, change->retypes)
+		scd2_finish_view_retype(link->live,
+								((Scd2Retype *) lfirst(cell))->column);
 
 	/* By name alone, a column dropped and added again would look unchanged. */
 	foreach(cell, change->dropped)

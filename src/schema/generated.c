@@ -175,17 +175,23 @@ scd2_suffix_of(const ObjectAddress *object)
 	return strrchr(get_rel_name(object->objectId), '_');
 }
 
+List *
+scd2_users_of(Oid classid, Oid objectid, AttrNumber attnum)
+{
+	return scd2_catalog(
+		"SELECT DISTINCT coalesce('view ' || ev_class::regclass,"
+		" pg_describe_object(classid, objid, 0)) FROM pg_depend"
+		" LEFT JOIN pg_rewrite r ON classid = r.tableoid AND objid = r.oid"
+		" WHERE refclassid = %u AND refobjid = %u AND %d IN (0, refobjsubid)"
+		" AND deptype = 'n' AND ev_class IS DISTINCT FROM refobjid ORDER BY 1",
+		classid, objectid, attnum);
+}
+
 /* Refuse to drop an object that users' own depend on, and name those. */
 static void
 check_unused(Oid relid, const ObjectAddress *object)
 {
-	List *users = scd2_catalog(
-		"SELECT DISTINCT coalesce('view ' || ev_class::regclass,"
-		" pg_describe_object(classid, objid, 0)) FROM pg_depend"
-		" LEFT JOIN pg_rewrite r ON classid = r.tableoid AND objid = r.oid"
-		" WHERE refclassid = %u AND refobjid = %u AND deptype = 'n'"
-		" AND ev_class IS DISTINCT FROM refobjid ORDER BY 1",
-		object->classId, object->objectId);
+	List *users = scd2_users_of(object->classId, object->objectId, 0);
 
 	if (users != NIL)
 		ereport(
@@ -241,12 +247,11 @@ scd2_drop_objects(Oid relid, DropBehavior behavior)
  * one that is waiting for the table would be left with a dangling OID.
  */
 void
-scd2_release_objects(Oid relid, DropBehavior behavior)
+scd2_empty_functions(Oid relid)
 {
 	char *type = scd2_qualified_name(relid);
 	ListCell *cell;
 
-	drop_views(relid, behavior);
 	foreach(cell, scd2_as_of_functions(relid, "ours"))
 		scd2_create_beside(
 			relid,
@@ -258,6 +263,13 @@ scd2_release_objects(Oid relid, DropBehavior behavior)
 				scd2_catalog("SELECT pg_get_function_arguments(%s)",
 							 (char *) lfirst(cell))),
 			type, type);
+}
+
+void
+scd2_release_objects(Oid relid, DropBehavior behavior)
+{
+	drop_views(relid, behavior);
+	scd2_empty_functions(relid);
 }
 
 void

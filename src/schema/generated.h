@@ -47,4 +47,10 @@ extern void scd2_drop_view(Oid relid, const char *suffix);
 extern void scd2_release_objects(Oid relid, DropBehavior behavior);
 extern void scd2_drop_emptied_functions(Oid relid);
 
+/* The half of scd2_release_objects() that concerns the functions. */
+extern void scd2_empty_functions(Oid relid);
+
+/* Descriptions of what uses an object or, unless attnum is 0, that column. */
+extern List *scd2_users_of(Oid classid, Oid objectid, AttrNumber attnum);
+
 #endif /* SCD2_SCHEMA_GENERATED_H */

@@ -198,8 +198,8 @@ narrowed(const char *param, Oid type)
 	int max = type == INT2OID ? PG_INT16_MAX : PG_INT32_MAX;
 
 	return psprintf(
-		"CASE WHEN %s BETWEEN %d AND %d AND %s = trunc(%s) THEN %s::%s END",
-		param, -max - 1, max, param, param, param, format_type_be(type));
+		"CASE WHEN %s >= %d AND %s <= %d AND %s = trunc(%s) THEN %s::%s END",
+		param, -max - 1, param, max, param, param, param, format_type_be(type));
 }
 
 /*

@@ -61,3 +61,13 @@ grep -q 'settings of table "cities" were lost' "$SCRATCH/said"
 sql "UPDATE app.cities SET city = 'Metz'"
 assert_sql "SELECT city, _scd2_start = '2026-01-01' FROM app.cities_history ORDER BY 1" $'Lyon|t\nMetz|f'
 assert_sql 'SELECT * FROM scd2_check()' ''
+
+# What scd2_check reports of the past, a restore reports too.
+PGOPTIONS='-c client_min_messages=error' sql "ALTER TABLE app.cities DISABLE TRIGGER ALL; DELETE FROM app.cities;
+	ALTER TABLE app.cities RENAME TO towns; CREATE TABLE app.cities AS TABLE app.towns_current"
+problems='SELECT problem, detail FROM scd2_check() ORDER BY 1'
+new_db again
+pg_dump | in_db again quietly sql
+in_db again assert_sql "$problems" "$(sql "$problems")"
+in_db again assert_sql 'SELECT problem FROM scd2_check() ORDER BY 1' \
+	$'disabled trigger\nhistory left behind\nunrecorded period'
