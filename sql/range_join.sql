@@ -132,6 +132,15 @@ SELECT n, v FROM facts f JOIN (TABLE t UNION ALL TABLE t_scd2_archive) h ON @on
 UPDATE queries SET query = replace(query, '@on', :'on');
 SELECT compare(query), replace(query, :'on', '...') FROM queries;
 
+-- The same with the facts sorted by key, as they are where that pays.
+RESET enable_mergejoin;
+SET random_page_cost = 40;
+CREATE FUNCTION sorts_facts(query text) RETURNS bool RETURN plan('', query)
+    @? 'strict $.** ? (@."Node Type" == "Nested Loop" && @.Plans[0]."Node Type" == "Sort" && @.Plans[1]."Node Type" == "Custom Scan")';
+SELECT compare(query), count(*), count(*) FILTER (WHERE sorts_facts(query)) > 15 AS sorted
+FROM queries GROUP BY 1 ORDER BY 1;
+SET enable_mergejoin = off;
+
 -- Under row security, which may hide the version that the scan stops at.
 ALTER TABLE t ENABLE ROW LEVEL SECURITY;
 CREATE POLICY p ON t USING (v <> 3 AND id IN (SELECT id FROM facts WHERE n < 100));
@@ -158,7 +167,7 @@ FETCH BACKWARD ALL c;
 ROLLBACK;
 
 -- In parallel workers.
-RESET cpu_tuple_cost;
+RESET enable_mergejoin;
 SET max_parallel_workers_per_gather = 2;
 SET parallel_setup_cost = 0;
 SET parallel_tuple_cost = 0;
@@ -167,6 +176,7 @@ SET parallel_leader_participation = off;
 ALTER TABLE facts SET (parallel_workers = 2);
 SELECT plan('', 'SELECT sum(v) FROM facts f JOIN t h ON ' || :'on')
     @? '$.** ? (@."Node Type" == "Gather").** ? (@."Node Type" == "Custom Scan")';
+SELECT sorts_facts('SELECT sum(v) FROM facts f JOIN t h ON ' || :'on');
 SELECT compare('SELECT sum(v) FROM facts f JOIN t h ON ' || :'on');
 
 DROP SCHEMA range_join, range_history CASCADE;

@@ -22,6 +22,7 @@
 #include "plan/hook.h"
 #include "plan/loader.h"
 #include "plan/parallel.h"
+#include "plan/range_join.h"
 #include "plan/range_path.h"
 #include "plan/row_type.h"
 #include "plan/shard_errors.h"
@@ -38,6 +39,7 @@ static planner_hook_type next_planner;
 static get_relation_info_hook_type next_relation_info;
 static get_relation_stats_hook_type next_statistics;
 static set_rel_pathlist_hook_type next_pathlist;
+static set_join_pathlist_hook_type next_join_pathlist;
 static ExecutorStart_hook_type next_executor_start;
 static ExecutorRun_hook_type next_executor_run;
 static ProcessUtility_hook_type next_utility;
@@ -100,6 +102,16 @@ on_pathlist(PlannerInfo *root, RelOptInfo *rel, Index rtindex,
 		scd2_add_range_paths(root, rel);
 	if (next_pathlist != NULL)
 		next_pathlist(root, rel, rtindex, rte);
+}
+
+static void
+on_join_pathlist(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer,
+				 RelOptInfo *inner, JoinType type, JoinPathExtraData *extra)
+{
+	if (root->append_rel_list != NIL)
+		scd2_add_sorted_loops(root, rel, outer, inner, type, extra);
+	if (next_join_pathlist != NULL)
+		next_join_pathlist(root, rel, outer, inner, type, extra);
 }
 
 /* A worker's share of a plan has lost its labels, but the leader checked it. */
@@ -167,6 +179,8 @@ scd2_plan_init(void)
 	get_relation_stats_hook = on_statistics;
 	next_pathlist = set_rel_pathlist_hook;
 	set_rel_pathlist_hook = on_pathlist;
+	next_join_pathlist = set_join_pathlist_hook;
+	set_join_pathlist_hook = on_join_pathlist;
 	next_executor_start = ExecutorStart_hook ? ExecutorStart_hook :
 											   standard_ExecutorStart;
 	ExecutorStart_hook = on_executor_start;

@@ -56,6 +56,16 @@ typedef struct History
 	IndexOptInfo *index; /* the archive's primary key */
 } History;
 
+typedef struct RangePath
+{
+	CustomPath custom;
+	Cost saved_in_order; /* on each run, if the keys come in order */
+} RangePath;
+
+/* What is left of the cost of a descent when its pages are in the CPU's cache.
+ */
+#define WARM_DESCENT 0.25
+
 static bool enabled = true;
 
 static Oid
@@ -329,38 +339,45 @@ count_versions(const History *history, List *tests)
 
 /*
  * Estimate one run.  Pages are charged as for an index scan that is repeated,
- * and the active rows by their share of all versions.
+ * and the active rows by their share of all versions.  In order of key, the
+ * index's pages are charged as a bitmap scan's are: the more, the cheaper.
  */
 static void
-estimate(const History *history, CustomPath *scan, List *clauses, List *tests)
+estimate(const History *history, RangePath *scan, List *clauses, List *tests)
 {
 	PlannerInfo *root = history->root;
 	const RelOptInfo *archive = history->archive;
 	const IndexOptInfo *index = history->index;
-	const Path *active = linitial(scan->custom_paths);
-	Path *path = &scan->path;
+	const Path *active = linitial(scan->custom.custom_paths);
+	Path *path = &scan->custom.path;
 	double loops = count_loops(root, PATH_REQ_OUTER(path));
 	double versions = count_versions(history, tests);
 	double active_share = history->live->rows /
 						  (history->live->rows + archive->rows);
-	double pages = index_pages_fetched(loops, index->pages, index->pages,
-									   root) +
-				   index_pages_fetched(loops * versions, archive->pages,
+	double leaves = index_pages_fetched(loops, index->pages, index->pages,
+										root);
+	double pages = index_pages_fetched(loops * versions, archive->pages,
 									   index->pages, root);
-	double page_cost;
+	double density = Min(leaves / Max(index->pages, 1), 1.0);
+	Cost descent = cpu_operator_cost * list_length(tests) *
+				   ceil(log2(index->tuples + 2));
+	double random_cost;
+	double sequential_cost;
 	QualCost filter;
 
-	get_tablespace_page_costs(archive->reltablespace, &page_cost, NULL);
+	get_tablespace_page_costs(archive->reltablespace, &random_cost,
+							  &sequential_cost);
 	cost_qual_eval(&filter, clauses, root);
 
 	path->rows = versions;
-	path->startup_cost = filter.startup + cpu_operator_cost *
-											  list_length(tests) *
-											  ceil(log2(index->tuples + 2));
+	path->startup_cost = filter.startup + descent;
 	path->total_cost =
-		path->startup_cost + pages * page_cost / loops +
+		path->startup_cost + (leaves + pages) * random_cost / loops +
 		versions * (cpu_index_tuple_cost + cpu_tuple_cost + filter.per_tuple) +
 		active_share * active->total_cost;
+	scan->saved_in_order = sqrt(density) *
+						   ((1 - WARM_DESCENT) * descent +
+							leaves * (random_cost - sequential_cost) / loops);
 }
 
 /* Does the index scan enforce a clause?  The last comparison is not its own. */
@@ -425,13 +442,15 @@ add_range_path(const History *history, RelOptInfo *rel, ParamPathInfo *params)
 													  NIL);
 	List *tests = find_comparisons(history, clauses);
 	Path *active = tests != NIL ? active_rows_path(history, outer) : NULL;
+	RangePath *range;
 	CustomPath *scan;
 	AppendPath *append;
 
 	if (active == NULL || !can_scan_archive(archive, clauses))
 		return;
 
-	scan = makeNode(CustomPath);
+	range = (RangePath *) newNode(sizeof(RangePath), T_CustomPath);
+	scan = &range->custom;
 	scan->path.pathtype = T_CustomScan;
 	scan->path.parent = archive;
 	scan->path.pathtarget = archive->reltarget;
@@ -442,7 +461,7 @@ add_range_path(const History *history, RelOptInfo *rel, ParamPathInfo *params)
 	scan->custom_private = list_make2(tests,
 									  list_make1_oid(history->index->indexoid));
 	scan->methods = &path_methods;
-	estimate(history, scan, clauses, tests);
+	estimate(history, range, clauses, tests);
 
 	/* An Append of one path gives it the parent's columns, and then vanishes.
 	 */
@@ -468,6 +487,26 @@ scd2_add_range_paths(PlannerInfo *root, RelOptInfo *rel)
 		add_range_path(&history, rel, NULL);
 	foreach(cell, history.archive->ppilist)
 		add_range_path(&history, rel, lfirst(cell));
+}
+
+Path *
+scd2_range_path_in_key_order(const Path *path)
+{
+	const AppendPath *append = (const AppendPath *) path;
+	const RangePath *range;
+	AppendPath *copy;
+
+	if (!IsA(path, AppendPath) || list_length(append->subpaths) != 1)
+		return NULL;
+	range = linitial(append->subpaths);
+	if (!IsA(range, CustomPath) || range->custom.methods != &path_methods)
+		return NULL;
+
+	copy = palloc(sizeof(AppendPath));
+	*copy = *append;
+	copy->path.total_cost -= range->saved_in_order;
+	copy->path.startup_cost = Min(path->startup_cost, copy->path.total_cost);
+	return &copy->path;
 }
 
 void
