@@ -56,12 +56,13 @@ UPDATE t SET v = 'a';
 ALTER TABLE t ALTER v TYPE varchar(2);
 SELECT story();
 
--- So does a user's view, which goes on working.  That holds for the key too.
-CALL fresh('id int PRIMARY KEY, n int', $$VALUES (1, 1)$$);
+-- A user's view that has the column retires it too, and goes on working.  That
+-- holds for the key as well.
+CALL fresh('id int PRIMARY KEY, n int, unused int', $$VALUES (1, 1, 0)$$);
 UPDATE t SET n = 2;
 CREATE VIEW history.report AS SELECT id, n FROM history.t_history;
 CREATE VIEW history.one AS SELECT id FROM history.t_as_of('infinity', 1);
-ALTER TABLE t ALTER n TYPE bigint;
+ALTER TABLE t ALTER n TYPE bigint, ALTER unused TYPE text;
 ALTER TABLE t ALTER id TYPE bigint;
 INSERT INTO t VALUES (3000000000, 3000000000);
 SELECT story();
@@ -88,6 +89,8 @@ CREATE TYPE size AS ENUM ('s', 'm');
 CREATE DOMAIN short AS text CHECK (length(VALUE) < 9);
 CALL fresh('id int PRIMARY KEY, m mood, s size[], d short', $$VALUES (1, 'sad', '{s}', 'lengthy')$$);
 UPDATE t SET m = 'glad', d = 'ok';
+CREATE VIEW history.ids AS SELECT id FROM history.t_current;
+CREATE VIEW history.sizes AS SELECT s FROM history.t_history;
 ALTER DOMAIN short ADD CHECK (length(VALUE) < 3);
 ALTER TYPE mood RENAME TO old_mood;
 CREATE TYPE mood AS ENUM ('glad');
@@ -97,6 +100,7 @@ ALTER TABLE t ALTER m TYPE mood USING m::text::mood;
 DROP TYPE old_mood;
 DROP TYPE size CASCADE;
 DROP DOMAIN short CASCADE;
+TABLE history.ids;
 SELECT story();
 DROP TABLE t;
 DROP TYPE mood;
@@ -195,6 +199,8 @@ ALTER TABLE history.t RENAME n TO m;
 ALTER TABLE history.t ADD CHECK (n > 0);
 CREATE UNIQUE INDEX ON history.t (n);
 CREATE TABLE facts (id int REFERENCES history.t);
+CREATE TABLE facts (id int);
+ALTER TABLE facts ADD FOREIGN KEY (id) REFERENCES history.t;
 CREATE INDEX ON history.t (n);
 UPDATE t SET n = 4 WHERE id = 1;
 SET enable_seqscan = off;

@@ -59,24 +59,40 @@ refuse_if_followed(Oid destination, const char *column)
 			errhint("Alter %s instead.", scd2_qualified_name(source)));
 }
 
-/* Refuse a foreign key to a destination, in a column or a table constraint. */
-static void
-check_references(const Node *element)
+/* A destination to which one of these columns or constraints refers. */
+static Oid
+referenced_in(const List *nodes)
 {
 	ListCell *cell;
 
-	if (IsA(element, ColumnDef))
+	foreach(cell, nodes)
 	{
-		foreach(cell, ((const ColumnDef *) element)->constraints)
-			check_references(lfirst(cell));
-	}
-	else if (IsA(element, Constraint))
-	{
-		Oid destination =
-			destination_named(((const Constraint *) element)->pktable);
+		Oid destination = scd2_referenced_destination(lfirst(cell));
 
 		if (OidIsValid(destination))
-			refuse_constraint(destination);
+			return destination;
+	}
+	return InvalidOid;
+}
+
+Oid
+scd2_referenced_destination(const Node *node)
+{
+	switch (node != NULL ? nodeTag(node) : T_Invalid)
+	{
+		case T_CreateStmt:
+			return referenced_in(((const CreateStmt *) node)->tableElts);
+		case T_AlterTableStmt:
+			return referenced_in(((const AlterTableStmt *) node)->cmds);
+		case T_AlterTableCmd:
+			return scd2_referenced_destination(
+				((const AlterTableCmd *) node)->def);
+		case T_ColumnDef:
+			return referenced_in(((const ColumnDef *) node)->constraints);
+		case T_Constraint:
+			return destination_named(((const Constraint *) node)->pktable);
+		default:
+			return InvalidOid;
 	}
 }
 
@@ -116,15 +132,8 @@ check_alter(const AlterTableStmt *stmt)
 	Oid destination = destination_named(stmt->relation);
 	ListCell *cell;
 
-	foreach(cell, stmt->cmds)
-	{
-		const AlterTableCmd *cmd = lfirst(cell);
-
-		if (OidIsValid(destination))
-			check_alter_command(destination, cmd);
-		if (cmd->subtype == AT_AddColumn || cmd->subtype == AT_AddConstraint)
-			check_references(cmd->def);
-	}
+	foreach(cell, OidIsValid(destination) ? stmt->cmds : NIL)
+		check_alter_command(destination, lfirst(cell));
 }
 
 /* A unique index that has the key's columns can refuse no row. */
@@ -167,17 +176,14 @@ check_rename(const RenameStmt *stmt)
 void
 scd2_guard_destinations(Node *command)
 {
-	ListCell *cell;
+	Oid referenced = scd2_referenced_destination(command);
 
+	if (OidIsValid(referenced))
+		refuse_constraint(referenced);
 	if (IsA(command, AlterTableStmt))
 		check_alter((AlterTableStmt *) command);
 	else if (IsA(command, RenameStmt))
 		check_rename((RenameStmt *) command);
 	else if (IsA(command, IndexStmt) && ((IndexStmt *) command)->unique)
 		check_unique_index((IndexStmt *) command);
-	else if (IsA(command, CreateStmt))
-	{
-		foreach(cell, ((CreateStmt *) command)->tableElts)
-			check_references(lfirst(cell));
-	}
 }

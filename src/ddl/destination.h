@@ -10,4 +10,7 @@
 /* For the start of any command. */
 extern void scd2_guard_destinations(Node *command);
 
+/* A destination to which a command would add a foreign key, or InvalidOid. */
+extern Oid scd2_referenced_destination(const Node *node);
+
 #endif /* SCD2_DDL_DESTINATION_H */

@@ -19,6 +19,7 @@
 #include "catalog/pg_trigger.h"
 #include "commands/tablecmds.h"
 #include "compat.h"
+#include "ddl/destination.h"
 #include "ddl/unrelated.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
@@ -131,6 +132,8 @@ is_unrelated_drop(const DropStmt *stmt)
 bool
 scd2_is_unrelated(const Node *command)
 {
+	if (OidIsValid(scd2_referenced_destination(command)))
+		return false;
 	switch (nodeTag(command))
 	{
 		case T_CreateStmt:

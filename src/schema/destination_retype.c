@@ -13,19 +13,15 @@
 #include "postgres.h"
 
 #include "access/table.h"
+#include "access/xact.h"
 #include "catalog/dependency.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
-#include "commands/defrem.h"
 #include "executor/executor.h"
-#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "parser/parse_coerce.h"
-#include "parser/parse_collate.h"
-#include "parser/parse_expr.h"
-#include "parser/parse_relation.h"
 #include "schema/archive.h"
 #include "schema/column.h"
 #include "schema/command.h"
@@ -36,6 +32,7 @@
 #include "schema/lock.h"
 #include "schema/policies.h"
 #include "schema/repair.h"
+#include "schema/view_retype.h"
 #include "schema/views.h"
 #include "table/recognize.h"
 #include "util/attempt.h"
@@ -53,6 +50,7 @@ typedef struct Conversion
 	Oid source;
 	const Scd2Link *link;
 	Scd2Retype *retype;
+	const char *path;		/* the search_path for the expression, or NULL */
 	Form_pg_attribute from; /* the destination's column */
 	Form_pg_attribute to;	/* the source's */
 
@@ -69,10 +67,7 @@ typedef struct Filling
 	Relation heap;
 	List *indexes;
 	AttrNumber attnum;
-	ExprState *expr;
-	ExprContext *econtext;
-	Datum value;
-	bool isnull;
+	Scd2Conversion conversion;
 } Filling;
 
 void
@@ -84,29 +79,15 @@ scd2_rename_in_destination(const Scd2Link *link, const char *from,
 	scd2_rename_in_views(link->live, from, to);
 }
 
-/* The USING clause or else the old value, over the columns of one heap. */
-static Node *
-parse_using(const Conversion *c, ParseState *pstate, Oid heap)
+/* Act as the owner, under the search_path that the expression needs. */
+static void
+enter_owner(const Conversion *c, Scd2SavedRole *saved)
 {
-	const char *column = c->retype->column;
-	Relation rel = table_open(heap, NoLock);
-	Node *expr = (Node *) makeVar(1, get_attnum(heap, column),
-								  c->from->atttypid, c->from->atttypmod,
-								  c->from->attcollation, 0);
-
-	addNSItemToQuery(pstate,
-					 addRangeTableEntryForRelation(
-						 pstate, rel, AccessShareLock,
-						 makeAlias(get_rel_name(c->source), NIL), false, true),
-					 false, true, true);
-
-	/* The expression could make something of an omitted column's NULLs. */
-	if (c->retype->using != NULL &&
-		!scd2_has_name(scd2_read_settings(c->link).omit, column))
-		expr = transformExpr(pstate, copyObject(c->retype->using),
-							 EXPR_KIND_ALTER_COL_TRANSFORM);
-	table_close(rel, NoLock);
-	return expr;
+	scd2_enter_role(scd2_relation_owner(c->link->live), saved);
+	scd2_set_for_now("datestyle", "ISO");
+	scd2_set_for_now("extra_float_digits", "1");
+	if (c->path != NULL)
+		scd2_set_for_now("search_path", c->path);
 }
 
 /* Cast as ALTER TABLE would if there is such a cast, else through text. */
@@ -121,108 +102,108 @@ cast(Node *expr, Oid type, int32 typmod)
 							cast(cast(expr, TEXTOID, -1), type, typmod);
 }
 
-/* The SQL of an expression, for the pinned search_path. */
+/* Parse the conversion for one heap, as the user, and prepare it as the owner.
+ */
+static Scd2Conversion
+conversion_for(const Conversion *c, Oid heap)
+{
+	Relation rel = table_open(heap, NoLock);
+	Scd2Retype retype = *c->retype;
+	int32 typmod = c->to->atttypmod;
+	Oid type = getBaseTypeAndTypmod(c->to->atttypid, &typmod);
+	Scd2Conversion conversion;
+	Scd2SavedRole saved;
+
+	/* The expression could make something of an omitted column's NULLs. */
+	if (scd2_has_name(scd2_read_settings(c->link).omit, retype.column))
+		retype.using = NULL;
+	conversion = scd2_parse_conversion(rel, c->source, &retype, type, typmod);
+	table_close(rel, NoLock);
+
+	conversion.expr = cast(conversion.expr, type, typmod);
+	enter_owner(c, &saved);
+	scd2_prepare_conversion(&conversion);
+	scd2_leave_role(&saved);
+	return conversion;
+}
+
 static char *
 deparse(const Conversion *c, Node *expr)
 {
 	Scd2SavedRole saved;
 	char *sql;
 
-	scd2_enter_role(scd2_relation_owner(c->link->live), &saved);
-	scd2_set_for_now("datestyle", "ISO");
-	scd2_set_for_now("extra_float_digits", "1");
+	enter_owner(c, &saved);
 	sql = deparse_expression(expr, deparse_context_for("v", c->link->live),
 							 false, false);
 	scd2_leave_role(&saved);
 	return sql;
 }
 
-static bool
-is_relabelling(const Conversion *c, Node *expr)
-{
-	Scd2SavedRole saved;
-
-	scd2_enter_role(scd2_relation_owner(c->link->live), &saved);
-	expr = (Node *) expression_planner((Expr *) expr);
-	scd2_leave_role(&saved);
-	while (IsA(expr, RelabelType))
-		expr = (Node *) ((RelabelType *) expr)->arg;
-	return IsA(expr, Var) && ((Var *) expr)->varattno == c->from->attnum;
-}
-
-/* Is an expression true of any version? */
+/* Is a condition true of any version?  One query is far faster than a try a
+ * row. */
 static bool
 any_version(const Conversion *c, const char *condition)
 {
-	Oid heaps[] = {c->link->live, c->link->archive};
+	Scd2SavedRole saved;
+	uint64 found;
 
-	for (size_t i = 0; i < lengthof(heaps); i++)
-	{
-		if (scd2_query(scd2_relation_owner(heaps[i]),
-					   "SELECT 1 FROM ONLY %s v WHERE %s LIMIT 1",
-					   scd2_qualified_name(heaps[i]), condition) != NIL)
-			return true;
-	}
-	return false;
-}
-
-static Node *
-converted_value(const Conversion *c, Oid heap)
-{
-	ParseState *pstate = make_parsestate(NULL);
-	int32 typmod = c->to->atttypmod;
-	Oid type = getBaseTypeAndTypmod(c->to->atttypid, &typmod);
-	Node *expr = cast(parse_using(c, pstate, heap), type, typmod);
-
-	assign_expr_collations(pstate, expr);
-	return expr;
+	enter_owner(c, &saved);
+	found = scd2_sql(
+		"SELECT FROM ONLY %s v WHERE %s UNION ALL SELECT FROM ONLY %s v WHERE %s LIMIT 1",
+		scd2_qualified_name(c->link->live), condition,
+		scd2_qualified_name(c->link->archive), condition);
+	scd2_leave_role(&saved);
+	return found > 0;
 }
 
 /*
- * Set "exact" and "using" if no value would be lost.  Numbers may change their
- * scale; anything else must come back as the same bytes.
+ * Set "repeatable", and if no value would be lost, "exact" and "using". Numbers
+ * may change their scale; anything else must come back as the same bytes.
  */
 static void
 try_exact(void *arg)
 {
 	Conversion *c = arg;
+	Scd2Conversion conversion = conversion_for(c, c->link->live);
+	char *back = deparse(c, cast(conversion.expr, c->from->atttypid,
+								 c->from->atttypmod));
 	const char *column = quote_identifier(c->retype->column);
-	Node *expr = converted_value(c, c->link->live);
-	char *back = deparse(c, cast(expr, c->from->atttypid, c->from->atttypmod));
+	char *differs = c->from->atttypid == NUMERICOID ?
+						psprintf("%s IS DISTINCT FROM (%s)", column, back) :
+						psprintf("pg_catalog.record_image_ne(ROW(%s), ROW(%s))",
+								 column, back);
 
-	if (contain_volatile_functions(expr))
-		return;
-	c->exact = is_relabelling(c, expr) ||
-			   !any_version(c, psprintf(c->from->atttypid == NUMERICOID ?
-											"%s IS DISTINCT FROM (%s)" :
-											"record_image_ne(ROW(%s), ROW(%s))",
-										column, back));
+	c->repeatable = !contain_volatile_functions(conversion.expr);
+	c->exact = c->repeatable &&
+			   (conversion.always_exact || !any_version(c, differs));
 	if (c->exact)
-		c->using = deparse(c, expr);
+		c->using = deparse(c, conversion.expr);
 }
 
-/* Set "repeatable" and, if every value converts, "using". */
+/* Set "using" if every value converts.  The condition is never true. */
 static void
 try_inexact(void *arg)
 {
 	Conversion *c = arg;
-	Node *expr = converted_value(c, c->link->live);
-	char *using = deparse(c, expr);
+	char *using = deparse(c, conversion_for(c, c->link->live).expr);
 
-	c->repeatable = !contain_volatile_functions(expr);
-	if (c->repeatable && !any_version(c, psprintf("num_nulls(%s) > 1", using)))
+	if (!any_version(c, psprintf("pg_catalog.num_nulls(%s)" SQL_GT "1", using)))
 		c->using = using;
 }
 
 /*
- * The users' objects that depend on a column, or on a generated object that
- * would have to be dropped: a view, or a function that takes the column's type.
+ * The users' objects that depend on a column, in either heap or in a generated
+ * view, or on a generated function that takes the column's type.  "output" is
+ * SQL over an object's class "c" and its OID "o".
  */
 static List *
-users_of(const Conversion *c)
+users_of(const Scd2Link *link, const char *column, const char *output)
 {
-	const Scd2Link *link = c->link;
-	List *ours = list_make1("(0, 0)");
+	bool is_key = scd2_has_name(scd2_primary_key_of(link->archive), column);
+	List *ours =
+		list_make2(psprintf("(%u, %u)", RelationRelationId, link->live),
+				   psprintf("(%u, %u)", RelationRelationId, link->archive));
 	ListCell *cell;
 
 	foreach(cell, scd2_generated_objects(link->live))
@@ -234,20 +215,19 @@ users_of(const Conversion *c)
 	}
 	return scd2_catalog(
 		"WITH ours AS (SELECT c::oid, o::oid FROM (VALUES %s) v (c, o))"
-		" SELECT DISTINCT pg_describe_object(c, o, 0) FROM pg_depend"
+		" SELECT %s FROM (SELECT DISTINCT c, o FROM pg_depend"
 		" LEFT JOIN pg_rewrite r ON classid = r.tableoid AND objid = r.oid"
 		" LEFT JOIN pg_policy p ON classid = p.tableoid AND objid = p.oid,"
 		" LATERAL (SELECT CASE WHEN r.oid IS NULL THEN classid ELSE %u END,"
 		" coalesce(ev_class, objid)) u (c, o)"
 		" WHERE deptype = 'n' AND (c, o) NOT IN (TABLE ours)"
 		" AND polrelid IS DISTINCT FROM %u AND classid <> 'pg_constraint'::regclass"
-		" AND ((refclassid, refobjid) IN (TABLE ours)"
-		" AND (refclassid <> 'pg_proc'::regclass OR %s) OR refclassid = %u"
-		" AND (refobjid, refobjsubid) IN ((%u, %d), (%u, %d))) ORDER BY 1",
-		scd2_concat(ours, ", "), RelationRelationId, link->archive,
-		c->retype->is_key ? "true" : "false", RelationRelationId, link->live,
-		c->from->attnum, link->archive,
-		get_attnum(link->archive, c->retype->column));
+		" AND (refclassid, refobjid) IN (TABLE ours)"
+		" AND CASE refclassid WHEN 'pg_proc'::regclass THEN %s ELSE refobjsubid ="
+		" (SELECT attnum FROM pg_attribute WHERE attrelid = refobjid AND attname = %s)"
+		" END) users ORDER BY pg_describe_object(c, o, 0) COLLATE \"C\"",
+		scd2_concat(ours, ", "), output, RelationRelationId, link->archive,
+		is_key ? "true" : "false", quote_literal_cstr(column));
 }
 
 static Form_pg_attribute
@@ -257,16 +237,20 @@ column_of(Oid relid, const char *name)
 }
 
 static Conversion *
-plan_conversion(Oid source, const Scd2Link *link, Scd2Retype *retype)
+plan_conversion(Oid source, const Scd2Link *link, Scd2Retype *retype,
+				const char *path)
 {
 	Conversion *c = palloc0(sizeof(Conversion));
 
-	*c = (Conversion){source, link, retype,
+	*c = (Conversion){source,
+					  link,
+					  retype,
+					  path,
 					  column_of(link->live, retype->column),
 					  column_of(source, retype->column)};
-	c->users = users_of(c);
+	c->users = users_of(link, retype->column, "pg_describe_object(c, o, 0)");
 	(void) scd2_attempt(try_exact, c);
-	if (!c->exact)
+	if (c->repeatable && !c->exact)
 		(void) scd2_attempt(try_inexact, c);
 
 	if (retype->is_key && c->using == NULL)
@@ -279,32 +263,25 @@ plan_conversion(Oid source, const Scd2Link *link, Scd2Retype *retype)
 }
 
 static void
-alter_both(const Scd2Link *link, const char *action)
+alter_both(const Scd2Link *link, const char *path, const char *action)
 {
-	scd2_alter_on_path(link->live, NULL, action);
-	scd2_alter_on_path(link->archive, NULL, action);
-}
-
-static void
-evaluate(void *arg)
-{
-	Filling *filling = arg;
-
-	filling->value = ExecEvalExpr(filling->expr, filling->econtext,
-								  &filling->isnull);
+	scd2_alter_on_path(link->live, path, action);
+	scd2_alter_on_path(link->archive, path, action);
 }
 
 static void
 fill_row(TupleTableSlot *stored, void *arg)
 {
 	Filling *filling = arg;
+	Scd2Conversion *conversion = &filling->conversion;
 	TupleTableSlot *row;
 
-	filling->econtext->ecxt_scantuple = stored;
-	if (scd2_attempt(evaluate, filling) != NULL || filling->isnull)
+	if (!scd2_converts(conversion, stored))
 		return;
 	row = scd2_copy_row(RelationGetDescr(filling->heap), stored);
-	scd2_assign(row, filling->attnum, filling->value);
+	row->tts_values[filling->attnum - 1] =
+		ExecEvalExpr(conversion->forward, conversion->econtext,
+					 &row->tts_isnull[filling->attnum - 1]);
 	(void) scd2_replace_row(filling->heap, filling->indexes, stored, row);
 	ExecDropSingleTupleTableSlot(row);
 }
@@ -313,17 +290,14 @@ fill_row(TupleTableSlot *stored, void *arg)
 static void
 fill_by_row(const Conversion *c, Oid heap)
 {
-	Node *expr = converted_value(c, heap);
 	Filling filling = {.heap = table_open(heap, NoLock),
-					   .attnum = get_attnum(heap, c->retired)};
+					   .attnum = get_attnum(heap, c->retired),
+					   .conversion = conversion_for(c, heap)};
 	Scd2SavedRole saved;
 
-	scd2_enter_role(scd2_relation_owner(heap), &saved);
+	enter_owner(c, &saved);
 	filling.indexes = scd2_describe_indexes(filling.heap);
-	filling.expr = ExecInitExpr(expression_planner((Expr *) expr), NULL);
-	filling.econtext = CreateStandaloneExprContext();
 	scd2_visit_rows(filling.heap, fill_row, &filling);
-	FreeExprContext(filling.econtext, true);
 	scd2_leave_role(&saved);
 	table_close(filling.heap, NoLock);
 }
@@ -340,12 +314,16 @@ prepare_conversion(Conversion *c)
 	char *action;
 
 	if (c->exact && c->users == NIL)
-		scd2_release_objects(c->link->live, DROP_RESTRICT);
+	{
+		scd2_begin_view_retype(c->link->live, column);
+		scd2_empty_functions(c->link->live);
+	}
 	else
 	{
 		column = c->retired = scd2_retired_name(c->link, column);
-		alter_both(c->link, psprintf("ADD COLUMN %s %s",
-									 quote_identifier(column), type));
+		alter_both(c->link, NULL,
+				   psprintf("ADD COLUMN %s %s", quote_identifier(column),
+							type));
 	}
 	if (c->using == NULL && c->repeatable)
 	{
@@ -358,7 +336,7 @@ prepare_conversion(Conversion *c)
 	action = psprintf("ALTER %s TYPE %s USING %s", quote_identifier(column),
 					  type, c->using);
 	if (c->retype->is_key && c->retired == NULL)
-		scd2_retype_feed_table(c->link->live, NULL, action);
+		scd2_retype_feed_table(c->link->live, c->path, action);
 	return action;
 }
 
@@ -469,6 +447,7 @@ finish_retirement(const Conversion *c)
 bool
 scd2_retype_destination(Oid source, const Scd2Link *link, const List *retypes)
 {
+	char *path = scd2_conversion_path(retypes);
 	List *conversions = NIL;
 	List *actions = NIL;
 	List *retired = NIL;
@@ -477,8 +456,8 @@ scd2_retype_destination(Oid source, const Scd2Link *link, const List *retypes)
 	scd2_prepare_rewrite(scd2_table_open(link->live, NoLock));
 	scd2_drop_policies(link);
 	foreach(cell, retypes)
-		conversions = lappend(conversions,
-							  plan_conversion(source, link, lfirst(cell)));
+		conversions = lappend(conversions, plan_conversion(source, link,
+														   lfirst(cell), path));
 	foreach(cell, conversions)
 	{
 		char *action = prepare_conversion(lfirst(cell));
@@ -487,12 +466,16 @@ scd2_retype_destination(Oid source, const Scd2Link *link, const List *retypes)
 			actions = lappend(actions, action);
 	}
 	if (actions != NIL)
-		alter_both(link, scd2_concat(actions, ", "));
+		alter_both(link, path, scd2_concat(actions, ", "));
 
 	foreach(cell, conversions)
 	{
-		if (((Conversion *) lfirst(cell))->retired != NULL)
+		const Conversion *c = lfirst(cell);
+
+		if (c->retired != NULL)
 			retired = lappend(retired, lfirst(cell));
+		else
+			scd2_finish_view_retype(link->live, c->retype->column);
 	}
 	foreach(cell, retired)
 		finish_retirement(lfirst(cell));
@@ -500,6 +483,26 @@ scd2_retype_destination(Oid source, const Scd2Link *link, const List *retypes)
 	foreach(cell, retired)
 		warn_of_retirement(lfirst(cell));
 	return retired != NIL;
+}
+
+/* Drop what uses a column, as the user's CASCADE would have. */
+static void
+drop_users(const Scd2Link *link, const char *column)
+{
+	List *oids = users_of(link, column, "unnest(ARRAY[c, o])");
+	ObjectAddresses *users = new_object_addresses();
+
+	for (int i = 0; i < list_length(oids); i += 2)
+	{
+		ObjectAddress user = {atooid(list_nth(oids, i)),
+							  atooid(list_nth(oids, i + 1)), 0};
+
+		add_exact_object_address(&user, users);
+		ereport(NOTICE, errmsg("drop cascades to %s",
+							   getObjectDescription(&user, false)));
+	}
+	performMultipleDeletions(users, DROP_CASCADE, 0);
+	CommandCounterIncrement();
 }
 
 void
@@ -512,10 +515,14 @@ scd2_keep_as_text(Oid destination, const char *column, DropBehavior behavior)
 	scd2_lock_history(destination, SCD2_LOCK_HEAPS);
 	link = scd2_table_open(destination, NoLock)->link;
 	scd2_prepare_rewrite(scd2_table_open(destination, NoLock));
-	scd2_release_objects(destination, behavior);
+	if (behavior == DROP_CASCADE)
+		drop_users(&link, column);
+	scd2_begin_view_retype(destination, column);
+	scd2_empty_functions(destination);
 	scd2_drop_policies(&link);
 	scd2_detach_archive(&link);
-	alter_both(&link, action);
+	alter_both(&link, NULL, action);
+	scd2_finish_view_retype(destination, column);
 	if (scd2_has_name(scd2_primary_key_of(link.archive), column))
 		scd2_retype_feed_table(destination, NULL, action);
 	scd2_follow_table(&link);
