@@ -22,6 +22,7 @@
 #include "catalog/pg_tablespace.h"
 #include "commands/explain.h"
 #include "funcapi.h"
+#include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/planner.h"
 #include "rewrite/rewriteManip.h"
@@ -37,6 +38,21 @@
 #if PG_VERSION_NUM >= 180000
 #include "commands/explain_format.h"
 #include "commands/explain_state.h"
+#endif
+
+#if PG_VERSION_NUM < 150008 ||                                                 \
+	(PG_VERSION_NUM >= 160000 && PG_VERSION_NUM < 160004)
+static inline bool
+CheckRelationOidLockedByMe(Oid relid, LOCKMODE lockmode, bool orstronger)
+{
+	LOCKMODE strongest = orstronger ? MaxLockMode : lockmode;
+	LOCKTAG tag;
+
+	SET_LOCKTAG_RELATION(tag, MyDatabaseId, relid);
+	while (lockmode <= strongest && !LockHeldByMe(&tag, lockmode))
+		lockmode++;
+	return lockmode <= strongest;
+}
 #endif
 
 /* Can a NOT NULL constraint be NO INHERIT? */
