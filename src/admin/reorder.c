@@ -110,7 +110,7 @@ by_earliest_end(const void *a, const void *b)
 /*
  * Find the mixed ranges and the empty ones, from their summaries.  Return
  * whether the average instant reads more ranges in vain than it would anyway,
- * which is about one for each class.
+ * which is under one for every two classes.
  */
 static bool
 survey(Reordering *run, Scd2Summaries summaries)
@@ -147,7 +147,7 @@ survey(Reordering *run, Scd2Summaries summaries)
 			run->mixed[run->nmixed++] = ranges[i];
 		}
 	}
-	return waste / count > log(count) / log(CLASS_RATIO) + 1;
+	return waste / count > log(count) / log(CLASS_RATIO) / 2 + 1;
 }
 
 static void
@@ -253,11 +253,11 @@ static int
 class_of(const Scd2Placed *version)
 {
 	double duration = version->end - version->start;
-	int class = 0;
+	int number = 0;
 
-	for (; duration > 1; class ++)
+	for (; duration > 1; number++)
 		duration /= CLASS_RATIO;
-	return class;
+	return number;
 }
 
 /*
@@ -270,13 +270,13 @@ by_class_and_end(const void *a, const void *b, void *arg)
 {
 	const Scd2Placed *x = a;
 	const Scd2Placed *y = b;
-	int class = class_of(x);
-	int order = class_of(y) - class;
+	int number = class_of(x);
+	int order = class_of(y) - number;
 
 	if (order != 0)
 		return order;
 	order = (x->end > y->end) - (x->end < y->end);
-	return class % 2 == 0 ? order : -order;
+	return number % 2 == 0 ? order : -order;
 }
 
 /* Return the cover that the versions would have, stored in their order. */

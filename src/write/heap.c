@@ -228,11 +228,17 @@ scd2_append_row(Relation heap, const List *indexes, HeapTuple tuple,
 {
 	Size needed = scd2_room_needed(heap, Min(tuple->t_len, TOAST_TUPLE_TARGET));
 	Size taken = MAXALIGN(tuple->t_len) + sizeof(ItemIdData);
+	bool may_search;
 
 	if (*room < needed)
 		*room = choose_roomy_page(heap, needed);
+
+	/* A row that stays large after TOAST may need another page, but no scrap
+	 * fits it. */
+	may_search = *room > 0 && tuple->t_len > TOAST_TUPLE_TARGET;
 	*room -= Min(*room, taken);
-	insert_row(heap, indexes, tuple, row, HEAP_INSERT_SKIP_FSM);
+	insert_row(heap, indexes, tuple, row,
+			   may_search ? 0 : HEAP_INSERT_SKIP_FSM);
 }
 
 CommandId

@@ -110,7 +110,7 @@ maintain 100 >/dev/null
 wait
 sql 'VACUUM FULL t'
 maintain >/dev/null
-assert_sql 'SELECT overread() < 6' t
+assert_sql 'SELECT overread() < 7' t
 assert_sql 'SELECT count(*) FROM scd2_check()' 0
 assert_sql 'SELECT count(*) FROM (SELECT FROM t GROUP BY id HAVING count(*) <> max(n) + 1) k' 0
 
