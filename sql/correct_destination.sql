@@ -48,5 +48,28 @@ SELECT * FROM scd2_restore('history.t', '2024-01-01');
 SELECT story();
 TABLE t ORDER BY id;
 
+-- What the source would not take is refused, not left in the destination alone.
+CREATE TABLE u (id int PRIMARY KEY, plan text NOT NULL DEFAULT 'free', mrr int,
+                n int GENERATED ALWAYS AS IDENTITY, made timestamptz DEFAULT now(), token serial);
+INSERT INTO u VALUES (1, 'gold', 1);
+SELECT scd2_enable('u', destination => 'history', start => '2024-01-01', ignore => 'n, made, token');
+CREATE VIEW no_plan (id, plan, mrr, at) AS VALUES (1, NULL, 2, date '2024-02-01');
+CREATE VIEW renumbered (id, plan, mrr, n, at) AS VALUES (1, 'gold', 2, 7, date '2024-02-01');
+\set VERBOSITY terse
+SELECT scd2_correct('u', '{"id": 1}', '{"plan": null}');
+SELECT scd2_erase('u', '{"id": 1}', replace => '{"plan": null}');
+SELECT scd2_erase('u', '{"id": 1}', replace => '{"n": 7}');
+SELECT scd2_apply('u', 'no_plan', 'at');
+SELECT scd2_correct('u', '{"id": 1}', '{"n": 7}');
+SELECT scd2_apply('u', 'renumbered', 'at');
+\set VERBOSITY default
+
+-- A new row gets every default, also beside an updated row that has those values.
+CREATE VIEW mixed (id, plan, mrr, at) AS
+VALUES (1, 'gold', 2, date '2024-02-01'), (2, 'team', 3, '2024-02-01');
+SELECT scd2_apply('u', 'mixed', 'at');
+SELECT id, plan, mrr, n, made IS NOT NULL AS made, token FROM u ORDER BY id;
+SELECT * FROM scd2_check('u');
+
 SET client_min_messages = error;
 DROP SCHEMA app, history CASCADE;

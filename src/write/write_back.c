@@ -39,6 +39,10 @@ struct Scd2WriteBack
 	List *updated;
 	List *update_values;
 	List *old_values;
+
+	/* For the check that follows it: the recorded columns of "d" and "s". */
+	List *wanted;
+	List *found;
 };
 
 Scd2WriteBack *
@@ -77,8 +81,8 @@ scd2_note_edited_row(Scd2WriteBack *back, TupleTableSlot *row, bool written)
 }
 
 /*
- * Decide how one column of the source is written.  One that no edited row gave
- * a value keeps its value or gets its default, unless NULL can be meant.
+ * Decide how one column of the source is written.  An omitted one that no
+ * edited row gave a value keeps its value or gets its default.
  */
 static void
 plan_column(Scd2WriteBack *back, Form_pg_attribute attr, int i)
@@ -91,16 +95,20 @@ plan_column(Scd2WriteBack *back, Form_pg_attribute attr, int i)
 				 scd2_qualified_type(TupleDescAttr(table->desc, i)->atttypid,
 									 attr->atttypmod));
 
-	if (attr->attgenerated ||
-		(!back->has_value[i] && (table->omitted[i] || attr->attnotnull)))
+	if (attr->attgenerated || (table->omitted[i] && !back->has_value[i]))
 		return;
 	back->inserted = lappend(back->inserted, NameStr(attr->attname));
 	back->insert_values = lappend(back->insert_values, value);
 
-	if (attr->attidentity == ATTRIBUTE_IDENTITY_ALWAYS)
-		return;
 	if (table->omitted[i])
 		value = psprintf("COALESCE(%s, %s)", value, old);
+	else
+	{
+		back->wanted = lappend(back->wanted, value);
+		back->found = lappend(back->found, old);
+	}
+	if (attr->attidentity == ATTRIBUTE_IDENTITY_ALWAYS)
+		return;
 	back->updated = lappend(back->updated, NameStr(attr->attname));
 	back->update_values = lappend(back->update_values, value);
 	back->old_values = lappend(back->old_values, old);
@@ -188,25 +196,13 @@ write_sql(const Scd2WriteBack *back, Oid source)
 					update_sql(back), insert);
 }
 
-/* A trigger or a policy may have skipped a row without an error. */
+/* Raise an error unless the two tables now agree in every edited key. */
 static void
 require_taken(const Scd2WriteBack *back, const Scd2SqlOptions *options,
 			  Oid source)
 {
 	const Scd2Table *table = back->table;
-	List *old_values = NIL;
-	List *values = NIL;
-	ListCell *cell;
 
-	foreach(cell, back->updated)
-	{
-		int i = foreach_current_index(cell);
-
-		if (scd2_has_name(table->settings.omit, lfirst(cell)))
-			continue;
-		old_values = lappend(old_values, list_nth(back->old_values, i));
-		values = lappend(values, list_nth(back->update_values, i));
-	}
 	if (scd2_execute(
 			options,
 			psprintf(
@@ -217,12 +213,14 @@ require_taken(const Scd2WriteBack *back, const Scd2SqlOptions *options,
 				scd2_live_sql(table), back->source,
 				scd2_same_key_sql(table, "d", "e"),
 				scd2_same_key_sql(table, "s", "e"),
-				scd2_concat(old_values, ", "), scd2_concat(values, ", "))) > 0)
-		ereport(ERROR, errcode(ERRCODE_TRIGGERED_DATA_CHANGE_VIOLATION),
-				errmsg("table \"%s\" did not take a change to its active rows",
-					   get_rel_name(source)),
-				errdetail(
-					"One of its triggers, rules or policies skipped a row."));
+				scd2_concat(back->found, ", "),
+				scd2_concat(back->wanted, ", "))) > 0)
+		ereport(
+			ERROR, errcode(ERRCODE_TRIGGERED_DATA_CHANGE_VIOLATION),
+			errmsg("table \"%s\" did not take a change to its active rows",
+				   get_rel_name(source)),
+			errdetail(
+				"One of its triggers, rules or policies skipped a row, or a column that is GENERATED ALWAYS AS IDENTITY would change."));
 }
 
 static void

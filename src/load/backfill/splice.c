@@ -189,6 +189,9 @@ prepare_default(Scd2Splice *splice, AttrNumber attnum, Relation rel,
 	if (TupleDescAttr(rel->rd_att, rel_attnum - 1)->attgenerated &&
 		!list_member_int(splice->keys, attnum))
 		splice->generated = lappend_int(splice->generated, attnum);
+	if (TupleDescAttr(rel->rd_att, rel_attnum - 1)->attidentity ==
+		ATTRIBUTE_IDENTITY_ALWAYS)
+		splice->identities = lappend_int(splice->identities, attnum);
 
 	/* Nothing later would check a NULL against a domain. */
 	if (expr == NULL && get_typtype(type) == TYPTYPE_DOMAIN &&

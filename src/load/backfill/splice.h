@@ -85,10 +85,11 @@ typedef struct Scd2Splice
 	MemoryContext context;
 
 	List *keys;
-	List *given;	 /* the user columns that incoming rows have, with keys */
-	List *missing;	 /* those they lack; neither set has generated ones */
-	List *generated; /* without keys */
-	List *updated;	 /* what an UPDATE of an active row sets; at least given */
+	List *given;	  /* the user columns that incoming rows have, with keys */
+	List *missing;	  /* those they lack; neither set has generated ones */
+	List *generated;  /* without keys */
+	List *identities; /* those that are GENERATED ALWAYS AS IDENTITY */
+	List *updated;	  /* what an UPDATE of an active row sets; at least given */
 	List *retired;
 	List *former;	  /* those of a destination that its source has dropped */
 	List *remembered; /* the values that a remembered event holds */

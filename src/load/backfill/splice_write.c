@@ -110,11 +110,18 @@ scd2_splice_archive(Scd2Splice *splice, TupleTableSlot *row)
 	put_row(splice, SCD2_WORK_ARCHIVE, draft, scd2_row_start(splice, row));
 }
 
-static bool
-is_always_identity(const Scd2Table *table, AttrNumber attnum)
+/*
+ * Give a new active row of a destination the source's defaults for the values
+ * that it lacks.  Its INSERT names every column, as the source's must.
+ */
+static void
+take_source_defaults(Scd2Splice *splice, TupleTableSlot *draft)
 {
-	return TupleDescAttr(table->desc, attnum - 1)->attidentity ==
-		   ATTRIBUTE_IDENTITY_ALWAYS;
+	ListCell *cell;
+
+	foreach(cell, splice->missing)
+		if (!scd2_row_has(draft, lfirst_int(cell)))
+			scd2_set_default(splice, draft, lfirst_int(cell));
 }
 
 /*
@@ -131,7 +138,7 @@ require_same_identity(Scd2Splice *splice, TupleTableSlot *old,
 	{
 		AttrNumber attnum = lfirst_int(cell);
 
-		if (is_always_identity(splice->table, attnum) &&
+		if (list_member_int(splice->identities, attnum) &&
 			!scd2_same_column(splice, old, row, attnum))
 			ereport(
 				ERROR, errcode(ERRCODE_GENERATED_ALWAYS),
@@ -161,7 +168,11 @@ scd2_splice_activate(Scd2Splice *splice, TupleTableSlot *old,
 	draft = scd2_borrow_row(splice, row);
 	set_state(splice, draft, true);
 	if (TupIsNull(old))
+	{
+		if (scd2_is_destination(splice->table))
+			take_source_defaults(splice, draft);
 		put_row(splice, SCD2_WORK_INSERT, draft, scd2_row_start(splice, row));
+	}
 	else if (!scd2_same_columns(splice, old, row, splice->updated))
 	{
 		require_same_identity(splice, old, row);
@@ -381,7 +392,7 @@ update_sql(Scd2Splice *splice, Scd2Work work, const List *wanted)
 	ListCell *cell;
 
 	foreach(cell, wanted)
-		if (!is_always_identity(table, lfirst_int(cell)))
+		if (!list_member_int(splice->identities, lfirst_int(cell)))
 			columns = lappend_int(columns, lfirst_int(cell));
 	return psprintf("UPDATE %s v SET (%s) = ROW(%s) FROM %s n WHERE %s",
 					scd2_live_sql(table), column_list(splice, columns, ""),
