@@ -95,6 +95,28 @@ SELECT status FROM scd2_apply('t', 'feed', 'sent');
 SELECT closed();
 SELECT mrr FROM t_current WHERE id = 1;
 
+-- A row type that loses an attribute takes it from every version, so those
+-- keep their values as text: in place, in a destination, and by CASCADE.
+SET client_min_messages = error;
+DROP TABLE t CASCADE;
+CREATE DOMAIN flag AS boolean;
+CREATE TYPE pair AS (x int, y text, z flag);
+CREATE TABLE shape (w int, h int);
+CREATE TABLE t (id int PRIMARY KEY, p pair[], s shape);
+INSERT INTO t VALUES (1, ARRAY['(1,a,t)'::pair], NULL), (2, NULL, '(3,4)');
+CREATE TABLE src (id int PRIMARY KEY, p pair);
+INSERT INTO src VALUES (1, '(1,a,t)');
+SELECT scd2_enable('t', start => '2020-01-01'), scd2_enable('src', destination => 'act_past');
+ALTER TYPE pair DROP ATTRIBUTE y;
+ALTER TABLE shape DROP h;
+SELECT closed();
+DROP DOMAIN flag CASCADE;
+UPDATE src SET p.x = 2;
+SELECT p, p_retired_1, p_retired_2 FROM act_past.src_scd2_archive ORDER BY _scd2_start;
+SELECT count(*) FROM scd2_check();
+DROP TABLE src;
+DROP SCHEMA act_past CASCADE;
+
 -- Partitions may have their columns in another order; a key can be converted.
 SET client_min_messages = error;
 DROP TABLE t CASCADE;

@@ -74,6 +74,22 @@ scd2_new_change(const Scd2Link *link)
 	return change;
 }
 
+Scd2Change *
+scd2_change_for(List **changes, const Scd2Link *link)
+{
+	ListCell *cell;
+
+	foreach(cell, *changes)
+	{
+		Scd2Change *change = lfirst(cell);
+
+		if (change->link.live == link->live)
+			return change;
+	}
+	*changes = lappend(*changes, scd2_new_change(link));
+	return llast(*changes);
+}
+
 void
 scd2_begin_reshape(Scd2Change *change)
 {

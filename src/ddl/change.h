@@ -62,6 +62,9 @@ extern void scd2_refuse_on_archive(const Scd2Link *link);
 
 extern Scd2Change *scd2_new_change(const Scd2Link *link);
 
+/* A table's change in a list, to which it is added if need be. */
+extern Scd2Change *scd2_change_for(List **changes, const Scd2Link *link);
+
 /*
  * Lock what is needed and note that the command may change the table's columns
  * or constraints; its policies; its name, schema or owner.

@@ -19,6 +19,7 @@
 #include "catalog/pg_type.h"
 #include "commands/extension.h"
 #include "compat.h"
+#include "ddl/attributes.h"
 #include "ddl/drop.h"
 #include "ddl/drop_set.h"
 #include "ddl/indexes.h"
@@ -51,29 +52,11 @@ drops_table(const Drop *drop, Oid relid)
 	return scd2_in_drop_set(drop->drop_set, RelationRelationId, relid);
 }
 
-/* This command's change for a table, added to its list if need be. */
-static Scd2Change *
-change_for(Drop *drop, const Scd2Link *link)
-{
-	Scd2Change *change;
-	ListCell *cell;
-
-	foreach(cell, drop->changes)
-	{
-		change = lfirst(cell);
-		if (change->link.live == link->live)
-			return change;
-	}
-	change = scd2_new_change(link);
-	drop->changes = lappend(drop->changes, change);
-	return change;
-}
-
-/* The same, with the table ready for its columns to change. */
+/* The command's change for a table, made ready for its columns to change. */
 static Scd2Change *
 reshape(Drop *drop, const Scd2Link *link)
 {
-	Scd2Change *change = change_for(drop, link);
+	Scd2Change *change = scd2_change_for(&drop->changes, link);
 
 	if (!change->reshapes)
 	{
@@ -96,7 +79,7 @@ drop_policy(Drop *drop, Oid policy)
 
 	if (table != NIL && scd2_link_of_table(atooid(linitial(table)), &link) &&
 		!drops_table(drop, link.live))
-		scd2_begin_policies(change_for(drop, &link));
+		scd2_begin_policies(scd2_change_for(&drop->changes, &link));
 }
 
 /*
@@ -118,7 +101,7 @@ drop_grants(Drop *drop, Oid role)
 
 		if (scd2_link_of_table(atooid(lfirst(cell)), &link) &&
 			scd2_relation_owner(link.live) == scd2_relation_owner(link.archive))
-			change_for(drop, &link)->changes_grants = true;
+			scd2_change_for(&drop->changes, &link)->changes_grants = true;
 	}
 }
 
@@ -341,6 +324,10 @@ prepare_drop(Drop *drop)
 		if (drop->cascades &&
 			(relkind == RELKIND_INDEX || relkind == RELKIND_PARTITIONED_INDEX))
 			scd2_keep_needed_index(object->objectId, drop->drop_set);
+		if (drop->cascades && object->objectSubId > 0 &&
+			!drops_table(drop, object->objectId))
+			drop->changes = scd2_begin_drop_attribute(object->objectId,
+													  drop->changes);
 		if (relkind != RELKIND_RELATION && relkind != RELKIND_PARTITIONED_TABLE)
 			continue;
 		if (object->objectSubId > 0)

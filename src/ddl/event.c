@@ -14,6 +14,7 @@
 #include "catalog/namespace.h"
 #include "ddl/access.h"
 #include "ddl/alter.h"
+#include "ddl/attributes.h"
 #include "ddl/destination.h"
 #include "ddl/drop.h"
 #include "ddl/finish.h"
@@ -80,7 +81,9 @@ begin_command(Node *command)
 			return NIL;
 		case T_AlterTableStmt:
 			scd2_begin_alter_view((AlterTableStmt *) command);
-			return scd2_begin_alter((AlterTableStmt *) command);
+			return scd2_begin_alter_row_type((AlterTableStmt *) command,
+											 scd2_begin_alter(
+												 (AlterTableStmt *) command));
 		case T_RenameStmt:
 			if (((RenameStmt *) command)->subname == NULL)
 				scd2_begin_move_view(((RenameStmt *) command)->relation);

@@ -19,6 +19,7 @@
 #include "catalog/pg_trigger.h"
 #include "commands/tablecmds.h"
 #include "compat.h"
+#include "ddl/attributes.h"
 #include "ddl/destination.h"
 #include "ddl/unrelated.h"
 #include "miscadmin.h"
@@ -106,7 +107,12 @@ is_unrelated_alter(const AlterTableStmt *stmt)
 
 	foreach(cell, stmt->cmds)
 	{
-		if (lfirst_node(AlterTableCmd, cell)->subtype == AT_AddInherit)
+		AlterTableType subtype = lfirst_node(AlterTableCmd, cell)->subtype;
+
+		if (subtype == AT_AddInherit ||
+			(subtype == AT_DropColumn &&
+			 scd2_row_type_is_archived(
+				 RangeVarGetRelid(stmt->relation, NoLock, true))))
 			return false;
 	}
 	return lock_if_plain(stmt->relation, AlterTableGetLockLevel(stmt->cmds));
