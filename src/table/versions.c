@@ -38,12 +38,12 @@ scd2_find_versions(Oid relid, Scd2Versions *versions)
 {
 	Relation rel = table_open(relid, NoLock);
 	bool in_place = scd2_find_trigger(rel, SCD2_RECORD_TRIGGER) != NULL;
-	bool in_source = scd2_find_forward_trigger(rel, false) != NULL;
+	bool in_source = !in_place && scd2_find_forward_trigger(rel, false) != NULL;
 	const Scd2Table *table = in_place ? scd2_table_lookup(relid) : NULL;
 	const Scd2Pair *pair = NULL;
 
 	table_close(rel, NoLock);
-	if (table == NULL && in_source)
+	if (in_source)
 		pair = scd2_pair_lookup(relid);
 
 	if (pair != NULL)

@@ -13,8 +13,7 @@
  *
  * It is built from nodes, because rights must be checked as for the entry that
  * it replaces: for the same role, perhaps a view's owner, and the same columns.
- * That entry moves into the subquery, where nothing scans it, and its row
- * policies move to "versions".
+ * The entry's row policies move to "versions".
  */
 #include "postgres.h"
 
@@ -170,7 +169,9 @@ select_from_relation(const Past *past, Query *query, Oid relid)
 	entry->inh = entry->relkind == RELKIND_PARTITIONED_TABLE;
 	entry->inFromCl = true;
 	entry->eref = makeAlias(RelationGetRelationName(rel), NIL);
-	scd2_set_travel_label(entry, SCD2_ANY_TIME);
+	scd2_set_travel_label(entry, relid == past->entry->relid ?
+									 scd2_travel_instant_text() :
+									 SCD2_ANY_TIME);
 	table_close(rel, NoLock);
 
 	/* The planner hides the statistics of an entry that has any policy. */
@@ -390,7 +391,7 @@ true_at_instant(const Past *past, Query *subquery)
 	return (Node *) make_ands_explicit(tests);
 }
 
-/* Keep the replaced entry, for its rights, its lock and its label. */
+/* Keep an entry that is no longer scanned, for its rights, lock and label. */
 static void
 keep_entry(const Past *past, Query *subquery)
 {
@@ -428,7 +429,8 @@ scd2_replace_with_past(Query *query, int rtindex, const Scd2Versions *versions)
 	past.from->securityQuals = (List *) translate(&past,
 												  (Node *) entry->securityQuals,
 												  rtindex, subquery);
-	keep_entry(&past, subquery);
+	if (!list_member_oid(versions->relations, entry->relid))
+		keep_entry(&past, subquery);
 	table_close(past.rel, NoLock);
 
 	*entry = *subquery_entry(subquery, entry->eref->aliasname);
