@@ -28,7 +28,6 @@
 #include "util/sqltext.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
-#include "write/differences.h"
 
 static bool
 changes_column(const AlterTableCmd *cmd)
@@ -400,10 +399,7 @@ follow(void *arg)
 		scd2_set_stopped(change->destination, false);
 	if (stopped || rows_differ || change->drops_column ||
 		(OidIsValid(change->file) && change->file != file_of(change->source)))
-	{
-		(void) scd2_live_heaps(change->source, ShareRowExclusiveLock);
-		(void) scd2_record_differences(change->source);
-	}
+		scd2_record_migration(change->source, change->destination);
 	if (stopped)
 		ereport(NOTICE,
 				errmsg("the history of table \"%s\" is recorded again",

@@ -184,8 +184,9 @@ finish_alter_command(Oid source, Oid relid, const AlterTableCmd *cmd)
 				errhint("Run scd2_repair() on it after each crash."));
 			break;
 		default:
-			if (relid != source && scd2_sets_expression(cmd))
-				forward_tree(source, relid, true);
+			if (relid != source && scd2_sets_expression(cmd) &&
+				OidIsValid(scd2_destination_of(source)))
+				scd2_record_migration(source, scd2_destination_of(source));
 			break;
 	}
 }

@@ -27,6 +27,7 @@
 #include "utils/backend_progress.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "write/differences.h"
 #include "write/heap.h"
 #include "write/visit.h"
 
@@ -246,11 +247,22 @@ scd2_admit_source_heap(Oid heap, bool always)
 	scd2_enable_source_trigger(heap, true, always);
 }
 
-void
-scd2_note_generated(Oid source, Oid destination)
+static void
+store_generated(Oid destination, List *generated)
 {
 	Scd2Link link = scd2_table_lookup(destination)->link;
 	Scd2Settings settings = scd2_read_settings(&link);
+
+	if (scd2_same_names(generated, settings.generated))
+		return;
+	settings.generated = generated;
+	scd2_write_settings(&link, &settings);
+}
+
+void
+scd2_note_generated(Oid source, Oid destination)
+{
+	const Scd2Table *table = scd2_table_lookup(destination);
 	TupleDesc desc = scd2_columns_of(source);
 	List *generated = NIL;
 
@@ -258,13 +270,19 @@ scd2_note_generated(Oid source, Oid destination)
 	{
 		Form_pg_attribute attr = TupleDescAttr(desc, i);
 
-		if (attr->attgenerated && scd2_is_carried(&settings, attr))
+		if (attr->attgenerated && scd2_is_carried(&table->settings, attr))
 			generated = lappend(generated, NameStr(attr->attname));
 	}
-	if (scd2_same_names(generated, settings.generated))
-		return;
-	settings.generated = generated;
-	scd2_write_settings(&link, &settings);
+	store_generated(destination, generated);
+}
+
+void
+scd2_record_migration(Oid source, Oid destination)
+{
+	(void) scd2_live_heaps(source, ShareRowExclusiveLock);
+	store_generated(destination, NIL);
+	(void) scd2_record_differences(source);
+	scd2_note_generated(source, destination);
 }
 
 void

@@ -23,11 +23,17 @@ extern char *scd2_carried_type_sql(Form_pg_attribute attr);
 /* Store which columns the source generates, so that they are not compared. */
 extern void scd2_note_generated(Oid source, Oid destination);
 
+/*
+ * Record what a command has changed in a source's rows.  Here a generated
+ * column makes a version by itself, since its expression may be another.
+ */
+extern void scd2_record_migration(Oid source, Oid destination);
+
 /* Give a source its triggers, or enable them, and tie it to a destination. */
 extern void scd2_attach_source(Oid source, Oid destination);
 
 /* Do the same for the TRUNCATE trigger of one partition. */
-extern void scd2_admit_source_heap(Oid heap, bool on_replica);
+extern void scd2_admit_source_heap(Oid heap, bool always);
 
 /* Enable a source's or partition's row or TRUNCATE trigger, if it has one. */
 extern void scd2_enable_source_trigger(Oid relid, bool truncate, bool always);

@@ -182,6 +182,15 @@ scd2_begin_key_scan(const Scd2Target *target, Relation heap,
 			attnum = pair->destination_attnum[attnum - 1];
 		while (column->attnum != attnum)
 			column++;
+
+		/* From PostgreSQL 18, NOT NULL can be NOT VALID. */
+		if (key->tts_isnull[attnum - 1])
+			ereport(
+				ERROR, errcode(ERRCODE_NOT_NULL_VIOLATION),
+				errmsg(
+					"key column \"%s\" of table \"%s\" contains a null value",
+					scd2_column_name(table, attnum),
+					get_rel_name(pair->source)));
 		ScanKeyEntryInitializeWithInfo(&keys[i], 0, (AttrNumber) (i + 1),
 									   BTEqualStrategyNumber, InvalidOid,
 									   index->rd_indcollation[i],

@@ -119,3 +119,27 @@ for layout in inline split; do
 	restores
 	sql 'DROP TABLE t CASCADE'
 done
+
+# A source: a new expression starts a version, and a virtual column is left out.
+sql "SET search_path = public, history;
+	CREATE TABLE t (id text PRIMARY KEY, v int, twice int GENERATED ALWAYS AS (2 * v) STORED);
+	INSERT INTO t VALUES ('a', 1);
+	SELECT scd2_enable('t', destination => 'history')" >/dev/null
+export PGOPTIONS='-c search_path=public,history'
+sql 'ALTER TABLE t ALTER twice SET EXPRESSION AS (3 * v)'
+versions twice::text '2 3'
+if [ "$PG_MAJOR" -ge 18 ]; then
+	sql 'ALTER TABLE t ADD half numeric GENERATED ALWAYS AS (v / 2) VIRTUAL; UPDATE t SET v = 4'
+	versions "v || ':' || twice" '1:2 1:3 4:12'
+
+	# A key is not back while rows lack it.
+	sql 'ALTER TABLE t DROP CONSTRAINT t_pkey; ALTER TABLE t ALTER id DROP NOT NULL, ADD UNIQUE (id)'
+	sql 'INSERT INTO t VALUES (NULL, 5)'
+	sql 'ALTER TABLE t ADD CONSTRAINT there NOT NULL id NOT VALID'
+	assert_sql 'SELECT problem FROM scd2_check()' 'not recording'
+	sql 'DELETE FROM t WHERE id IS NULL'
+	sql 'ALTER TABLE t VALIDATE CONSTRAINT there'
+	sql "SELECT scd2_repair('t')" >/dev/null
+fi
+assert_sql 'SELECT count(*) FROM scd2_check()' 0
+restores
