@@ -104,6 +104,16 @@ INSERT INTO t VALUES (1);
 SELECT * FROM past.t_current;
 RESET ROLE;
 
+-- That owner can also give the table away, as it could without a history.
+GRANT regress_scd2_heir TO regress_scd2_owner;
+GRANT CREATE ON SCHEMA app TO regress_scd2_heir;
+SET ROLE regress_scd2_owner;
+ALTER TABLE t OWNER TO regress_scd2_heir;
+SET ROLE regress_scd2_heir;
+UPDATE t SET v = 2;
+SELECT count(*), (SELECT count(*) FROM scd2_check('t')) FROM past.t_history;
+RESET ROLE;
+
 SET client_min_messages = error;
 DROP SCHEMA history, past, app CASCADE;
 DROP ROLE regress_scd2_owner, regress_scd2_heir, regress_scd2_writer, regress_scd2_analyst;

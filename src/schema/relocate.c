@@ -9,21 +9,38 @@
 
 #include "catalog/pg_class.h"
 #include "catalog/pg_proc.h"
+#include "compat.h"
 #include "miscadmin.h"
 #include "schema/generated.h"
 #include "schema/relocate.h"
+#include "util/borrow.h"
 #include "util/names.h"
 #include "util/sql.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
-static void
-alter_object(const ObjectAddress *object, const char *action, const char *name)
+/* The command that applies an action, which ends with a name, to an object. */
+static char *
+alter_sql(const ObjectAddress *object, const char *action, const char *name)
 {
-	scd2_utility("ALTER %s %s %s %s",
-				 object->classId == ProcedureRelationId ? "FUNCTION" : "TABLE",
-				 getObjectIdentity(object, false), action,
-				 quote_identifier(name));
+	return psprintf("ALTER %s %s %s %s",
+					object->classId == ProcedureRelationId ? "FUNCTION" :
+															 "TABLE",
+					getObjectIdentity(object, false), action,
+					quote_identifier(name));
+}
+
+/* A source's new owner need not be able to create in the destination's schema.
+ */
+static void
+change_owner(const ObjectAddress *object, Oid schema, Oid owner)
+{
+	char *sql = alter_sql(object, "OWNER TO", GetUserNameFromId(owner, false));
+
+	if (scd2_has_schema_right(schema, owner, ACL_CREATE))
+		scd2_run_utility(sql);
+	else
+		scd2_run_borrowed(sql, owner);
 }
 
 /*
@@ -46,11 +63,12 @@ follow(Oid live, const ObjectAddress *object, const char *suffix)
 	if (!is_function && (rename || move))
 		scd2_check_name_free(schema, wanted);
 	if (rename)
-		alter_object(object, "RENAME TO", wanted);
+		scd2_run_utility(alter_sql(object, "RENAME TO", wanted));
 	if (move)
-		alter_object(object, "SET SCHEMA", get_namespace_name(schema));
+		scd2_run_utility(
+			alter_sql(object, "SET SCHEMA", get_namespace_name(schema)));
 	if (is_function || scd2_relation_owner(id) != owner)
-		alter_object(object, "OWNER TO", GetUserNameFromId(owner, false));
+		change_owner(object, schema, owner);
 }
 
 /*
