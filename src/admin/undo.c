@@ -61,25 +61,18 @@ typedef struct Undo
 
 PG_FUNCTION_INFO_V1(scd2_undo);
 
-/* The history-mode tables that an array names, by either name. */
+/* The history-mode tables that a list names, by either name. */
 static List *
-named_tables(ArrayType *array)
+named_tables(const List *relids)
 {
-	ArrayIterator iterator = array_create_iterator(array, 0, NULL);
 	List *tables = NIL;
-	Datum value;
-	bool isnull;
+	ListCell *cell;
 
-	while (array_iterate(iterator, &value, &isnull))
-	{
-		if (isnull)
-			ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
-					errmsg("argument \"tables\" must not contain nulls"));
-		tables = list_append_unique_oid(
-			tables,
-			scd2_table_open_owned(DatumGetObjectId(value), AccessShareLock)
-				->link.live);
-	}
+	foreach(cell, relids)
+		tables = list_append_unique_oid(tables,
+										scd2_table_open_owned(lfirst_oid(cell),
+															  AccessShareLock)
+											->link.live);
 	return tables;
 }
 
@@ -435,7 +428,7 @@ scd2_undo(PG_FUNCTION_ARGS)
 	InitMaterializedSRF(fcinfo, 0);
 
 	find_targets(&undo,
-				 named ? named_tables(PG_GETARG_ARRAYTYPE_P(ARG_TABLES)) :
+				 named ? named_tables(scd2_tables_arg(fcinfo, ARG_TABLES)) :
 						 readable_tables(),
 				 named);
 	plan_targets(&undo);

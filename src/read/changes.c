@@ -16,6 +16,7 @@
 #include "read/json.h"
 #include "storage/lmgr.h"
 #include "table/shards.h"
+#include "util/names.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
@@ -152,21 +153,14 @@ scan_table(Changes *changes, Scd2Table *table, FunctionCallInfo fcinfo)
 
 /* Lock the tables that the argument lists, and return each once. */
 static List *
-listed_tables(ArrayType *array)
+listed_tables(const List *listed)
 {
-	ArrayIterator iterator = array_create_iterator(array, 0, NULL);
 	List *relids = NIL;
-	Datum value;
-	bool isnull;
+	ListCell *cell;
 
-	while (array_iterate(iterator, &value, &isnull))
-	{
-		if (isnull)
-			ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
-					errmsg("argument \"tables\" must not contain nulls"));
+	foreach(cell, listed)
 		relids = list_append_unique_oid(
-			relids, scd2_table_open_readable(DatumGetObjectId(value))->relid);
-	}
+			relids, scd2_table_open_readable(lfirst_oid(cell))->relid);
 	return relids;
 }
 
@@ -263,7 +257,7 @@ scd2_changes(PG_FUNCTION_ARGS)
 {
 	List *relids = PG_ARGISNULL(ARG_TABLES) ?
 					   readable_tables() :
-					   listed_tables(PG_GETARG_ARRAYTYPE_P(ARG_TABLES));
+					   listed_tables(scd2_tables_arg(fcinfo, ARG_TABLES));
 	ReturnSetInfo *result = scd2_begin_result(fcinfo);
 	MemoryContext per_table = AllocSetContextCreate(CurrentMemoryContext,
 													"scd2 changes",

@@ -26,6 +26,7 @@
 #include "storage/proc.h"
 #include "table/destination.h"
 #include "table/side_table.h"
+#include "util/attempt.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/resowner.h"
@@ -157,6 +158,31 @@ lock_watchfully(Oid relid, LOCKMODE mode)
 	PG_END_TRY();
 }
 
+typedef struct Attempt
+{
+	const LockGroup *group;
+	Oid wanted; /* the relation that is being waited for */
+} Attempt;
+
+static void
+lock_each(void *arg)
+{
+	Attempt *attempt = arg;
+	int level = NewGUCNestLevel();
+	ListCell *cell;
+
+	/* Or each check would be logged as a long wait. */
+	(void) set_config_option("log_lock_waits", "off", PGC_SUSET, PGC_S_SESSION,
+							 GUC_ACTION_SAVE, true, 0, false);
+	foreach(cell, attempt->group->relids)
+	{
+		attempt->wanted = lfirst_oid(cell);
+		lock_watchfully(attempt->wanted,
+						mode_of(attempt->group, attempt->wanted));
+	}
+	AtEOXact_GUC(false, level);
+}
+
 /*
  * Lock all and return InvalidOid, or lock none and return the one for which
  * waiting would have been a deadlock.
@@ -164,44 +190,14 @@ lock_watchfully(Oid relid, LOCKMODE mode)
 static Oid
 lock_or_give_way(const LockGroup *group)
 {
-	MemoryContext context = CurrentMemoryContext;
-	ResourceOwner owner = CurrentResourceOwner;
-	volatile Oid wanted = InvalidOid;
+	Attempt attempt = {group};
+	ErrorData *error = scd2_catch(lock_each, &attempt);
 
-	BeginInternalSubTransaction(NULL);
-	PG_TRY();
-	{
-		int level = NewGUCNestLevel();
-		ListCell *cell;
-
-		/* Or each check would be logged as a long wait. */
-		(void) set_config_option("log_lock_waits", "off", PGC_SUSET,
-								 PGC_S_SESSION, GUC_ACTION_SAVE, true, 0,
-								 false);
-		foreach(cell, group->relids)
-		{
-			wanted = lfirst_oid(cell);
-			lock_watchfully(wanted, mode_of(group, wanted));
-		}
-		wanted = InvalidOid;
-		AtEOXact_GUC(false, level);
-		ReleaseCurrentSubTransaction();
-	}
-	PG_CATCH();
-	{
-		ErrorData *error;
-
-		MemoryContextSwitchTo(context);
-		error = CopyErrorData();
-		FlushErrorState();
-		RollbackAndReleaseCurrentSubTransaction();
-		if (error->sqlerrcode != ERRCODE_T_R_DEADLOCK_DETECTED)
-			ReThrowError(error);
-	}
-	PG_END_TRY();
-	MemoryContextSwitchTo(context);
-	CurrentResourceOwner = owner;
-	return wanted;
+	if (error == NULL)
+		return InvalidOid;
+	if (error->sqlerrcode != ERRCODE_T_R_DEADLOCK_DETECTED)
+		ReThrowError(error);
+	return attempt.wanted;
 }
 
 /*

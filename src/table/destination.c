@@ -138,24 +138,10 @@ find_naming(Oid index, AttrNumber column, Oid value, Naming *naming)
 	return naming->tuple != NULL;
 }
 
-/* This spares most tables, and so most commands, a scan of pg_trigger. */
-static bool
-has_triggers(Oid relid)
-{
-	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
-	bool result;
-
-	if (!HeapTupleIsValid(tuple))
-		return false;
-	result = ((Form_pg_class) GETSTRUCT(tuple))->relhastriggers;
-	ReleaseSysCache(tuple);
-	return result;
-}
-
 static bool
 naming_of(Oid relid, Naming *naming)
 {
-	return has_triggers(relid) &&
+	return scd2_may_have_triggers(relid) &&
 		   find_naming(TriggerRelidNameIndexId, Anum_pg_trigger_tgrelid, relid,
 					   naming);
 }
@@ -176,7 +162,7 @@ named_source(Oid destination)
 	Scd2Link link;
 	Scd2Settings settings;
 
-	if (!has_triggers(destination) || !scd2_link_of_table(destination, &link))
+	if (!scd2_link_of_table(destination, &link))
 		return InvalidOid;
 	settings = scd2_read_settings(&link);
 	return relation_named(settings.source_schema, settings.source_name);
@@ -252,7 +238,7 @@ scd2_swapped_in(Oid destination)
 	Scd2Settings settings;
 	Oid relid;
 
-	if (!has_triggers(destination) || !scd2_link_of_table(destination, &link))
+	if (!scd2_link_of_table(destination, &link))
 		return InvalidOid;
 	settings = scd2_read_settings(&link);
 	relid = relation_named(settings.enabled_in, get_rel_name(destination));

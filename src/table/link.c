@@ -143,9 +143,8 @@ oldest_link(List *links, Oid archive, Scd2Link *result)
 	return oldest != NULL;
 }
 
-/* This is cached, and spares most tables a scan of pg_trigger. */
-static bool
-may_have_triggers(Oid relid)
+bool
+scd2_may_have_triggers(Oid relid)
 {
 	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
 	bool result;
@@ -160,7 +159,7 @@ may_have_triggers(Oid relid)
 bool
 scd2_link_of_table(Oid relid, Scd2Link *link)
 {
-	return may_have_triggers(relid) &&
+	return scd2_may_have_triggers(relid) &&
 		   oldest_link(add_links(NIL, TriggerRelidNameIndexId,
 								 Anum_pg_trigger_tgrelid, relid),
 					   InvalidOid, link);

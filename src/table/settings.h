@@ -74,6 +74,9 @@ extern bool scd2_link_of_table(Oid relid, Scd2Link *link);
 extern bool scd2_link_of_archive(Oid relid, Scd2Link *link);
 extern List *scd2_all_links(void);
 
+/* A cached test, which spares most tables a scan of pg_trigger. */
+extern bool scd2_may_have_triggers(Oid relid);
+
 /* The OIDs of the triggers that depend on an object. */
 extern List *scd2_dependent_triggers(Oid classid, Oid objectid);
 

@@ -286,3 +286,22 @@ scd2_is_lone_select(FunctionCallInfo fcinfo)
 		   ActivePortal->queryDesc->estate->es_query_cxt ==
 			   fcinfo->flinfo->fn_mcxt;
 }
+
+List *
+scd2_tables_arg(FunctionCallInfo fcinfo, int argno)
+{
+	ArrayIterator iterator = array_create_iterator(PG_GETARG_ARRAYTYPE_P(argno),
+												   0, NULL);
+	List *relids = NIL;
+	Datum value;
+	bool isnull;
+
+	while (array_iterate(iterator, &value, &isnull))
+	{
+		if (isnull)
+			ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
+					errmsg("argument \"tables\" must not contain nulls"));
+		relids = lappend_oid(relids, DatumGetObjectId(value));
+	}
+	return relids;
+}

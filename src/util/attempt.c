@@ -26,7 +26,7 @@ is_transient(int sqlstate)
 }
 
 ErrorData *
-scd2_attempt(void (*function)(void *), void *arg)
+scd2_catch(void (*function)(void *), void *arg)
 {
 	MemoryContext context = CurrentMemoryContext;
 	ResourceOwner owner = CurrentResourceOwner;
@@ -49,6 +49,13 @@ scd2_attempt(void (*function)(void *), void *arg)
 	PG_END_TRY();
 	MemoryContextSwitchTo(context);
 	CurrentResourceOwner = owner;
+	return error;
+}
+
+ErrorData *
+scd2_attempt(void (*function)(void *), void *arg)
+{
+	ErrorData *error = scd2_catch(function, arg);
 
 	if (error != NULL && is_transient(error->sqlerrcode))
 		ReThrowError(error);

@@ -7,8 +7,14 @@
 
 /*
  * Call a function in a subtransaction.  Return NULL if it succeeds; else undo
- * what it did and return its error.  An error that a second try might not meet,
- * such as a cancellation, a deadlock or a full disk, is raised instead.
+ * what it did and return its error.  The caller must raise a cancellation
+ * again.
+ */
+extern ErrorData *scd2_catch(void (*function)(void *), void *arg);
+
+/*
+ * The same, but an error that a second try might not meet, such as a
+ * cancellation, a deadlock or a full disk, is raised instead.
  */
 extern ErrorData *scd2_attempt(void (*function)(void *), void *arg);
 

@@ -86,6 +86,9 @@ extern int scd2_word_arg(FunctionCallInfo fcinfo, int argno, const char *option,
 extern void scd2_require_arg(FunctionCallInfo fcinfo, int argno,
 							 const char *name);
 
+/* The argument "tables", an array of regclass, as a list of OIDs. */
+extern List *scd2_tables_arg(FunctionCallInfo fcinfo, int argno);
+
 /* An argument of type name, or NULL. */
 extern char *scd2_name_arg(FunctionCallInfo fcinfo, int argno);
 
