@@ -132,8 +132,19 @@ ALTER TABLE t_scd2_archive ENABLE REPLICA TRIGGER scd2_guard;
 DELETE FROM t_scd2_archive;
 SET session_replication_role = replica;
 UPDATE t SET plan = 'z';
+DELETE FROM t_scd2_archive;
+ALTER TABLE t_scd2_archive ENABLE TRIGGER ALL;
+DELETE FROM t_scd2_archive;
 RESET session_replication_role;
 SELECT count(*), (TABLE problems) FROM t_history;
+
+-- Without it, replica mode can mend the archive, and a DELETE gets one warning.
+CALL fresh('split');
+UPDATE t SET plan = 'c';
+SET session_replication_role = replica;
+UPDATE t_scd2_archive SET plan = 'mended' RETURNING plan;
+DELETE FROM t_scd2_archive;
+RESET session_replication_role;
 CALL fresh('split');
 
 -- Partitions, one by one or all at once, and one made meanwhile.

@@ -130,7 +130,7 @@ keep_guard(const Scd2Link *link)
 		scd2_heap_is_empty(link->archive))
 		return;
 	scd2_set_trigger_mode(link->archive, SCD2_GUARD_TRIGGER,
-						  TRIGGER_FIRES_ON_ORIGIN);
+						  TRIGGER_FIRES_ALWAYS);
 	ereport(NOTICE,
 			errmsg("the triggers that guard \"%s\" stay enabled",
 				   get_rel_name(link->archive)),
@@ -240,6 +240,7 @@ scd2_finish_create_trigger(const CreateTrigStmt *stmt)
 	if (strcmp(function, scd2_trigger_function_name(SCD2_RECORD_TRIGGER)) ==
 			0 ||
 		strcmp(function, scd2_trigger_function_name(SCD2_TRUNCATE_TRIGGER)) ==
-			0)
+			0 ||
+		strcmp(function, scd2_trigger_function_name(SCD2_GUARD_TRIGGER)) == 0)
 		scd2_keep_watching(relid);
 }

@@ -28,7 +28,10 @@ regenerate(Oid relid)
 	if (table != NULL &&
 		scd2_trigger_name(relid, SCD2_RECORD_TRIGGER, &mode) != NULL &&
 		mode != TRIGGER_DISABLED)
+	{
 		scd2_keep_watching(relid);
+		scd2_keep_watching(table->link.archive);
+	}
 	if (table != NULL && table->damage == NULL)
 		scd2_follow_key_collation(table);
 	if (table != NULL && table->damage == NULL &&

@@ -277,9 +277,7 @@ scd2_create_triggers(const Scd2Link *link, const Scd2Settings *settings)
 	create_tree_triggers(link->live, settings);
 	scd2_keep_stamp_last(link->live);
 
-	/* Logical replication may fill a subscriber's archive, but never empties
-	 * it. */
-	ensure_trigger(link->archive, SCD2_GUARD_TRIGGER, false);
+	ensure_trigger(link->archive, SCD2_GUARD_TRIGGER, true);
 	ensure_trigger(link->archive, SCD2_GUARD_TRUNCATE_TRIGGER, true);
 
 	if (!OidIsValid(end_index(link->archive)))
@@ -304,7 +302,7 @@ scd2_drop_triggers(const Scd2Link *link)
 /*
  * The record and truncate triggers must see even the changes that they do not
  * record; see write/unrecorded.c.  Missing ones stay missing, as a restore
- * creates them one by one.
+ * creates them one by one.  So must an archive's row guard, unless it is off.
  */
 void
 scd2_keep_watching(Oid relid)
@@ -313,7 +311,11 @@ scd2_keep_watching(Oid relid)
 											SCD2_TRUNCATE_TRIGGER,
 											SCD2_GUARD_TRUNCATE_TRIGGER};
 	ListCell *cell;
+	char guard;
 
+	if (scd2_trigger_name(relid, SCD2_GUARD_TRIGGER, &guard) != NULL &&
+		guard == TRIGGER_FIRES_ON_ORIGIN)
+		scd2_set_trigger_mode(relid, SCD2_GUARD_TRIGGER, TRIGGER_FIRES_ALWAYS);
 	foreach(cell, scd2_partition_tree(relid))
 	{
 		for (size_t i = 0; i < lengthof(kinds); i++)

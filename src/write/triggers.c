@@ -324,7 +324,8 @@ edit_archive_row(TriggerData *data, const Scd2Link *link)
 
 PG_FUNCTION_INFO_V1(scd2_guard);
 
-/* The triggers of an archive: refuse every write but an edit's. */
+/* The triggers of an archive: refuse every write but an edit's or a replica's.
+ */
 Datum
 scd2_guard(PG_FUNCTION_ARGS)
 {
@@ -338,9 +339,14 @@ scd2_guard(PG_FUNCTION_ARGS)
 		scd2_editing_archive(RelationGetRelid(data->tg_relation));
 
 	if (link == NULL &&
-		!(truncate && scd2_accept_archive_truncate(data->tg_relation)))
+		!(truncate ? scd2_accept_archive_truncate(data->tg_relation) :
+					 scd2_accept_archive_write(fcinfo)))
 		refuse_change(data);
-	if (link != NULL && !truncate && !TRIGGER_FIRED_BY_DELETE(data->tg_event))
+	if (truncate)
+		return PointerGetDatum(NULL);
+	if (link != NULL && !TRIGGER_FIRED_BY_DELETE(data->tg_event))
 		return edit_archive_row(data, link);
-	return PointerGetDatum(truncate ? NULL : data->tg_trigtuple);
+	return PointerGetDatum(TRIGGER_FIRED_BY_UPDATE(data->tg_event) ?
+							   data->tg_newtuple :
+							   data->tg_trigtuple);
 }

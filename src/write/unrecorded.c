@@ -204,6 +204,19 @@ scd2_unrecorded_change(FunctionCallInfo fcinfo)
 	fcinfo->flinfo->fn_extra = fcinfo->flinfo;
 }
 
+static void
+warn_of_discarding(const Scd2Link *link, const char *detail)
+{
+	ereport(
+		WARNING, errcode(ERRCODE_WARNING),
+		errmsg("the closed versions of table \"%s\" are being discarded",
+			   get_rel_name(link->live)),
+		errdetail_internal("%s", detail),
+		errhint(
+			"To have this refused, run SELECT scd2_enable(%s, protect => true).",
+			quote_literal_cstr(scd2_qualified_name(link->live))));
+}
+
 /*
  * The trigger that calls this always fires.  It is the archive's row guard
  * whose being disabled shows that the owner means to empty the archive.
@@ -228,14 +241,32 @@ scd2_accept_archive_truncate(Relation archive)
 	settings.beginning = GetCurrentTransactionStartTimestamp();
 	settings.unrecorded_from = settings.unrecorded_to = DT_NOBEGIN;
 	scd2_write_settings(&link, &settings);
-	ereport(
-		WARNING, errcode(ERRCODE_WARNING),
-		errmsg("the closed versions of table \"%s\" are being discarded",
-			   get_rel_name(link.live)),
-		errdetail("Its history now begins with this transaction."),
-		errhint(
-			"To have this refused, run SELECT scd2_enable(%s, protect => true).",
-			quote_literal_cstr(scd2_qualified_name(link.live))));
+	warn_of_discarding(&link, "Its history now begins with this transaction.");
+	return true;
+}
+
+/*
+ * Replica mode is how an archive is replicated, restored and mended by hand.
+ * But tools that empty every table use it too, so a DELETE is looked at, once
+ * in a statement.
+ */
+bool
+scd2_accept_archive_write(FunctionCallInfo fcinfo)
+{
+	TriggerData *data = (TriggerData *) fcinfo->context;
+	Scd2Link link = {.archive = RelationGetRelid(data->tg_relation)};
+
+	if (SessionReplicationRole != SESSION_REPLICATION_ROLE_REPLICA)
+		return false;
+	if (!TRIGGER_FIRED_BY_DELETE(data->tg_event) ||
+		fcinfo->flinfo->fn_extra != NULL || scd2_is_subscribed_copy(&link) ||
+		!scd2_link_of_archive(link.archive, &link))
+		return true;
+	if (scd2_read_settings(&link).protect)
+		return false;
+
+	warn_of_discarding(&link, "session_replication_role is \"replica\".");
+	fcinfo->flinfo->fn_extra = fcinfo->flinfo;
 	return true;
 }
 

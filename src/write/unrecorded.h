@@ -21,6 +21,9 @@ extern void scd2_unrecorded_change(FunctionCallInfo fcinfo);
  */
 extern bool scd2_accept_archive_truncate(Relation archive);
 
+/* In an archive's row guard: return whether a user's write may go ahead. */
+extern bool scd2_accept_archive_write(FunctionCallInfo fcinfo);
+
 /* Widen the period that scd2_check() reports.  "from" may be -infinity. */
 extern void scd2_note_unrecorded(const Scd2Link *link, TimestampTz from,
 								 TimestampTz to);
