@@ -19,10 +19,12 @@
 #include "catalog/pg_publication.h"
 #include "compat.h"
 #include "miscadmin.h"
+#include "nodes/execnodes.h"
 #include "storage/bufmgr.h"
 #include "storage/freespace.h"
 #include "storage/lmgr.h"
 #include "storage/smgr.h"
+#include "table/recognize.h"
 #include "util/locks.h"
 #include "util/role.h"
 #include "utils/memutils.h"
@@ -179,6 +181,26 @@ move_version(Relation archive, const List *indexes, Scd2Mover *mover,
 	ExecDropSingleTupleTableSlot(stored);
 }
 
+/* The end index's predicate is always true, and costly to prepare for each row.
+ */
+static List *
+describe_indexes(Relation archive)
+{
+	List *indexes = scd2_describe_indexes(archive);
+	Oid end_index = scd2_find_end_index(archive);
+	ListCell *cell;
+
+	foreach(cell, indexes)
+	{
+		Scd2Index *index = lfirst(cell);
+
+		if (index->oid == end_index)
+			index->info->ii_Predicate = NIL;
+	}
+	return indexes;
+}
+
+/* Move each of a batch's versions, in a memory context of its own. */
 static void
 move_all(Relation archive, Scd2Mover *mover, const Scd2Placed *versions,
 		 int count)
@@ -191,7 +213,7 @@ move_all(Relation archive, Scd2Mover *mover, const Scd2Placed *versions,
 	List *indexes;
 
 	MemoryContextSwitchTo(TopTransactionContext);
-	indexes = scd2_describe_indexes(archive);
+	indexes = describe_indexes(archive);
 
 	/* A vacuum may have cut off empty pages since the last batch. */
 	if (mover->end >= size)

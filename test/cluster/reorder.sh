@@ -73,6 +73,17 @@ assert_eq "$(tail -n 1 "$SCRATCH/held")" "$answers"
 assert_eq "$(maintain)" '' "$PGDATABASE"
 assert_sql 'SELECT overread() < 5' t
 
+# An edit under an older snapshot reaches the versions that have moved.
+for edit in "scd2_erase('t', '{\"id\": 2}')" "scd2_prune('t', '2021-01-01')" \
+	"scd2_correct('t', '{\"id\": 2}', absent => true, since => '2020-01-01', until => '2021-01-01')"; do
+	afresh edited
+	hold SELECT "SELECT $edit"
+	assert_eq "$(maintain)" reordered "$edit"
+	release
+	assert_sql 'SELECT count(*) FROM t_scd2_archive WHERE id = 2' 0
+	sql 'DROP DATABASE edited' -d postgres
+done
+
 # It waits for no writer, row lock, prune or erasure, and undoes none of them.
 afresh busy
 hold "SELECT scd2_prune('t', '2020-01-02')" SELECT

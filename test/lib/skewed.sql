@@ -3,6 +3,8 @@
 
 CREATE TABLE t (id int PRIMARY KEY, n int, pad text);
 INSERT INTO t SELECT g, 0, repeat('x', 200 + g % 7 * 40) FROM generate_series(1, 600) g;
+UPDATE t SET pad = (SELECT string_agg(md5(g::text), '') FROM generate_series(1, 200) g)
+WHERE id = 500;
 SELECT FROM scd2_enable('t', start => '2020-01-01');
 ALTER TABLE t_scd2_archive SET (autovacuum_enabled = off);
 ALTER INDEX t_scd2_archive__scd2_end_idx SET (pages_per_range = 4, autosummarize = off);
