@@ -97,7 +97,8 @@ find_keys(Erasure *erasure)
 {
 	const Scd2Table *table = erasure->table;
 	char *key = scd2_columns_sql("v", scd2_key_columns(table));
-	char *replaced = scd2_replaced_keys_sql(table);
+	char *replaced = scd2_replaced_keys_sql(table,
+											erasure->plan.replaced_match);
 	uint64 found = scd2_execute_into(
 		&erasure->sql,
 		psprintf("SELECT %s FROM %s v WHERE %s"

@@ -13,6 +13,7 @@
 #include "admin/erase_plan.h"
 #include "admin/query.h"
 #include "admin/retired.h"
+#include "schema/replaced.h"
 #include "table/destination.h"
 #include "table/match.h"
 #include "util/names.h"
@@ -48,13 +49,34 @@ is_key(const Scd2Table *table, Form_pg_attribute column)
 		   scd2_has_name(scd2_key_columns(table), NameStr(column->attname));
 }
 
-/* Fill in the plan's conditions on the live table and on the archive. */
+/* A condition: a replaced version has a field's value in one of its places. */
+static char *
+replaced_match_sql(const Scd2Table *table, const Scd2Field *field,
+				   const Target *target)
+{
+	List *places = NIL;
+	ListCell *cell;
+
+	if (is_key(table, target->live))
+		places =
+			list_make1(scd2_field_match_sql(table, field, "v", target->live));
+	else if (target->live != NULL)
+		places =
+			list_make1(scd2_replaced_match_sql(field, target->live, false));
+	foreach(cell, target->retired)
+		places = lappend(places,
+						 scd2_replaced_match_sql(field, lfirst(cell), true));
+	return psprintf("(%s)", scd2_concat(places, " OR "));
+}
+
+/* Fill in the plan's conditions, one for each place that holds versions. */
 static void
 plan_match(Scd2ErasePlan *plan, const Scd2Table *table, Jsonb *match)
 {
 	List *fields = scd2_fields(match, "match", 1);
 	List *live = NIL;
 	List *archive = NIL;
+	List *replaced = NIL;
 	Oid source = scd2_source_of(table->relid);
 	bool all_in_source = OidIsValid(source);
 	bool any_omitted = false;
@@ -85,6 +107,7 @@ plan_match(Scd2ErasePlan *plan, const Scd2Table *table, Jsonb *match)
 		live = lappend(live, current);
 		archive = lappend(archive,
 						  psprintf("(%s)", scd2_concat(places, " OR ")));
+		replaced = lappend(replaced, replaced_match_sql(table, field, &target));
 		plan->match_is_key &= is_key(table, target.live);
 		all_in_source &= target.live != NULL &&
 						 get_attnum(source, NameStr(target.live->attname)) > 0;
@@ -94,6 +117,7 @@ plan_match(Scd2ErasePlan *plan, const Scd2Table *table, Jsonb *match)
 	if (all_in_source && any_omitted)
 		plan->source_match = plan->live_match;
 	plan->archive_match = scd2_concat(archive, " AND ");
+	plan->replaced_match = scd2_concat(replaced, " AND ");
 }
 
 /* Raise an error if "replace" may not name this column. */

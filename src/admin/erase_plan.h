@@ -13,7 +13,8 @@ typedef struct Scd2ErasePlan
 {
 	char *live_match; /* conditions */
 	char *archive_match;
-	bool match_is_key; /* it names the key's columns, and no others */
+	char *replaced_match; /* for scd2_replaced_keys_sql() */
+	bool match_is_key;	  /* it names the key's columns, and no others */
 
 	/* The rest is empty if versions are to be removed. */
 	List *replaced; /* names of the columns that are overwritten */

@@ -20,6 +20,7 @@
 #include "schema/generated.h"
 #include "schema/lock.h"
 #include "schema/policies.h"
+#include "schema/replaced.h"
 #include "schema/retype.h"
 #include "schema/view_retype.h"
 #include "table/recognize.h"
@@ -83,6 +84,8 @@ begin_archive_command(Scd2Change *change, const AlterTableCmd *cmd)
 				scd2_refuse_on_archive(&change->link);
 			scd2_begin_reshape(change);
 			scd2_expect_rewrite(change);
+			if (cmd->subtype == AT_DropColumn)
+				scd2_drop_in_replaced(change->link.live, cmd->name);
 			break;
 		case AT_AddConstraint:
 			if (castNode(Constraint, cmd->def)->contype != CONSTR_PRIMARY)

@@ -96,7 +96,7 @@ forget_omitted(const Scd2Table *table, const List *omitted_before,
 		const char *quoted = quote_identifier(name);
 
 		if (drop_history)
-			scd2_omit_from_replaced(table, name);
+			scd2_drop_in_replaced(table->link.live, name);
 		if ((!drop_history && scd2_has_name(omitted_before, name)) ||
 			scd2_query(table->owner,
 					   "SELECT 1 FROM ONLY %s WHERE num_nulls(%s) = 0 LIMIT 1",

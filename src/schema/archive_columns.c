@@ -18,6 +18,7 @@
 #include "schema/column.h"
 #include "schema/command.h"
 #include "schema/policies.h"
+#include "schema/replaced.h"
 #include "schema/retype.h"
 #include "schema/system_columns.h"
 #include "util/names.h"
@@ -68,6 +69,7 @@ scd2_retire_column(const Scd2Link *link, const char *column)
 	if (attr->attgenerated == ATTRIBUTE_GENERATED_VIRTUAL)
 	{
 		scd2_alter(archive, "DROP COLUMN %s", quoted);
+		scd2_drop_in_replaced(link->live, column);
 		return NULL;
 	}
 	if (attr->attgenerated)
@@ -78,6 +80,7 @@ scd2_retire_column(const Scd2Link *link, const char *column)
 		scd2_alter(archive, "ALTER %s TYPE %s", quoted,
 				   scd2_base_type_sql(attr->atttypid, attr->atttypmod));
 	scd2_rename_column(archive, column, retired);
+	scd2_rename_in_replaced(link->live, column, retired);
 	return retired;
 }
 

@@ -32,6 +32,7 @@
 #include "schema/lock.h"
 #include "schema/policies.h"
 #include "schema/repair.h"
+#include "schema/replaced.h"
 #include "schema/view_retype.h"
 #include "schema/views.h"
 #include "table/recognize.h"
@@ -335,6 +336,11 @@ prepare_conversion(Conversion *c)
 
 	action = psprintf("ALTER %s TYPE %s USING %s", quote_identifier(column),
 					  type, c->using);
+	if (c->retype->is_key)
+		scd2_retype_replaced_key(c->link, c->retype->column, c->path,
+								 scd2_base_type_sql(c->to->atttypid,
+													c->to->atttypmod),
+								 c->using);
 	if (c->retype->is_key && c->retired == NULL)
 		scd2_retype_feed_table(c->link->live, c->path, action);
 	return action;
@@ -427,6 +433,7 @@ finish_retirement(const Conversion *c)
 	scd2_rename_in_destination(link, c->retired, spare);
 	scd2_rename_in_destination(link, column, c->retired);
 	scd2_rename_in_destination(link, spare, column);
+	scd2_copy_in_replaced(link->live, c->retired, column);
 	if (c->retype->is_key)
 	{
 		move_key(link->live, c);

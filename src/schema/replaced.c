@@ -2,19 +2,29 @@
  * replaced.c
  *		The versions that corrections and restated extracts have replaced.
  *
- * The side table's shape does not depend on the table's, so no ALTER TABLE has
- * to follow it.  A key is stored as an array of its values, which outlasts a
- * renamed column.
+ * The side table's shape does not depend on the table's, but its contents must
+ * stay within an erasure's reach.  So a version's fields keep the names of the
+ * archive's columns, and its key, an array, keeps the types of the table's.
+ * The other values are not converted when their columns are.
  */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
+#include "parser/parse_coerce.h"
 #include "utils/builtins.h"
+#include "utils/lsyscache.h"
 
+#include "schema/column.h"
+#include "schema/command.h"
 #include "schema/replaced.h"
 #include "schema/side_table.h"
+#include "table/recognize.h"
 #include "util/names.h"
 
 #define KIND "replaced"
+
+/* How JSON spells a timestamptz, in whichever time zone it was kept. */
+#define JSON_INSTANT "^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:.]+[+-][0-9:]+$"
 
 /* The side table's qualified name, or NULL. */
 static char *
@@ -111,21 +121,46 @@ typed_key_sql(const Scd2Table *table)
 					scd2_concat(fields, ", "), scd2_concat(columns, ", "));
 }
 
-/* Values are compared as text, and a key column is found by its place. */
+/*
+ * A kept value may be of a type that its column no longer has, so it is read as
+ * the column's only where that cannot fail.  It always matches its own text.
+ */
 char *
-scd2_replaced_keys_sql(const Scd2Table *table)
+scd2_replaced_match_sql(const Scd2Field *field, Form_pg_attribute column,
+						bool retired)
+{
+	Oid type = getBaseType(column->atttypid);
+	char *name = quote_literal_cstr(NameStr(column->attname));
+	char *kept = psprintf("(r.version ->> %s)", name);
+	char *equal = "false";
+
+	if (TypeCategory(type) == TYPCATEGORY_STRING)
+		equal = psprintf("EXISTS (SELECT FROM (SELECT %s::%s%s AS %s) typed"
+						 " WHERE %s)",
+						 kept, scd2_qualified_type(type, -1),
+						 scd2_collate_clause(column->attcollation),
+						 quote_identifier(NameStr(column->attname)),
+						 scd2_loose_match_sql(field, "typed", column));
+	else if (!retired && type == TIMESTAMPTZOID)
+		equal = psprintf("CASE WHEN %s ~ '" JSON_INSTANT "'"
+						 " THEN %s::timestamptz = %s END",
+						 kept, kept, scd2_field_sql(field, type, -1));
+	else if (!retired)
+		equal = psprintf("r.version -> %s = to_jsonb(%s)", name,
+						 scd2_field_sql(field, type, -1));
+	return psprintf("(%s = $%d ->> %s OR %s)", kept, field->param,
+					quote_literal_cstr(field->name), equal);
+}
+
+char *
+scd2_replaced_keys_sql(const Scd2Table *table, const char *condition)
 {
 	char *side = side_table_sql(table->link.live);
 
 	if (side == NULL)
 		return NULL;
-	return psprintf(
-		"SELECT v.* FROM %s r, %s WHERE NOT EXISTS ("
-		"SELECT FROM jsonb_each_text($1) m,"
-		" LATERAL (SELECT r.version || to_jsonb(v.*)) kept (version)"
-		" WHERE NOT kept.version ? m.key"
-		" OR kept.version ->> m.key IS DISTINCT FROM m.value)",
-		side, typed_key_sql(table));
+	return psprintf("SELECT v.* FROM %s r, %s WHERE %s", side,
+					typed_key_sql(table), condition);
 }
 
 char *
@@ -158,17 +193,112 @@ scd2_prune_replaced(const Scd2Table *table, TimestampTz horizon)
 										side, scd2_time_literal(horizon)));
 }
 
-void
-scd2_omit_from_replaced(const Scd2Table *table, const char *column)
+/* Set the kept versions that have a field to an expression of "version". */
+static void
+rewrite_versions(Oid relid, const char *field, const char *expression)
 {
-	Scd2SqlOptions options = as_owner(table);
-	char *side = side_table_sql(table->link.live);
-	char *name = quote_literal_cstr(column);
+	char *side = side_table_sql(relid);
 
 	if (side != NULL)
-		scd2_execute(&options, psprintf("UPDATE %s SET version = version - %s"
-										" WHERE version ? %s",
-										side, name, name));
+		scd2_query(scd2_relation_owner(relid),
+				   "UPDATE %s SET version = %s WHERE version ? %s", side,
+				   expression, quote_literal_cstr(field));
+}
+
+void
+scd2_drop_in_replaced(Oid relid, const char *column)
+{
+	rewrite_versions(relid, column,
+					 psprintf("version - %s", quote_literal_cstr(column)));
+}
+
+/* SQL for "version" with one field's value also under another name. */
+static char *
+with_copy_sql(const char *from, const char *to)
+{
+	return psprintf("(version || jsonb_build_object(%s, version -> %s))",
+					quote_literal_cstr(to), quote_literal_cstr(from));
+}
+
+void
+scd2_copy_in_replaced(Oid relid, const char *from, const char *to)
+{
+	rewrite_versions(relid, from, with_copy_sql(from, to));
+}
+
+void
+scd2_rename_in_replaced(Oid relid, const char *from, const char *to)
+{
+	rewrite_versions(relid, from,
+					 psprintf("%s - %s", with_copy_sql(from, to),
+							  quote_literal_cstr(from)));
+}
+
+/* A name's place in a list, from 0; or -1. */
+static int
+place_of(const List *names, const char *name)
+{
+	ListCell *cell;
+
+	foreach(cell, names)
+		if (strcmp(lfirst(cell), name) == 0)
+			return foreach_current_index(cell);
+	return -1;
+}
+
+/*
+ * A select list that gives the kept version "r" as a row of the archive.  Each
+ * column is a subquery of its own, so one that is not used is not converted.
+ */
+static char *
+typed_columns_sql(Oid archive, const List *key)
+{
+	TupleDesc desc = scd2_columns_of(archive);
+	List *columns = NIL;
+
+	for (int i = 0; i < desc->natts; i++)
+	{
+		Form_pg_attribute attr = TupleDescAttr(desc, i);
+		char *name = NameStr(attr->attname);
+		int place = place_of(key, name);
+
+		if (attr->attisdropped)
+			continue;
+		columns = lappend(
+			columns,
+			psprintf("(SELECT f.v FROM pg_catalog.jsonb_to_record("
+					 "pg_catalog.jsonb_build_object('v',"
+					 " r.%s OPERATOR(pg_catalog.->) %s)) f (v %s)) AS %s",
+					 place >= 0 ? "key" : "version",
+					 place >= 0 ? psprintf("%d", place) :
+								  quote_literal_cstr(name),
+					 scd2_base_type_sql(attr->atttypid, attr->atttypmod),
+					 quote_identifier(name)));
+	}
+	return scd2_concat(columns, ", ");
+}
+
+void
+scd2_retype_replaced_key(const Scd2Link *link, const char *column,
+						 const char *path, const char *type, const char *using)
+{
+	char *side = side_table_sql(link->live);
+	List *key = list_delete_last(scd2_primary_key_of(link->archive));
+	Scd2SavedRole saved;
+	char *sql;
+
+	if (side == NULL)
+		return;
+	scd2_enter_role(scd2_relation_owner(link->live), &saved);
+	sql =
+		psprintf("UPDATE %s r SET key = pg_catalog.jsonb_set(key, '{%d}',"
+				 " (SELECT pg_catalog.to_jsonb((%s)::%s) FROM (SELECT %s) v))",
+				 side, place_of(key, column), using, type,
+				 typed_columns_sql(link->archive, key));
+	if (path != NULL)
+		scd2_set_for_now("search_path", path);
+	scd2_sql("%s", sql);
+	scd2_leave_role(&saved);
 }
 
 void

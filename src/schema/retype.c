@@ -17,6 +17,7 @@
 #include "schema/command.h"
 #include "schema/feed_events.h"
 #include "schema/policies.h"
+#include "schema/replaced.h"
 #include "schema/retype.h"
 #include "util/names.h"
 #include "util/sql.h"
@@ -102,6 +103,7 @@ keep_old_values(const Scd2Link *link, const Rehearsal *r, char **using)
 									r->conversion.from.atttypmod);
 
 	scd2_alter(link->archive, "ADD COLUMN %s %s", retired, type);
+	scd2_copy_in_replaced(link->live, r->retype->column, name);
 	if (!r->retype->is_key)
 		scd2_alter(link->archive, "ALTER %s DROP NOT NULL", column);
 	if (r->failed.len > 0)
@@ -196,6 +198,8 @@ plan_conversion(const Scd2Link *link, Scd2Retype *retype, const char *path)
 	{
 		retype->may_merge_keys = r.lossy || !keeps_equality(&r);
 		scd2_retype_feed_table(link->live, path, retype_action(&r, using));
+		scd2_retype_replaced_key(link, retype->column, path,
+								 scd2_qualified_type(type, typmod), using);
 	}
 	if (r.lossy)
 		keep = keep_old_values(link, &r, &using);

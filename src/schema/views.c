@@ -15,6 +15,7 @@
 #include "schema/compat_view.h"
 #include "schema/feed_events.h"
 #include "schema/grants.h"
+#include "schema/replaced.h"
 #include "schema/views.h"
 #include "table/shards.h"
 #include "util/names.h"
@@ -333,4 +334,5 @@ scd2_rename_in_views(Oid relid, const char *from, const char *to)
 	foreach(cell, scd2_generated_views(relid))
 		scd2_rename_column(lfirst_oid(cell), from, to);
 	scd2_rename_in_feed_table(relid, from, to);
+	scd2_rename_in_replaced(relid, from, to);
 }
