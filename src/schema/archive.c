@@ -12,12 +12,15 @@
 #include "schema/archive.h"
 #include "schema/command.h"
 #include "schema/generated.h"
+#include "schema/lock.h"
 #include "storage/lmgr.h"
+#include "table/destination.h"
 #include "table/key_collation.h"
 #include "table/recognize.h"
 #include "util/names.h"
 #include "util/sql.h"
 #include "utils/builtins.h"
+#include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/timestamp.h"
 #include "write/write.h"
@@ -33,24 +36,57 @@ scd2_add_archive_key(Oid archive, const Scd2Settings *settings, const List *key)
 					   scd2_quoted_sys_name(settings, SCD2_START));
 }
 
+/* The loose collations of a table's unique index, or of its source's; or NIL.
+ */
+static List *
+wanted_collations(const Scd2Table *table)
+{
+	Oid relid = scd2_is_destination(table) ? scd2_source_of(table->link.live) :
+											 table->link.live;
+	Relation rel;
+	List *collations;
+
+	if (!OidIsValid(relid))
+		return NIL;
+	rel = table_open(relid, AccessShareLock);
+	collations = scd2_loose_collations(rel, scd2_key_columns(table));
+	table_close(rel, NoLock);
+	return collations;
+}
+
+/* The index with these collations, of the archive or else of the table. */
+static Oid
+collated_index(const Scd2Table *table, bool of_archive, const List *collations)
+{
+	Relation rel = table_open(of_archive ? table->link.archive :
+										   table->link.live,
+							  AccessShareLock);
+	Oid index = scd2_find_collated_index(
+		rel, scd2_key_columns(table),
+		of_archive ? scd2_sys_name(&table->settings, SCD2_START) : NULL,
+		collations);
+
+	table_close(rel, NoLock);
+	return index;
+}
+
 /*
- * Add the archive's index that key_collation.h describes, if the table calls
- * for one and lacks it.  It is left out if two keys that the collations would
- * make one have existed at the same time.  The caller has locked writers out,
- * and must open the table again.
+ * Add the indexes that key_collation.h describes, if the table calls for them
+ * and lacks them.  They are left out if two keys that the collations would make
+ * one have existed at the same time.  The caller has locked writers out, and
+ * must open the table again.
  */
 void
 scd2_follow_key_collation(const Scd2Table *table)
 {
-	Relation live = table_open(table->link.live, NoLock);
+	const Scd2Link *link = &table->link;
 	List *key = scd2_key_columns(table);
-	List *collations = scd2_loose_collations(live, key);
+	List *collations = wanted_collations(table);
 	const char *start = scd2_sys_sql(table, SCD2_START);
 	List *columns = NIL;
 	bool followed = true;
 	char *list;
 
-	table_close(live, NoLock);
 	for (int i = 0; i < list_length(collations); i++)
 	{
 		followed &= table->keys[i].collation == list_nth_oid(collations, i);
@@ -68,10 +104,47 @@ scd2_follow_key_collation(const Scd2Table *table)
 				   " ORDER BY %s) AS overlapping FROM (%s) v) w"
 				   " WHERE overlapping LIMIT 1",
 				   scd2_sys_sql(table, SCD2_END), start, list, start,
-				   scd2_history_sql(table)) == NIL)
-		scd2_create_beside(table->link.archive, "CREATE INDEX ON %s (%s, %s)",
-						   scd2_qualified_name(table->link.archive), list,
-						   start);
+				   scd2_history_sql(table)) != NIL)
+		return;
+
+	/* A pair is rebuilt when its destination changes, but not its archive. */
+	CacheInvalidateRelcacheByRelid(link->live);
+	if (!OidIsValid(collated_index(table, true, collations)))
+		scd2_create_beside(link->archive, "CREATE INDEX ON %s (%s, %s)",
+						   scd2_qualified_name(link->archive), list, start);
+	if (scd2_is_destination(table) &&
+		!OidIsValid(collated_index(table, false, collations)))
+		scd2_create_beside(link->live, "CREATE INDEX ON %s (%s)",
+						   scd2_qualified_name(link->live), list);
+}
+
+/*
+ * Drop those indexes of a destination that its source no longer calls for.
+ * They would keep the collation from being dropped, or the key from a new type.
+ */
+void
+scd2_drop_stale_collations(const Scd2Table *table, Oid source)
+{
+	List *key = scd2_key_columns(table);
+	Relation live = table_open(table->link.live, AccessShareLock);
+	List *copied = scd2_copied_collations(live, key);
+	ListCell *cell;
+
+	table_close(live, NoLock);
+	foreach(cell, copied)
+	{
+		if (OidIsValid(scd2_find_unique_under(source, key, lfirst(cell))))
+			continue;
+		scd2_lock_history(table->link.live, SCD2_LOCK_HEAPS);
+		for (int of_archive = 0; of_archive <= 1; of_archive++)
+		{
+			Oid index = collated_index(table, of_archive, lfirst(cell));
+
+			if (OidIsValid(index))
+				scd2_ddl_on(table->link.live, "DROP INDEX %s",
+							scd2_qualified_name(index));
+		}
+	}
 }
 
 /* Create an empty archive with the table's columns, and return it. */

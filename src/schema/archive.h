@@ -14,6 +14,7 @@
 extern Oid scd2_create_archive(Oid live, const Scd2Settings *settings,
 							   const List *key);
 extern void scd2_follow_key_collation(const Scd2Table *table);
+extern void scd2_drop_stale_collations(const Scd2Table *table, Oid source);
 extern Oid scd2_detached_archive(Oid live);
 extern void scd2_add_archive_key(Oid archive, const Scd2Settings *settings,
 								 const List *key);

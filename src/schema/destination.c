@@ -13,6 +13,7 @@
 #include "commands/progress.h"
 #include "commands/trigger.h"
 #include "compat.h"
+#include "schema/archive.h"
 #include "schema/column.h"
 #include "schema/command.h"
 #include "schema/destination.h"
@@ -290,6 +291,7 @@ scd2_attach_source(Oid source, Oid destination)
 {
 	bool always =
 		scd2_forwards_always(&scd2_table_lookup(destination)->settings);
+	const Scd2Table *table;
 	ListCell *cell;
 
 	if (!scd2_is_source(source))
@@ -305,6 +307,10 @@ scd2_attach_source(Oid source, Oid destination)
 	if (scd2_destination_of(source) != destination)
 		scd2_write_names(source, destination);
 	scd2_note_generated(source, destination);
+
+	table = scd2_table_lookup(destination);
+	if (table->damage == NULL)
+		scd2_follow_key_collation(table);
 }
 
 static void

@@ -283,6 +283,8 @@ scd2_follow_source(Oid source, const Scd2Migration *migration)
 
 	if (migration->renamed_from != NULL)
 		follow_rename(&follow, migration->renamed_from, migration->renamed_to);
+	else
+		scd2_drop_stale_collations(table, source);
 	follow_columns(&follow);
 	follow_updated_at(&follow);
 

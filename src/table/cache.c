@@ -11,6 +11,7 @@
 
 #include "access/htup_details.h"
 #include "access/table.h"
+#include "catalog/namespace.h"
 #include "compat.h"
 #include "storage/lmgr.h"
 #include "table/key_collation.h"
@@ -34,7 +35,7 @@ typedef struct CacheEntry
 
 static HTAB *cache = NULL;
 
-/* A root or an archive, on which the entries of many partitions may depend. */
+/* A root, an archive or a source, on which others' entries may depend. */
 typedef struct Watched
 {
 	Oid relid;
@@ -73,7 +74,7 @@ invalidate(Datum arg, Oid relid)
 		Scd2Table *table = entry->table;
 
 		if (!OidIsValid(relid) || relid == table->link.live ||
-			relid == table->link.archive)
+			relid == table->link.archive || relid == table->collated_source)
 			table->valid = false;
 	}
 }
@@ -218,12 +219,38 @@ set_key(Scd2Table *table, const List *key)
 	}
 }
 
+/*
+ * The loose collations that a destination has copied and its source still has,
+ * or NIL.  A history whose source is gone keeps the keys that it had.
+ */
+static List *
+source_collations(Scd2Table *table, Relation live, const List *key)
+{
+	const Scd2Settings *settings = &table->settings;
+	List *copied = scd2_copied_collations(live, key);
+	ListCell *cell;
+
+	if (copied != NIL && settings->source_schema != NULL &&
+		settings->source_name != NULL)
+		table->collated_source =
+			get_relname_relid(settings->source_name,
+							  get_namespace_oid(settings->source_schema, true));
+	foreach(cell, copied)
+		if (!OidIsValid(table->collated_source) ||
+			OidIsValid(scd2_find_unique_under(table->collated_source, key,
+											  lfirst(cell))))
+			return lfirst(cell);
+	return NIL;
+}
+
 /* Let a unique index's collations decide, if the archive can be searched so. */
 static void
 set_key_collations(Scd2Table *table, Relation live, Relation archive,
 				   const List *key)
 {
-	List *collations = scd2_loose_collations(live, key);
+	bool is_destination = table->settings.enabled_in != NULL;
+	List *collations = is_destination ? source_collations(table, live, key) :
+										scd2_loose_collations(live, key);
 	Oid index;
 
 	if (collations == NIL)
@@ -233,6 +260,9 @@ set_key_collations(Scd2Table *table, Relation live, Relation archive,
 	if (!OidIsValid(index))
 		return;
 	table->archive_key_index = index;
+	if (is_destination)
+		table->collated_index = scd2_find_collated_index(live, key, NULL,
+														 collations);
 	for (int i = 0; i < table->nkeys; i++)
 		table->keys[i].collation = list_nth_oid(collations, i);
 }
@@ -468,6 +498,8 @@ scd2_table_lookup(Oid relid)
 
 	watch(table->link.live);
 	watch(table->link.archive);
+	if (OidIsValid(table->collated_source))
+		watch(table->collated_source);
 
 	entry = hash_search(cache, &relid, HASH_ENTER, NULL);
 	entry->table = table;

@@ -24,6 +24,7 @@
 #include "compat.h"
 #include "storage/lmgr.h"
 #include "table/destination.h"
+#include "table/key_collation.h"
 #include "table/recognize.h"
 #include "util/names.h"
 #include "utils/builtins.h"
@@ -399,6 +400,21 @@ lock_destination(Oid source)
 	return scd2_table_lookup(destination);
 }
 
+/* Find the index by which every row that has one of history's keys is found. */
+static void
+find_key_index(Scd2Pair *pair, const Scd2Table *table, Relation rel)
+{
+	List *key = scd2_key_columns(table);
+	List *collations = NIL;
+
+	pair->key_index = scd2_find_source_key(rel, key, &pair->deferrable);
+	if (!OidIsValid(pair->key_index) || !OidIsValid(table->collated_index))
+		return;
+	for (int i = 0; i < table->nkeys; i++)
+		collations = lappend_oid(collations, table->keys[i].collation);
+	pair->key_index = scd2_find_unique_under(pair->relid, key, collations);
+}
+
 static Scd2Pair *
 build_pair(Oid relid)
 {
@@ -432,8 +448,7 @@ build_pair(Oid relid)
 		pair->desc = CreateTupleDescCopyConstr(RelationGetDescr(rel));
 		match_columns(pair, table);
 		if (table->damage == NULL)
-			pair->key_index = scd2_find_source_key(rel, scd2_key_columns(table),
-												   &pair->deferrable);
+			find_key_index(pair, table, rel);
 		table_close(rel, NoLock);
 	}
 	MemoryContextSwitchTo(old);

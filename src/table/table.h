@@ -45,6 +45,10 @@ typedef struct Scd2Table
 	bool *omitted;				/* by attnum - 1 */
 	Oid archive_key_index;
 
+	/* For a destination whose source has a loose key; see key_collation.h. */
+	Oid collated_index;	 /* its copy of that index, if the keys follow it */
+	Oid collated_source; /* the table on whose indexes that depends */
+
 	/*
 	 * If set, the fields from desc on are incomplete.  DDL and scd2_check()
 	 * meet such tables; nobody else does.

@@ -125,7 +125,9 @@ scd2_open_target(Oid relid, Scd2Target *target)
 										  target->rel);
 	forwarder = pair->forwarder;
 	target->indexes = forwarder->indexes;
-	target->key_index = forwarder->key_index;
+	target->key_index = target->writer->table->collated_index;
+	if (!OidIsValid(target->key_index))
+		target->key_index = forwarder->key_index;
 	if (forwarder->epoch != scd2_epoch)
 	{
 		scd2_lock_indexes(forwarder->indexes);
