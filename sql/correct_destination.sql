@@ -71,5 +71,27 @@ SELECT scd2_apply('u', 'mixed', 'at');
 SELECT id, plan, mrr, n, made IS NOT NULL AS made, token FROM u ORDER BY id;
 SELECT * FROM scd2_check('u');
 
+-- An edit never overwrites what the application wrote while recording was off.
+ALTER TABLE u DISABLE TRIGGER ALL;
+UPDATE u SET plan = 'unseen' WHERE id = 1;
+DELETE FROM u WHERE id = 2;
+INSERT INTO u VALUES (3, 'unseen', 1);
+ALTER TABLE u ENABLE TRIGGER ALL;
+CREATE VIEW third (id, plan, mrr, at) AS VALUES (3, 'old', 2, date '2024-02-01');
+SELECT scd2_correct('u', '{"id": 1}', '{"mrr": 9}');
+\set VERBOSITY terse
+SELECT scd2_correct('u', '{"id": 2}', '{"mrr": 9}');
+SELECT scd2_apply('u', 'third', 'at');
+\set VERBOSITY default
+SELECT scd2_repair('u');
+SELECT scd2_correct('u', '{}', '{"mrr": 9}');
+SELECT id, plan, mrr FROM u ORDER BY id;
+
+-- Nor does it stop short of the source.
+SET session_replication_role = replica;
+SELECT scd2_erase('u', '{"id": 1}');
+RESET session_replication_role;
+SELECT * FROM scd2_check('u');
+
 SET client_min_messages = error;
 DROP SCHEMA app, history CASCADE;

@@ -3,10 +3,10 @@
  *		Carrying an edit of a destination's active rows back to its source.
  *
  * An edit of history sets windows, so it must write to the destination.  When
- *it ends, the source's rows for the keys that it touched are made the same, by
- *one ordinary statement: as the current role, with the source's triggers and
- * constraints.  No other key is looked at, so a destination that was out of
- *step cannot overwrite what the application wrote.
+ * it ends, the source's rows for the keys that it touched are made the same, by
+ * one ordinary statement: as the current role, with the source's triggers and
+ * constraints.  A destination that was out of step must not overwrite what the
+ * application wrote, so those keys have to have agreed, and no other is read.
  *
  * In the SQL, "e" is an edited row, "d" the destination's and "s" the source's.
  */
@@ -22,15 +22,18 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "write/heap.h"
+#include "write/unrecorded.h"
 #include "write/write_back.h"
 
 #define EDITED "scd2_edited"
+#define FORMER "scd2_former"
 
 struct Scd2WriteBack
 {
 	const Scd2Table *table;
 	Tuplestorestate *rows;
-	bool *has_value; /* by attnum - 1: did any written row have one? */
+	Tuplestorestate *former; /* the rows that the edit replaced, whole */
+	bool *has_value;		 /* by attnum - 1: did any written row have one? */
 
 	/* For the statement: the source's columns, and SQL for their new values. */
 	char *source;
@@ -45,19 +48,36 @@ struct Scd2WriteBack
 	List *found;
 };
 
+/* It is the destination's stamp trigger that notes the edited rows. */
+static void
+require_recording(const Scd2Table *table)
+{
+	Relation rel = table_open(table->link.live, AccessShareLock);
+
+	if (!scd2_is_recording(rel))
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("cannot edit destination %s while its triggers are off",
+					   scd2_qualified_name(table->link.live)),
+				errdetail("The change would not reach its source."),
+				errhint(
+					"Reset session_replication_role, or enable the triggers."));
+	table_close(rel, NoLock);
+}
+
 Scd2WriteBack *
 scd2_begin_write_back(const Scd2Table *table)
 {
 	Scd2WriteBack *back = palloc0(sizeof(Scd2WriteBack));
 
+	require_recording(table);
 	back->table = table;
+	back->former = tuplestore_begin_heap(false, false, work_mem);
 	back->rows = tuplestore_begin_heap(false, false, work_mem);
 	back->has_value = palloc0(table->desc->natts * sizeof(bool));
 	return back;
 }
 
-/* Only the key and the omitted values are kept: the destination has the rest.
- */
+/* Of a written row, only the key and the omitted values need to be kept. */
 void
 scd2_note_edited_row(Scd2WriteBack *back, TupleTableSlot *row, bool written)
 {
@@ -66,6 +86,9 @@ scd2_note_edited_row(Scd2WriteBack *back, TupleTableSlot *row, bool written)
 	bool *nulls = palloc(natts * sizeof(bool));
 
 	slot_getallattrs(row);
+	if (!written)
+		tuplestore_putvalues(back->former, table->desc, row->tts_values,
+							 row->tts_isnull);
 	for (int i = 0; i < natts; i++)
 	{
 		nulls[i] = !table->omitted[i] || row->tts_isnull[i];
@@ -196,6 +219,35 @@ write_sql(const Scd2WriteBack *back, Oid source)
 					update_sql(back), insert);
 }
 
+/*
+ * Raise an error if the source has a change that was never recorded, in a row
+ * that is about to be written.  Here "d" is the row as it was before the edit.
+ */
+static void
+require_in_step(const Scd2WriteBack *back, const Scd2SqlOptions *options,
+				Oid source)
+{
+	const Scd2Table *table = back->table;
+
+	if (scd2_execute(
+			options,
+			psprintf(
+				"SELECT FROM " EDITED " e JOIN %s n ON %s"
+				" LEFT JOIN " FORMER " d ON %s LEFT JOIN %s s ON %s"
+				" WHERE pg_catalog.record_image_ne(ROW(%s), ROW(%s)) LIMIT 1",
+				scd2_live_sql(table), scd2_same_key_sql(table, "n", "e"),
+				scd2_same_key_sql(table, "d", "e"), back->source,
+				scd2_same_key_sql(table, "s", "e"),
+				scd2_concat(back->found, ", "),
+				scd2_concat(back->wanted, ", "))) > 0)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("table \"%s\" has changes that were not recorded",
+					   get_rel_name(source)),
+				errdetail("Editing its history would overwrite them."),
+				errhint("First run SELECT scd2_repair(%s).",
+						quote_literal_cstr(scd2_qualified_name(source))));
+}
+
 /* Raise an error unless the two tables now agree in every edited key. */
 static void
 require_taken(const Scd2WriteBack *back, const Scd2SqlOptions *options,
@@ -240,6 +292,8 @@ write_rows(Scd2WriteBack *back)
 						i);
 	}
 	scd2_add_table(&options, EDITED, back->rows, table->desc);
+	scd2_add_table(&options, FORMER, back->former, table->desc);
+	require_in_step(back, &options, source);
 	(void) scd2_execute(&options, write_sql(back, source));
 	require_taken(back, &options, source);
 }
@@ -252,6 +306,7 @@ scd2_write_back(Scd2WriteBack *back)
 		scd2_pair_of(back->table) != NULL)
 		write_rows(back);
 	tuplestore_end(back->rows);
+	tuplestore_end(back->former);
 }
 
 /* The archive's attribute number for a column of the source, or 0. */
