@@ -110,6 +110,18 @@ SELECT scd2_move_history('s', 's2');
 SELECT story('s2');
 SELECT count(*) FROM scd2_check();
 
+-- The application's triggers on the new table see no change, and stay enabled.
+CREATE TABLE outbox (id int);
+CREATE FUNCTION announce() RETURNS trigger LANGUAGE plpgsql
+	AS 'BEGIN INSERT INTO outbox VALUES (NEW.id); RETURN NULL; END';
+CREATE TABLE s3 (id int PRIMARY KEY, plan text) PARTITION BY RANGE (id);
+CREATE TABLE s3_all PARTITION OF s3 DEFAULT;
+INSERT INTO s3 VALUES (1, 'b'), (3, 'c');
+CREATE TRIGGER announce AFTER UPDATE ON s3 FOR EACH ROW EXECUTE FUNCTION announce();
+SELECT scd2_move_history('s2', 's3');
+UPDATE s3 SET plan = 'd' WHERE id = 3;
+TABLE outbox;
+
 -- A table that only reuses the name is not reported, nor one that the owner
 -- has said is unrelated, nor a view that stands in for the old name.
 ALTER TABLE t RENAME TO t_old;

@@ -13,10 +13,12 @@
 #include "postgres.h"
 
 #include "catalog/pg_inherits.h"
+#include "catalog/pg_language.h"
 #include "catalog/pg_trigger.h"
 #include "commands/trigger.h"
 #include "compat.h"
 #include "schema/command.h"
+#include "table/recognize.h"
 #include "util/borrow.h"
 #include "util/sql.h"
 #include "utils/builtins.h"
@@ -140,18 +142,24 @@ scd2_run_query(Oid role, const char *query)
 /*
  * The commands that disable a table's guards, or put them as they are now.
  * Plain AFTER triggers stay on, since they may be keeping a copy of the table.
+ * On a live heap only those in C do: the application's would see a change.
  */
 static List *
 trigger_commands(Oid relid, bool disable)
 {
+	Scd2Link link;
+	bool live = scd2_link_of_table(scd2_root_of(relid), &link);
+
 	return scd2_catalog(
 		"SELECT format('ALTER TABLE %%s %%s TRIGGER %%I', tgrelid::regclass,"
 		" CASE WHEN %s THEN 'DISABLE' WHEN tgenabled = '%c'"
 		" THEN 'ENABLE ALWAYS' ELSE 'ENABLE' END, tgname)"
 		" FROM pg_trigger WHERE tgrelid = %u AND NOT tgisinternal"
-		" AND tgenabled IN ('%c', '%c') AND (tgtype & %d <> 0 OR tgconstraint <> 0)",
+		" AND tgenabled IN ('%c', '%c') AND (tgtype & %d <> 0 OR tgconstraint <> 0"
+		" OR %s AND tgfoid IN (SELECT oid FROM pg_proc WHERE prolang <> %u))",
 		disable ? "true" : "false", TRIGGER_FIRES_ALWAYS, relid,
-		TRIGGER_FIRES_ALWAYS, TRIGGER_FIRES_ON_ORIGIN, TRIGGER_TYPE_BEFORE);
+		TRIGGER_FIRES_ALWAYS, TRIGGER_FIRES_ON_ORIGIN, TRIGGER_TYPE_BEFORE,
+		live ? "true" : "false", ClanguageId);
 }
 
 void

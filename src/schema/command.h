@@ -50,7 +50,7 @@ extern List *scd2_run_query(Oid role, const char *query);
 	"regexp_replace(" column "::text COLLATE \"default\","                     \
 	" $$\\W$$, $$\\\\\\&$$, 'g')"
 
-/* DML on an archive that no one else can see, as its owner, triggers off. */
+/* DML on a heap that no one else can see, as its owner, triggers off. */
 #define scd2_unguarded(archive, ...)                                           \
 	scd2_run_unguarded(archive, psprintf(__VA_ARGS__))
 extern void scd2_run_unguarded(Oid archive, const char *sql);
