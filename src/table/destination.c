@@ -61,6 +61,7 @@ typedef struct CacheEntry
 
 	Scd2Pair *pair; /* or NULL */
 	uint64 built;
+	TimestampTz transaction; /* the start of the one that built it */
 	const struct CacheEntry *source;
 	const struct CacheEntry *destination;
 } CacheEntry;
@@ -447,7 +448,11 @@ build_pair(Oid relid)
 		pair->destination = table->relid;
 		pair->desc = CreateTupleDescCopyConstr(RelationGetDescr(rel));
 		match_columns(pair, table);
-		if (table->damage == NULL)
+
+		/* Only a heap's rows can be read as src/write does. */
+		if (table->damage == NULL &&
+			(rel->rd_tableam == NULL ||
+			 rel->rd_tableam == GetHeapamTableAmRoutine()))
 			find_key_index(pair, table, rel);
 		table_close(rel, NoLock);
 	}
@@ -479,12 +484,17 @@ watch(Oid relid)
 	return entry;
 }
 
-/* A missing destination may turn up without a word, so that is never kept. */
+/*
+ * What a pair lacks, a destination or a key, may turn up through a change to
+ * some other object.  So such a pair lasts only while nothing at all changes.
+ */
 static bool
 is_fresh(const CacheEntry *entry)
 {
-	return OidIsValid(entry->pair->destination) &&
-		   entry->built >= all_changed && entry->built >= entry->changed &&
+	if (!OidIsValid(entry->pair->key_index))
+		return entry->built == invalidations &&
+			   entry->transaction == GetCurrentTransactionStartTimestamp();
+	return entry->built >= all_changed && entry->built >= entry->changed &&
 		   entry->built >= entry->source->changed &&
 		   entry->built >= entry->destination->changed;
 }
@@ -524,6 +534,7 @@ scd2_pair_lookup(Oid relid)
 	entry->source = watch(pair->source);
 	entry->destination = watch(pair->destination);
 	entry->built = before;
+	entry->transaction = GetCurrentTransactionStartTimestamp();
 	entry->pair = pair;
 	MemoryContextSetParent(pair->context, CacheMemoryContext);
 	return pair;

@@ -37,7 +37,7 @@ new_target
 restore shop_past --single-transaction
 assert_sql "$VERSIONS" "$versions"
 assert_sql 'SELECT * FROM scd2_check()' ''
-assert_sql 'SELECT count(*), count(source) FROM scd2_tables' '3|0'
+assert_sql 'SELECT count(*), count(source) FROM scd2_tables' '4|0'
 assert_error 'DELETE FROM shop_past.items' 'cannot write to destination'
 restore shop -j 4
 assert_recording
@@ -49,7 +49,7 @@ restore shop --single-transaction
 	fail 'an unrecorded write gave no warning'
 quietly sql 'BEGIN; ALTER TABLE shop.items ADD x int; DROP TABLE shop.inventory; ROLLBACK'
 assert_sql 'SELECT tbl, problem FROM scd2_check() ORDER BY tbl::text' \
-	$'shop.inventory|missing destination\nshop.items|missing destination'
+	$'shop.inventory|missing destination\nshop.items|missing destination\nshop.moved|missing destination'
 restore shop_past -j 4
 assert_recording
 
@@ -64,7 +64,8 @@ assert_sql "SELECT string_agg(price::text, ' ' ORDER BY _scd2_start) FROM shop_p
 # A copy of the application can start a history of its own, or keep none.
 new_target
 restore shop
-sql "SELECT scd2_enable('shop.items', destination => 'own'), scd2_disable('shop.inventory')" &>/dev/null
+sql "SELECT scd2_enable('shop.items', destination => 'own'), scd2_disable('shop.inventory'),
+	scd2_disable('shop.moved')" &>/dev/null
 quietly sql 'UPDATE shop.items SET price = 9; DELETE FROM shop.inventory'
 assert_sql 'SELECT count(*) FROM own.items' 4
 assert_sql 'SELECT * FROM scd2_check()' ''
