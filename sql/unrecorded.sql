@@ -177,6 +177,21 @@ SET timezone = 'UTC';
 SET datestyle = 'ISO';
 SELECT problem, key, detail FROM scd2_check('t') ORDER BY key;
 
+-- The advice, pasted in order, keeps each delete in its place.
+DELETE FROM t WHERE id = 1;
+INSERT INTO t VALUES (1, 'back');
+DELETE FROM t WHERE id = 1;
+DO $$
+DECLARE
+	advice text;
+BEGIN
+	FOREACH advice IN ARRAY ARRAY(SELECT detail FROM scd2_check('t')) LOOP
+		EXECUTE substring(advice FROM 'SELECT scd2_correct.*');
+	END LOOP;
+END $$;
+TABLE problems;
+SELECT string_agg(operation, ' ' ORDER BY changed_at) FROM transitions(NULL::t, match => '{"id": 1}');
+
 SELECT scd2_acknowledge(NULL);
 SELECT scd2_acknowledge('p2');
 

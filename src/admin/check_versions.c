@@ -16,6 +16,10 @@
 #define MEND_BY_HAND                                                           \
 	"'A superuser can correct its system columns with UPDATE, under session_replication_role = replica.'"
 
+#define STARTS_LATER "opened > soon"
+#define DELETED_LATER                                                          \
+	"closed > soon AND NOT live AND next_opened IS DISTINCT FROM closed"
+
 /*
  * What can be wrong with a version; the first that applies is reported.  The
  * condition, the finding and the remedy are SQL over the columns of
@@ -42,9 +46,7 @@ static const struct
 	 "CASE WHEN live THEN 'should be active and open'"
 	 " ELSE 'should be inactive and closed' END",
 	 MEND_BY_HAND},
-	{"version in the future",
-	 "opened > soon OR (closed > soon AND NOT live"
-	 " AND next_opened IS DISTINCT FROM closed)",
+	{"version in the future", STARTS_LATER " OR " DELETED_LATER,
 	 "CASE WHEN opened > soon THEN 'has yet to start' ELSE 'has yet to end' END"
 	 " || ', and ordinary changes to its key are dated later still'",
 	 NULL},
@@ -98,22 +100,33 @@ key_json_sql(const Scd2Table *table)
 	return psprintf("jsonb_build_object(%s)", scd2_concat(pairs, ", "));
 }
 
-/* SQL for the advice on a version in the future, which ends in a command. */
+/* SQL for the command that moves a boundary; NULL unless a condition holds. */
+static char *
+move_sql(const Scd2Table *table, const char *condition, Scd2SysColumn boundary,
+		 const char *time)
+{
+	char *column =
+		quote_literal_cstr(scd2_sys_name(&table->settings, boundary));
+
+	return psprintf(
+		"CASE WHEN %s THEN"
+		" format('SELECT scd2_correct(%%L, %%L, jsonb_build_object(%%L, clock_timestamp()));',"
+		" %s, %s || jsonb_build_object(%s, %s), %s) END",
+		condition, quote_literal_cstr(scd2_qualified_name(table->link.live)),
+		key_json_sql(table), column, time, column);
+}
+
+/*
+ * SQL for the advice on a version in the future, which ends in commands.  Its
+ * delete must move with it, or the key's next version would move past that.
+ */
 static char *
 redating_sql(const Scd2Table *table)
 {
-	char *column = psprintf(
-		"CASE WHEN opened > soon THEN %s ELSE %s END",
-		quote_literal_cstr(scd2_sys_name(&table->settings, SCD2_START)),
-		quote_literal_cstr(scd2_sys_name(&table->settings, SCD2_END)));
-
 	return psprintf(
-		"format('If the date is wrong, put the true one for clock_timestamp() in:"
-		" SELECT scd2_correct(%%L, %%L, jsonb_build_object(%%L, clock_timestamp()));',"
-		" %s, %s || jsonb_build_object(%s,"
-		" CASE WHEN opened > soon THEN opened ELSE closed END), %s)",
-		quote_literal_cstr(scd2_qualified_name(table->link.live)),
-		key_json_sql(table), column, column);
+		"concat_ws(' ', 'If the date is wrong, put the true one for clock_timestamp() in:', %s, %s)",
+		move_sql(table, STARTS_LATER, SCD2_START, "opened"),
+		move_sql(table, DELETED_LATER, SCD2_END, "closed"));
 }
 
 /* SQL for an array of a version's problem, finding and remedy; or NULL. */
