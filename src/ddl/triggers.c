@@ -74,6 +74,11 @@ notice_not_recording(Oid relid, const Scd2Link *link)
 					quote_literal_cstr(scd2_qualified_name(link->live))));
 }
 
+/*
+ * Say so if one of scd2's triggers is being dropped.  Any other takes no more
+ * locks than on a plain table: pg_repack drops its own with the table locked
+ * already, and could deadlock with a reader by going on to lock the views.
+ */
 void
 scd2_begin_drop_trigger(const DropStmt *stmt)
 {
@@ -81,11 +86,11 @@ scd2_begin_drop_trigger(const DropStmt *stmt)
 	Oid relid = RangeVarGetRelid(target, NoLock, true);
 	Scd2Link link;
 
-	if (!OidIsValid(relid) || !scd2_link_of_table(scd2_root_of(relid), &link))
+	if (!OidIsValid(relid) || !scd2_link_of_table(scd2_root_of(relid), &link) ||
+		!is_ours(relid, strVal(llast(linitial(stmt->objects)))))
 		return;
 	relid = scd2_lock_target(target, AccessExclusiveLock, SCD2_LOCK_ARCHIVE);
-	if (is_ours(relid, strVal(llast(linitial(stmt->objects)))))
-		notice_not_recording(relid, &link);
+	notice_not_recording(relid, &link);
 }
 
 /* The mode of one of scd2's triggers; a zero byte if it is missing. */

@@ -132,3 +132,9 @@ assert_sql 'SELECT event, count(*) FROM seen GROUP BY 1 ORDER BY 1' \
 	'INSERT counters_scd2_archive|1
 UPDATE counters|2
 UPDATE counters_scd2_archive|1'
+
+# pg_repack drops its trigger with the table locked, so that must lock no more.
+for heap in counters counters_scd2_archive; do
+	assert_sql "BEGIN; DROP TRIGGER see ON $heap CASCADE; SELECT relation::regclass FROM pg_locks
+		WHERE mode = 'AccessExclusiveLock' AND locktype = 'relation'; ROLLBACK" "$heap"
+done
