@@ -88,7 +88,7 @@ scd2_keep_replaced(const Scd2Table *table, TimestampTz load_start,
 		&options,
 		psprintf("INSERT INTO %s SELECT %s, row_number() OVER (),"
 				 " jsonb_build_array(%s), v.%s, v.%s,"
-				 " (SELECT to_jsonb(k.*) FROM (SELECT %s) k) FROM replaced v",
+				 " to_jsonb(k.*) FROM replaced v, LATERAL (SELECT %s) k",
 				 side_table_sql(table->link.live),
 				 scd2_time_literal(load_start),
 				 scd2_columns_sql("v", scd2_key_columns(table)),

@@ -17,6 +17,7 @@
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_trigger.h"
 #include "nodes/nodeFuncs.h"
+#include "storage/bufmgr.h"
 #include "table/recognize.h"
 #include "util/names.h"
 #include "utils/builtins.h"
@@ -299,6 +300,22 @@ scd2_live_heaps(Oid relid, LOCKMODE lockmode)
 			heaps = lappend_oid(heaps, lfirst_oid(cell));
 	}
 	return heaps;
+}
+
+int64
+scd2_count_pages(Oid relid)
+{
+	int64 pages = 0;
+	ListCell *cell;
+
+	foreach(cell, scd2_live_heaps(relid, AccessShareLock))
+	{
+		Relation heap = table_open(lfirst_oid(cell), AccessShareLock);
+
+		pages += RelationGetNumberOfBlocks(heap);
+		table_close(heap, NoLock);
+	}
+	return pages;
 }
 
 bool

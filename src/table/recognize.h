@@ -64,4 +64,7 @@ extern List *scd2_end_indexes(Relation archive);
 /* The heaps that hold a table's active rows: itself, or its leaf partitions. */
 extern List *scd2_live_heaps(Oid relid, LOCKMODE lockmode);
 
+/* The present size of those heaps, or of an archive. */
+extern int64 scd2_count_pages(Oid relid);
+
 #endif /* SCD2_TABLE_RECOGNIZE_H */

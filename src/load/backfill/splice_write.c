@@ -258,7 +258,10 @@ archive_columns(const Scd2Splice *splice)
 	return columns;
 }
 
-/* Add versions in order of their ends, which the BRIN index relies on. */
+/*
+ * Add versions in order of their ends, which the BRIN index relies on, and then
+ * of their keys, so that they share the primary key's pages.
+ */
 static void
 write_archive(Scd2Splice *splice)
 {
@@ -269,11 +272,12 @@ write_archive(Scd2Splice *splice)
 				delete_sql(splice, SCD2_WORK_UNARCHIVE, scd2_archive_sql(table),
 						   scd2_sys_sql(table, SCD2_START)));
 	if (work_size(splice, SCD2_WORK_ARCHIVE) > 0)
-		execute(splice, psprintf("%s ORDER BY n.%s",
+		execute(splice, psprintf("%s ORDER BY n.%s, %s",
 								 insert_sql(splice, SCD2_WORK_ARCHIVE,
 											table->link.archive,
 											archive_columns(splice)),
-								 scd2_sys_sql(table, SCD2_END)));
+								 scd2_sys_sql(table, SCD2_END),
+								 column_list(splice, splice->keys, "n.")));
 }
 
 /* Bring the table of remembered events up to date, making it if need be. */

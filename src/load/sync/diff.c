@@ -19,9 +19,13 @@
 #include "utils/typcache.h"
 
 #include "load/sync/sync.h"
+#include "table/recognize.h"
 #include "table/row.h"
 
 #define ROWS_PER_PROGRESS 10000
+
+/* Grouping a key costs about as much as scanning this many closed versions. */
+#define VERSIONS_PER_GROUPING 3
 
 typedef struct Row
 {
@@ -543,14 +547,24 @@ scd2_sync_release(Scd2Diff *diff)
 		tuplestore_end(diff->past);
 }
 
+/*
+ * Would counting the target's rows cost more than grouping all keys?  Those of
+ * a past instant are counted by a second scan of history.
+ */
+static bool
+is_costly_to_count(const Scd2Sync *sync)
+{
+	return sync->restating &&
+		   scd2_count_pages(sync->table->link.archive) >
+			   VERSIONS_PER_GROUPING * scd2_count_pages(sync->table->link.live);
+}
+
 void
 scd2_sync_compare(Scd2Sync *sync)
 {
 	Comparison c;
 
-	/* To count the rows of a past instant would take a second scan of history.
-	 */
-	compare(&c, sync, sync->restating);
+	compare(&c, sync, is_costly_to_count(sync));
 
 	/* Some key matched twice.  Naming it takes a second look. */
 	if (c.count_target && c.counted_target != c.joined_target)
