@@ -1,5 +1,9 @@
 -- An erasure finds a person by a value that only a replaced version still has,
 -- whatever has become of its column.
+SELECT to_regcollation('"und-x-icu"') IS NULL AS without_icu \gset
+\if :without_icu
+\quit
+\endif
 SET TimeZone = 'UTC';
 SET client_min_messages = error;
 CREATE SCHEMA erase_replaced;

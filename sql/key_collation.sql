@@ -1,5 +1,9 @@
 -- Where a unique index ignores case and its column does not, the index says
 -- which rows have the same key.
+SELECT to_regcollation('"und-x-icu"') IS NULL AS without_icu \gset
+\if :without_icu
+\quit
+\endif
 SET TimeZone = 'UTC';
 SET DateStyle = 'ISO';
 SET client_min_messages = error;

@@ -1,4 +1,8 @@
 -- A destination tells keys apart as its source's unique index does.
+SELECT to_regcollation('"und-x-icu"') IS NULL AS without_icu \gset
+\if :without_icu
+\quit
+\endif
 SET TimeZone = 'UTC';
 SET DateStyle = 'ISO';
 SET client_min_messages = error;

@@ -234,9 +234,12 @@ scd2_ddl_start(PG_FUNCTION_ARGS)
 	MemoryContext old;
 	Pending *pending;
 
-	unrelated_command = scd2_is_unrelated(command) ? command : NULL;
-	if (unrelated_command != NULL)
+	unrelated_command = NULL;
+	if (scd2_is_unrelated(command))
+	{
+		unrelated_command = command;
 		PG_RETURN_VOID();
+	}
 
 	scd2_begin_shards(command);
 	context = AllocSetContextCreate(CurTransactionContext, "scd2 command",

@@ -33,6 +33,8 @@ compare_neighbors(Scd2Version *earlier, Scd2Version *later, void *arg)
 	Datum values[4] = {scd2_operation(&diff->watch, old, new)};
 	bool nulls[4] = {false, false, old == NULL, new == NULL};
 
+	Assert(earlier != NULL || later != NULL);
+
 	/* No version comes before the earlier instant's, or after the later's. */
 	if (earlier == NULL && later->start <= diff->early)
 		return;

@@ -48,12 +48,16 @@ alter() {
 
 # pg_repack cancels DDL on a table that it is working on, so the two take turns.
 repack() {
-	local heap
+	local heap said
 
 	for heap in $(sql "SELECT oid::regclass FROM pg_class WHERE relkind = 'r'
 		AND relname ~ '^$1(_[01]|_scd2_archive)?$' ORDER BY random() LIMIT 1"); do
-		flock "$SCRATCH/$1.lock" pg_repack -d postgres -E error --no-kill-backend -t "$heap"
-		sql "INSERT INTO done VALUES ('repack')"
+		if said=$(flock "$SCRATCH/$1.lock" pg_repack -d postgres -E error --no-kill-backend -t "$heap" 2>&1); then
+			sql "INSERT INTO done VALUES ('repack')"
+		else
+			# On a busy machine it can trip over the timeout that it sets itself.
+			[[ $said = *'statement timeout'* ]] || fail "$said"
+		fi
 	done
 }
 
@@ -106,6 +110,7 @@ assert_sql "SELECT string_agg(DISTINCT work, ' ') FROM done" "$kinds"
 assert_sql 'SELECT count(*) FROM subjects WHERE 100 > (SELECT count(*) FROM log WHERE tbl = subjects.tbl)' 0
 for change in "DELETE FROM split_scd2_archive WHERE val = (SELECT min(val) FROM split_scd2_archive)" \
 	"UPDATE history.source_scd2_archive SET val = 0 WHERE id = 1"; do
-	[ "$(sql "BEGIN; SET LOCAL session_replication_role = replica; $change" \
-		-v steady="$steady" -f test/random/verify.sql | grep -E '^(false|lost)')" ] || fail "not noticed: $change"
+	found=$(sql "BEGIN; SET LOCAL session_replication_role = replica; $change" \
+		-v steady="$steady" -f test/random/verify.sql)
+	grep -qE '^(false|lost)' <<<"$found" || fail "not noticed: $change"
 done
