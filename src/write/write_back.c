@@ -221,25 +221,35 @@ write_sql(const Scd2WriteBack *back, Oid source)
 
 /*
  * Raise an error if the source has a change that was never recorded, in a row
- * that is about to be written.  Here "d" is the row as it was before the edit.
+ * that is about to be written.  Here "d" is a row before the edit, and "n"
+ * after.
  */
 static void
 require_in_step(const Scd2WriteBack *back, const Scd2SqlOptions *options,
 				Oid source)
 {
 	const Scd2Table *table = back->table;
+	char *changed =
+		psprintf("SELECT FROM " FORMER " d JOIN %s n ON %s LEFT JOIN %s s ON %s"
+				 " WHERE pg_catalog.record_image_ne(ROW(%s), ROW(%s))",
+				 scd2_live_sql(table), scd2_same_key_sql(table, "n", "d"),
+				 back->source, scd2_same_key_sql(table, "s", "d"),
+				 scd2_concat(back->found, ", "),
+				 scd2_concat(back->wanted, ", "));
+
+	/* Not a join: neither set has an index, and a nested loop would crawl. */
+	char *added = psprintf("SELECT FROM (SELECT %s FROM " EDITED
+						   " e EXCEPT SELECT %s FROM " FORMER " d) e (%s)"
+						   " JOIN %s s ON %s",
+						   scd2_key_sql(table, "e"), scd2_key_sql(table, "d"),
+						   scd2_quoted_names(scd2_key_columns(table)),
+						   back->source, scd2_same_key_sql(table, "s", "e"));
 
 	if (scd2_execute(
 			options,
 			psprintf(
-				"SELECT FROM " EDITED " e JOIN %s n ON %s"
-				" LEFT JOIN " FORMER " d ON %s LEFT JOIN %s s ON %s"
-				" WHERE pg_catalog.record_image_ne(ROW(%s), ROW(%s)) LIMIT 1",
-				scd2_live_sql(table), scd2_same_key_sql(table, "n", "e"),
-				scd2_same_key_sql(table, "d", "e"), back->source,
-				scd2_same_key_sql(table, "s", "e"),
-				scd2_concat(back->found, ", "),
-				scd2_concat(back->wanted, ", "))) > 0)
+				"SELECT FROM (%s UNION ALL %s) v HAVING pg_catalog.count(*) OPERATOR(pg_catalog.>) 0",
+				changed, added)) > 0)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("table \"%s\" has changes that were not recorded",
 					   get_rel_name(source)),
