@@ -16,6 +16,7 @@
 #include "admin/correction.h"
 #include "admin/redate.h"
 #include "load/backfill/fold.h"
+#include "util/arguments.h"
 #include "util/names.h"
 
 enum

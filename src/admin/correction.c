@@ -14,6 +14,7 @@
 #include "admin/revert.h"
 #include "load/erased.h"
 #include "table/match.h"
+#include "util/arguments.h"
 #include "util/names.h"
 
 /* Raise an error unless a correction can give this column another value. */

@@ -32,6 +32,7 @@
 #include "schema/feed_events.h"
 #include "schema/replaced.h"
 #include "table/match.h"
+#include "util/arguments.h"
 #include "util/names.h"
 #include "util/sql.h"
 #include "write/write.h"

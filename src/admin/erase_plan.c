@@ -16,6 +16,7 @@
 #include "schema/replaced.h"
 #include "table/destination.h"
 #include "table/match.h"
+#include "util/arguments.h"
 #include "util/names.h"
 
 /* What one name stands for. */

@@ -28,6 +28,7 @@
 #include "schema/dependents.h"
 #include "table/destination.h"
 #include "table/recognize.h"
+#include "util/arguments.h"
 #include "util/names.h"
 #include "util/sql.h"
 

@@ -13,7 +13,7 @@
 #include "nodes/parsenodes.h"
 #include "table/table.h"
 #include "tcop/utility.h"
-#include "util/names.h"
+#include "util/arguments.h"
 #include "util/sql.h"
 #include "utils/acl.h"
 #include "utils/memutils.h"

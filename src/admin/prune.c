@@ -28,7 +28,7 @@
 #include "compat.h"
 #include "schema/feed_events.h"
 #include "schema/replaced.h"
-#include "util/names.h"
+#include "util/arguments.h"
 #include "util/sql.h"
 #include "write/write.h"
 

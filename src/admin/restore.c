@@ -25,6 +25,7 @@
 #include "compat.h"
 #include "table/destination.h"
 #include "table/match.h"
+#include "util/arguments.h"
 #include "util/names.h"
 #include "util/sql.h"
 #include "write/write.h"

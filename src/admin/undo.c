@@ -31,6 +31,7 @@
 #include "compat.h"
 #include "load/audit.h"
 #include "table/destination.h"
+#include "util/arguments.h"
 #include "util/names.h"
 #include "write/write.h"
 

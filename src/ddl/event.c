@@ -33,7 +33,7 @@
 #include "nodes/makefuncs.h"
 #include "parser/parse_type.h"
 #include "schema/dependents.h"
-#include "util/names.h"
+#include "util/arguments.h"
 #include "utils/memutils.h"
 
 typedef struct Pending

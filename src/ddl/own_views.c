@@ -11,7 +11,7 @@
 #include "catalog/namespace.h"
 #include "catalog/pg_class.h"
 #include "commands/extension.h"
-#include "util/names.h"
+#include "util/arguments.h"
 #include "utils/lsyscache.h"
 
 static bool

@@ -19,6 +19,7 @@
 
 #include "compat.h"
 #include "table/side_table.h"
+#include "util/arguments.h"
 #include "util/names.h"
 #include "util/sql.h"
 

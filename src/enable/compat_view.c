@@ -8,6 +8,7 @@
 #include "schema/compat_view.h"
 #include "schema/lock.h"
 #include "schema/views.h"
+#include "util/arguments.h"
 #include "util/names.h"
 
 /*

@@ -20,6 +20,7 @@
 #include "schema/replaced.h"
 #include "schema/system_columns.h"
 #include "schema/triggers.h"
+#include "util/arguments.h"
 #include "util/names.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"

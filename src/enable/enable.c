@@ -13,7 +13,7 @@
 #include "enable/move_out.h"
 #include "enable/shards.h"
 #include "schema/lock.h"
-#include "util/names.h"
+#include "util/arguments.h"
 #include "utils/lsyscache.h"
 
 /* Enable a table itself, or change its settings.  Returns it. */

@@ -30,6 +30,7 @@
 #include "schema/triggers.h"
 #include "table/destination.h"
 #include "table/recognize.h"
+#include "util/arguments.h"
 #include "util/sql.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"

@@ -5,7 +5,7 @@
 #include "postgres.h"
 
 #include "enable/options.h"
-#include "util/names.h"
+#include "util/arguments.h"
 #include "utils/builtins.h"
 #include "utils/timestamp.h"
 #include "write/write.h"

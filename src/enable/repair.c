@@ -19,6 +19,7 @@
 #include "schema/triggers.h"
 #include "storage/lmgr.h"
 #include "table/recognize.h"
+#include "util/arguments.h"
 #include "utils/lsyscache.h"
 #include "utils/timestamp.h"
 #include "write/write.h"

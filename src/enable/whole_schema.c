@@ -27,6 +27,7 @@
 #include "storage/lmgr.h"
 #include "table/recognize.h"
 #include "tcop/utility.h"
+#include "util/arguments.h"
 #include "util/sql.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"

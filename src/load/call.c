@@ -5,7 +5,7 @@
 #include "postgres.h"
 
 #include "load/call.h"
-#include "util/names.h"
+#include "util/arguments.h"
 #include "utils/builtins.h"
 
 bool

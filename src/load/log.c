@@ -24,6 +24,7 @@
 
 #include "compat.h"
 #include "load/log.h"
+#include "util/arguments.h"
 #include "util/names.h"
 #include "util/sql.h"
 

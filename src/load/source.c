@@ -19,6 +19,7 @@
 
 #include "load/source.h"
 #include "table/destination.h"
+#include "util/arguments.h"
 #include "util/names.h"
 
 /* ASCII goes first, so that "ID" is "id" in Turkish too. */

@@ -13,6 +13,7 @@
 #include "read/json.h"
 #include "table/match.h"
 #include "table/shards.h"
+#include "util/arguments.h"
 #include "util/names.h"
 #include "utils/lsyscache.h"
 

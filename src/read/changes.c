@@ -16,7 +16,7 @@
 #include "read/json.h"
 #include "storage/lmgr.h"
 #include "table/shards.h"
-#include "util/names.h"
+#include "util/arguments.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/timestamp.h"

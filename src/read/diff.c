@@ -9,7 +9,7 @@
 
 #include "read/change.h"
 #include "read/instant.h"
-#include "util/names.h"
+#include "util/arguments.h"
 #include "utils/timestamp.h"
 
 PG_FUNCTION_INFO_V1(scd2_diff);

@@ -19,7 +19,7 @@
 #include "read/change.h"
 #include "read/instant.h"
 #include "read/join_key.h"
-#include "util/names.h"
+#include "util/arguments.h"
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"

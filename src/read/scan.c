@@ -20,6 +20,7 @@
 #include "read/scan.h"
 #include "storage/lmgr.h"
 #include "table/destination.h"
+#include "util/arguments.h"
 #include "util/names.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"

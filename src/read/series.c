@@ -11,7 +11,7 @@
 #include "read/calendar.h"
 #include "read/instant.h"
 #include "read/versions.h"
-#include "util/names.h"
+#include "util/arguments.h"
 #include "utils/fmgrprotos.h"
 #include "utils/timestamp.h"
 

@@ -12,7 +12,7 @@
 #include "read/json.h"
 #include "read/transitions.h"
 #include "table/match.h"
-#include "util/names.h"
+#include "util/arguments.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/timestamp.h"

@@ -14,6 +14,7 @@
 #include "utils/typcache.h"
 
 #include "table/match.h"
+#include "util/arguments.h"
 #include "util/names.h"
 #include "util/sqltext.h"
 

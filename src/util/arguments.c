@@ -13,6 +13,7 @@
 #include "parser/scansup.h"
 #include "pgtime.h"
 #include "tcop/pquery.h"
+#include "util/arguments.h"
 #include "util/names.h"
 #include "utils/array.h"
 #include "utils/builtins.h"

@@ -17,6 +17,7 @@
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "table/row.h"
+#include "util/arguments.h"
 #include "util/names.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"

@@ -23,6 +23,7 @@
 #include "storage/lmgr.h"
 #include "table/recognize.h"
 #include "table/row.h"
+#include "util/arguments.h"
 #include "util/names.h"
 #include "utils/builtins.h"
 #include "utils/catcache.h"

@@ -17,6 +17,7 @@
 #include "load/backfill/splice_source.h"
 #include "load/backfill/truncate.h"
 #include "load/call.h"
+#include "util/arguments.h"
 #include "util/names.h"
 #include "write/write.h"
 

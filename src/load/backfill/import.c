@@ -17,6 +17,7 @@
 #include "load/backfill/splice_row.h"
 #include "load/backfill/splice_source.h"
 #include "load/backfill/splice_write.h"
+#include "util/arguments.h"
 #include "util/names.h"
 #include "write/write.h"
 

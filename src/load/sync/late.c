@@ -16,7 +16,7 @@
 
 #include "load/sync/sync.h"
 #include "table/match.h"
-#include "util/names.h"
+#include "util/arguments.h"
 #include "write/write.h"
 
 /* Why the table's past cannot be restated, or NULL. */

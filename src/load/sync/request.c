@@ -13,7 +13,7 @@
 #include "load/call.h"
 #include "load/sync/sync.h"
 #include "table/match.h"
-#include "util/names.h"
+#include "util/arguments.h"
 #include "write/write.h"
 
 enum

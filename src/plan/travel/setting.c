@@ -18,7 +18,7 @@
 #include "miscadmin.h"
 #include "plan/travel/setting.h"
 #include "table/sys_columns.h"
-#include "util/names.h"
+#include "util/arguments.h"
 #include "util/sql.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
