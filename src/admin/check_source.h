@@ -16,8 +16,10 @@ extern Oid scd2_table_to_check(Oid relid);
 extern void scd2_check_source(FunctionCallInfo fcinfo, const Scd2Table *table,
 							  bool may_read);
 
-/* Lock a table, and return whether it is a source that has lost its
- * destination. */
+/*
+ * Lock a table, and return whether it is a source that has lost its
+ * destination.
+ */
 extern bool scd2_check_lone_source(FunctionCallInfo fcinfo, Oid relid);
 
 #endif /* SCD2_ADMIN_CHECK_SOURCE_H */

@@ -339,7 +339,8 @@ forget_feed_events(const Erasure *erasure)
 			  scd2_erase_feed_sql(erasure->table, erasure->plan.live_match));
 }
 
-/* Remove what corrections replaced of the keys, and the reasons given for it.
+/*
+ * Remove what corrections replaced of the keys, and the reasons given for it.
  */
 static void
 forget_replaced(const Erasure *erasure)

@@ -181,7 +181,8 @@ move_version(Relation archive, const List *indexes, Scd2Mover *mover,
 	ExecDropSingleTupleTableSlot(stored);
 }
 
-/* The end index's predicate is always true, and costly to prepare for each row.
+/*
+ * The end index's predicate is always true, and costly to prepare for each row.
  */
 static List *
 describe_indexes(Relation archive)

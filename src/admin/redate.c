@@ -152,7 +152,8 @@ move_boundary(TupleTableSlot *version, void *arg)
 					redating->time, SCD2_OPEN_END);
 }
 
-/* Move the wrong versions of one heap, with what is remembered of each event.
+/*
+ * Move the wrong versions of one heap, with what is remembered of each event.
  */
 static void
 move_in_heap(const Scd2Correction *correction, Redating *redating,

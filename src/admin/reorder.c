@@ -2,17 +2,18 @@
  * reorder.c
  *		Putting closed versions in an order in which BRIN excludes most.
  *
- * A block range is read for every instant from its earliest start to its latest
- * end: its "cover".  Versions arrive in order of end, so where a few keys
- *change often and most seldom, each range has some long-lived version and
- *covers nearly all time.  Sorted by the logarithm of their duration and then by
- *their end, the versions of a range are mostly true for most of what it covers.
+ * A block range is read for every instant from its earliest start to its
+ * latest end: its "cover".  Versions arrive in order of end, so where a few
+ * keys change often and most seldom, each range has some long-lived version
+ * and covers nearly all time.  Sorted by the logarithm of their duration and
+ * then by their end, the versions of a range are mostly true for most of what
+ * it covers.
  *
  * Nothing is remembered between runs.  The BRIN summaries say which ranges are
  * mixed, and only those are read.  Their versions are moved only if that
- *shrinks the cover by a good part, so runs converge, and one that finds nothing
- *to do has read little but the index.  A run may stop anywhere: the next takes
- *over.
+ * shrinks the cover by a good part, so runs converge, and one that finds
+ * nothing to do has read little but the index.  A run may stop anywhere: the
+ * next takes over.
  *
  * Times are positions on the archive's own scale, where one range takes one
  * unit to fill; see timescale.c.
@@ -340,7 +341,8 @@ reorder_read_ranges(Reordering *run)
 	scd2_summarize_ranges(run->relid,
 						  list_concat_copy(run->mover.filled, run->stale));
 
-	/* The next versions start a new range, since they are of the longest class.
+	/*
+	 * The next versions start a new range, since they are of the longest class.
 	 */
 	run->mover.vacant = list_concat(run->mover.vacant, run->stale);
 	run->mover.block = run->mover.end = 0;
@@ -361,7 +363,8 @@ summarize_new_ranges(const Scd2Table *table)
 	scd2_summarize_ranges(table->relid, firsts);
 }
 
-/* Look at a table's index, and return whether there is work that may be done.
+/*
+ * Look at a table's index, and return whether there is work that may be done.
  */
 static bool
 begin_run(Reordering *run)

@@ -285,8 +285,10 @@ refuse_gap(const Restore *restore)
 				errhint("Choose another instant, or use DELETE to empty it."));
 }
 
-/* Run the statement, and store the counts of rows inserted, updated and
- * deleted. */
+/*
+ * Run the statement, and store the counts of rows inserted, updated and
+ * deleted.
+ */
 static void
 run(const Restore *restore, Datum *counts)
 {

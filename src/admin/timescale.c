@@ -12,7 +12,8 @@
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
-/* The least time over which a range is spread; it keeps rounding errors small.
+/*
+ * The least time over which a range is spread; it keeps rounding errors small.
  */
 #define RESOLUTION 1000
 

@@ -77,7 +77,8 @@ named_tables(const List *relids)
 	return tables;
 }
 
-/* Every history-mode table that the caller may read, with a warning of others.
+/*
+ * Every history-mode table that the caller may read, with a warning of others.
  */
 static List *
 readable_tables(void)

@@ -41,7 +41,8 @@ refuse_constraint(Oid destination)
 			errhint("Constrain, or refer to, the source instead."));
 }
 
-/* Refuse a change to a column that the source has or, given NULL, any change.
+/*
+ * Refuse a change to a column that the source has or, given NULL, any change.
  */
 static void
 refuse_if_followed(Oid destination, const char *column)

@@ -407,7 +407,8 @@ follow(void *arg)
 				errdetail("Whatever changed meanwhile is dated now."));
 }
 
-/* A key that was missing before the command is being restored, or is known of.
+/*
+ * A key that was missing before the command is being restored, or is known of.
  */
 static void
 finish_reshape(const Scd2SourceChange *change)

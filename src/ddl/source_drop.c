@@ -4,7 +4,7 @@
  *
  * A destination outlives its source's rows, columns and types, and must not
  * keep any of them from going.  If the command fails, so does what was done
- *here.
+ * here.
  */
 #include "postgres.h"
 

@@ -1,11 +1,11 @@
 /*
  * source_triggers.c
  *		Commands that decide where a source's triggers are, and whether they
- *fire.
+ *		fire.
  *
  * A partition's rows are the source's while it is attached.  Nothing here
- *passes from a command's start to its end, since DETACH PARTITION CONCURRENTLY
- *ends in another transaction than it starts in.
+ * passes from a command's start to its end, since DETACH PARTITION
+ * CONCURRENTLY ends in another transaction than it starts in.
  */
 #include "postgres.h"
 

@@ -1,7 +1,7 @@
 /*
  * source_triggers.h
  *		Commands that decide where a source's triggers are, and whether they
- *fire.
+ *		fire.
  */
 #ifndef SCD2_DDL_SOURCE_TRIGGERS_H
 #define SCD2_DDL_SOURCE_TRIGGERS_H

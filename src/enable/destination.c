@@ -80,7 +80,8 @@ takes_place(Oid source, const Scd2Table *table, Oid old_source)
 		   get_namespace_oid(table->settings.enabled_in, true) == schema;
 }
 
-/* Raise an error unless the relation is a history that the source may resume.
+/*
+ * Raise an error unless the relation is a history that the source may resume.
  */
 static void
 check_resumable(Oid source, Oid relid)
@@ -348,7 +349,8 @@ resume_destination(Oid source, Oid destination, Scd2Options *options)
 	catch_up(source, destination);
 }
 
-/* Drop a history that has another key, and forget what the settings say of it.
+/*
+ * Drop a history that has another key, and forget what the settings say of it.
  */
 static void
 start_afresh(Oid source, Oid destination, Scd2Options *options)

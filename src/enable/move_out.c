@@ -2,10 +2,10 @@
  * move_out.c
  *		Moving a table's history out to a destination.
  *
- * No version is closed or opened.  The active rows are copied with their system
- * columns, and the copy takes over all else: the archive, the settings, the
- *side tables, the load log and the views.  The table then gets its old shape
- *back, and becomes the copy's source.
+ * No version is closed or opened.  The active rows are copied with their
+ * system columns, and the copy takes over all else: the archive, the settings,
+ * the side tables, the load log and the views.  The table then gets its old
+ * shape back, and becomes the copy's source.
  */
 #include "postgres.h"
 

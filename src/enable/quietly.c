@@ -3,8 +3,8 @@
  *		Trying something on one of many tables, and keeping what it says.
  *
  * The server shows a hook only the messages that it is going to log.  So for
- *the time of an attempt warnings go to the log and not to the client, and the
- *hook takes them out again.
+ * the time of an attempt warnings go to the log and not to the client, and the
+ * hook takes them out again.
  */
 #include "postgres.h"
 

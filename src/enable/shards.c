@@ -101,7 +101,8 @@ settings_of_shard(Oid relid, Oid partition)
 	return settings;
 }
 
-/* The settings on which all shards agree, and the latest of their beginnings.
+/*
+ * The settings on which all shards agree, and the latest of their beginnings.
  */
 static Scd2Settings
 common_settings(Oid relid, const List *partitions)

@@ -4,7 +4,7 @@
  *
  * It is meant to run after every migration.  So a first pass sorts the tables
  * without stopping their writers, and only those that need work are then
- *locked, all together.  A dry run ends after the first pass.
+ * locked, all together.  A dry run ends after the first pass.
  *
  * The settings given are for histories that begin now.  One that exists keeps
  * its own, which may have been chosen for that table.
@@ -216,7 +216,8 @@ sort_table(void *arg)
 		scd2_require_owner(item->relid);
 }
 
-/* An argument for scd2_enable(): those of the named columns that a table has.
+/*
+ * An argument for scd2_enable(): those of the named columns that a table has.
  */
 static char *
 column_argument(const Candidate *item, Argument arg, const char *option)
@@ -229,7 +230,8 @@ column_argument(const Candidate *item, Argument arg, const char *option)
 	{
 		char *name = column_named(item->relid, lfirst(cell));
 
-		/* To omit a key is an error, but there is no harm in not ignoring one.
+		/*
+		 * To omit a key is an error, but there is no harm in not ignoring one.
 		 */
 		if (name != NULL && (arg == ARG_OMIT || !scd2_has_name(key, name)))
 			names = lappend(names, quote_literal_cstr(name));

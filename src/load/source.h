@@ -68,7 +68,8 @@ extern void scd2_source_require_time(const Scd2Source *source,
  */
 extern List *scd2_source_missing(const Scd2Source *source);
 
-/* Name those columns in a WARNING, and the unused ones in a NOTICE; log both.
+/*
+ * Name those columns in a WARNING, and the unused ones in a NOTICE; log both.
  */
 extern void scd2_source_report_missing(const Scd2Source *source,
 									   Scd2Load *load);

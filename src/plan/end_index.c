@@ -4,8 +4,8 @@
  *
  * PostgreSQL goes by how well a column follows the order of the heap.  In an
  * archive that scd2_maintain() has reordered neither the start nor the end
- *does, though the two together exclude nearly everything, and the planner would
- * choose to read all of it.
+ * does, though the two together exclude nearly everything, and the planner
+ * would choose to read all of it.
  */
 #include "postgres.h"
 

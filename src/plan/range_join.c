@@ -4,8 +4,8 @@
  *
  * Facts come in order of time, so each descent of the archive's key lands on a
  * cold page, and waiting for memory is most of the join's cost.  In order of
- *key they pass through the index once.  The planner never sorts for the sake of
- *a nested loop, so the path is offered here.
+ * key they pass through the index once.  The planner never sorts for the sake
+ * of a nested loop, so the path is offered here.
  */
 #include "postgres.h"
 
@@ -23,7 +23,8 @@ typedef struct RangeJoin
 	JoinPathExtraData *extra;
 } RangeJoin;
 
-/* A nested loop over some facts, put in order of the columns that it equates.
+/*
+ * A nested loop over some facts, put in order of the columns that it equates.
  */
 static Path *
 sorted_loop(const RangeJoin *join, Path *facts, Path *scan)

@@ -62,7 +62,8 @@ typedef struct RangePath
 	Cost saved_in_order; /* on each run, if the keys come in order */
 } RangePath;
 
-/* What is left of the cost of a descent when its pages are in the CPU's cache.
+/*
+ * What is left of the cost of a descent when its pages are in the CPU's cache.
  */
 #define WARM_DESCENT 0.25
 
@@ -463,7 +464,8 @@ add_range_path(const History *history, RelOptInfo *rel, ParamPathInfo *params)
 	scan->methods = &path_methods;
 	estimate(history, range, clauses, tests);
 
-	/* An Append of one path gives it the parent's columns, and then vanishes.
+	/*
+	 * An Append of one path gives it the parent's columns, and then vanishes.
 	 */
 	append = create_append_path(history->root, rel, list_make1(scan), NIL, NIL,
 								outer, 0, false, -1);

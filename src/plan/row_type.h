@@ -7,7 +7,8 @@
 
 #include "nodes/parsenodes.h"
 
-/* The Vars of a query, and of its subqueries, that refer to one of its entries.
+/*
+ * The Vars of a query, and of its subqueries, that refer to one of its entries.
  */
 extern List *scd2_references_to(Query *statement, int rtindex);
 

@@ -123,7 +123,8 @@ start(Stream *stream)
 		MemoryContextSwitchTo(stream->node.ss.ps.state->es_query_cxt);
 	Scd2TransitionsCall call = planned_call(stream);
 
-	/* A version yields at most a delete and an insert, by name for each column.
+	/*
+	 * A version yields at most a delete and an insert, by name for each column.
 	 */
 	stream->pending = palloc(sizeof(Scd2Transition) * 2 *
 							 Max(bms_num_members(call.watched), 1));
@@ -134,7 +135,8 @@ start(Stream *stream)
 	MemoryContextSwitchTo(old);
 }
 
-/* Replace the pending rows with those of the next version, which may be none.
+/*
+ * Replace the pending rows with those of the next version, which may be none.
  */
 static void
 pull_version(Stream *stream)

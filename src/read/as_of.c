@@ -105,7 +105,8 @@ scd2_between_query(const Scd2ReaderCall *call)
 					ends_after(call, since), since, until);
 }
 
-/* Pass the function's second argument, and those after it, as the call's times.
+/*
+ * Pass the function's second argument, and those after it, as the call's times.
  */
 static Scd2SqlOptions
 bind_times(FunctionCallInfo fcinfo, int ntimes, Scd2ReaderCall *call)

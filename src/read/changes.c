@@ -86,7 +86,8 @@ actor_of(const Scd2Table *table, const Scd2Version *old, const Scd2Version *new,
 							 new != NULL ? new : old, actor);
 }
 
-/* A version as jsonb, which serves as one change's new row and the next's old.
+/*
+ * A version as jsonb, which serves as one change's new row and the next's old.
  */
 static Datum
 version_json(const Changes *changes, Scd2Version *version)

@@ -51,7 +51,8 @@ extend_run(Scd2Version *earlier, Scd2Version *later, void *arg)
 		collapse->run_start = later->start;
 }
 
-/* scd2_collapse(NULL::t, columns, since, until) -> (valid_from, valid_to, ...)
+/*
+ * scd2_collapse(NULL::t, columns, since, until) -> (valid_from, valid_to, ...)
  */
 Datum
 scd2_collapse(PG_FUNCTION_ARGS)

@@ -1,7 +1,7 @@
 /*
  * join.c
  *		scd2_join: the stretches in which a version and the one it refers to
- *held.
+ *		held.
  *
  * A merge join.  Both tables' versions come sorted by the right table's key and
  * then by start.  The right versions of one key, the "group", wait in a
@@ -53,7 +53,8 @@ enum
 	READING,
 };
 
-/* One of the two tables.  In its query's rows the join key follows the columns.
+/*
+ * One of the two tables.  In its query's rows the join key follows the columns.
  */
 typedef struct Side
 {

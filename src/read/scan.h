@@ -55,7 +55,8 @@ extern List *scd2_column_names(const Scd2Table *table,
 extern Bitmapset *scd2_with_window(const Scd2Table *table,
 								   const Bitmapset *columns);
 
-/* May the current role read these columns?  The error lists those it may not.
+/*
+ * May the current role read these columns?  The error lists those it may not.
  */
 extern bool scd2_may_read_columns(const Scd2Table *table,
 								  const Bitmapset *columns);

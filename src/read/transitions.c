@@ -305,7 +305,8 @@ store_transition(Scd2Transition *row, void *result)
 	scd2_put_row(result, row->values, row->nulls);
 }
 
-/* Compute a call's whole result.  Its arguments from "since" on are at argno.
+/*
+ * Compute a call's whole result.  Its arguments from "since" on are at argno.
  */
 static Datum
 return_transitions(FunctionCallInfo fcinfo, Scd2TransitionsCall *call,

@@ -36,7 +36,8 @@ scd2_add_archive_key(Oid archive, const Scd2Settings *settings, const List *key)
 					   scd2_quoted_sys_name(settings, SCD2_START));
 }
 
-/* The loose collations of a table's unique index, or of its source's; or NIL.
+/*
+ * The loose collations of a table's unique index, or of its source's; or NIL.
  */
 static List *
 wanted_collations(const Scd2Table *table)

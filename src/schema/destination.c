@@ -207,7 +207,8 @@ scd2_copy_source(Oid source, Oid schema, const Scd2Settings *settings,
 	return destination;
 }
 
-/* The name and firing mode of one of a source's triggers; NULL if it has none.
+/*
+ * The name and firing mode of one of a source's triggers; NULL if it has none.
  */
 static char *
 trigger_name(Oid relid, bool truncate, char *mode)

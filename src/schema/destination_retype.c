@@ -2,11 +2,11 @@
  * destination_retype.c
  *		Converting a destination's column to its source's new type.
  *
- * Every version gets the conversion that the source got, USING clause included.
- * That happens in place only if it loses nothing and no user's view is in the
- * way.  Otherwise the old column is retired, with its values and its users, and
- * a new one takes its name.  The new one holds the converted past, with NULL
- *for a value that cannot be converted.
+ * Every version gets the conversion that the source got, USING clause
+ * included.  That happens in place only if it loses nothing and no user's view
+ * is in the way.  Otherwise the old column is retired, with its values and its
+ * users, and a new one takes its name.  The new one holds the converted past,
+ * with NULL for a value that cannot be converted.
  *
  * The user's expression is parsed as the user, and evaluated as the owner.
  */
@@ -103,7 +103,8 @@ cast(Node *expr, Oid type, int32 typmod)
 							cast(cast(expr, TEXTOID, -1), type, typmod);
 }
 
-/* Parse the conversion for one heap, as the user, and prepare it as the owner.
+/*
+ * Parse the conversion for one heap, as the user, and prepare it as the owner.
  */
 static Scd2Conversion
 conversion_for(const Conversion *c, Oid heap)
@@ -141,8 +142,10 @@ deparse(const Conversion *c, Node *expr)
 	return sql;
 }
 
-/* Is a condition true of any version?  One query is far faster than a try a
- * row. */
+/*
+ * Is a condition true of any version?  One query is far faster than a try a
+ * row.
+ */
 static bool
 any_version(const Conversion *c, const char *condition)
 {

@@ -29,7 +29,8 @@ extern Oid scd2_truncates_table(Oid relid);
 /* Is there a feed table, and has it needed the column SCD2_FEED_KEPT? */
 extern bool scd2_feed_has_kept(const Scd2Table *table);
 
-/* The attribute numbers of the columns whose values are stored with an event.
+/*
+ * The attribute numbers of the columns whose values are stored with an event.
  */
 extern List *scd2_feed_value_columns(const Scd2Table *table);
 

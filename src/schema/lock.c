@@ -39,7 +39,8 @@
 /* How often we look for a cycle while another process would look once. */
 #define CHECKS_PER_DEADLOCK_TIMEOUT 50
 
-/* Relations to lock together, in order.  Those also in "sources" stay readable.
+/*
+ * Relations to lock together, in order.  Those also in "sources" stay readable.
  */
 typedef struct LockGroup
 {

@@ -30,7 +30,8 @@ alter_sql(const ObjectAddress *object, const char *action, const char *name)
 					quote_identifier(name));
 }
 
-/* A source's new owner need not be able to create in the destination's schema.
+/*
+ * A source's new owner need not be able to create in the destination's schema.
  */
 static void
 change_owner(const ObjectAddress *object, Oid schema, Oid owner)

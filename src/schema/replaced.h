@@ -8,7 +8,7 @@
  *
  * These act as the table's owner, so the caller must have checked that it may.
  * All that run a statement, but the first, do nothing if there is no such side
- *table.
+ * table.
  */
 #ifndef SCD2_SCHEMA_REPLACED_H
 #define SCD2_SCHEMA_REPLACED_H

@@ -191,7 +191,8 @@ whole_table_query(const Scd2Table *table)
 					warning_call(table, "scd2_note_instant"));
 }
 
-/* SQL for a float8 parameter as an integer type; NULL if it is no such value.
+/*
+ * SQL for a float8 parameter as an integer type; NULL if it is no such value.
  */
 static char *
 narrowed(const char *param, Oid type)

@@ -499,7 +499,8 @@ is_fresh(const CacheEntry *entry)
 		   entry->built >= entry->destination->changed;
 }
 
-/* A stale pair may be in use, so it is left to be freed with the transaction.
+/*
+ * A stale pair may be in use, so it is left to be freed with the transaction.
  */
 Scd2Pair *
 scd2_pair_lookup(Oid relid)

@@ -17,7 +17,8 @@
 #include "nodes/pg_list.h"
 #include "utils/relcache.h"
 
-/* The OIDs of such an index's collations, in the key's order; NIL if none is.
+/*
+ * The OIDs of such an index's collations, in the key's order; NIL if none is.
  */
 extern List *scd2_loose_collations(Relation live, const List *key);
 

@@ -52,11 +52,13 @@ extern List *scd2_primary_key_of(Oid relid);
 /* Is this row of pg_index for an index whose predicate loads the library? */
 extern bool scd2_has_loader_predicate(HeapTuple tuple);
 
-/* The archive's valid BRIN index with that predicate, or InvalidOid; and all.
+/*
+ * The archive's valid BRIN index with that predicate, or InvalidOid; and all.
  */
 extern Oid scd2_find_end_index(Relation archive);
 
-/* Does such an index keep just each range's least and greatest end and start?
+/*
+ * Does such an index keep just each range's least and greatest end and start?
  */
 extern bool scd2_keeps_time_bounds(const Scd2Table *table, Relation index);
 extern List *scd2_end_indexes(Relation archive);

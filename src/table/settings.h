@@ -35,7 +35,8 @@ typedef struct Scd2Settings
 	bool fivetran_view; /* <t>_fivetran is kept */
 	char *dbt_view;		/* <t>_dbt is kept, with this hard_deletes; or NULL */
 
-	/* Changes went unrecorded between these; the second is -infinity if none.
+	/*
+	 * Changes went unrecorded between these; the second is -infinity if none.
 	 */
 	TimestampTz unrecorded_from;
 	TimestampTz unrecorded_to;
@@ -83,7 +84,8 @@ extern List *scd2_dependent_triggers(Oid classid, Oid objectid);
 extern Scd2Settings scd2_default_settings(void);
 extern Scd2Settings scd2_read_settings(const Scd2Link *link);
 
-/* The settings that a list of strings gives, each name=value as it is stored.
+/*
+ * The settings that a list of strings gives, each name=value as it is stored.
  */
 extern Scd2Settings scd2_parse_settings(const List *arguments);
 

@@ -4,8 +4,8 @@
  *
  * The link is a statement trigger on <t>_history, with the settings as its
  * arguments.  It cannot be a constraint trigger, which foreign partitions do
- *not allow, so its WHEN clause names the sharded table.  That too follows a
- *rename, survives a dump and shows in pg_depend.
+ * not allow, so its WHEN clause names the sharded table.  That too follows a
+ * rename, survives a dump and shows in pg_depend.
  */
 #include "postgres.h"
 

@@ -23,8 +23,10 @@
 extern bool scd2_link_of_shards(Oid relid, Scd2Link *link);
 extern List *scd2_all_shard_links(void);
 
-/* The name of a function for the earlier of two times: postgres_fdw sends no
- * LEAST. */
+/*
+ * The name of a function for the earlier of two times: postgres_fdw sends no
+ * LEAST.
+ */
 #define scd2_earlier_sql(table)                                                \
 	((table)->sharded ? "pg_catalog.timestamptz_smaller" : "LEAST")
 

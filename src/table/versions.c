@@ -4,7 +4,7 @@
  *
  * The question is asked of any relation that a query names, so the answer for
  * one without history comes from the relcache alone, unless it is partitioned
- *or foreign.
+ * or foreign.
  */
 #include "postgres.h"
 

@@ -183,7 +183,8 @@ make_scan_keys(Scd2Table *table, TupleTableSlot *row, TimestampTz latest_start,
 	return true;
 }
 
-/* Fetch a scan's last visible row, and say if an invisible one came after it.
+/*
+ * Fetch a scan's last visible row, and say if an invisible one came after it.
  */
 static bool
 fetch_last(IndexScanDesc scan, TupleTableSlot *stored, bool *passed_over)

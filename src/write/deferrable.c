@@ -10,7 +10,7 @@
  * when the constraint has waited for whoever it had to.
  *
  * Copying a key's latest row is always right, so the keys that are kept need
- *not follow savepoints.
+ * not follow savepoints.
  */
 #include "postgres.h"
 

@@ -7,7 +7,8 @@
 
 #include "write/target.h"
 
-/* Return whether a deferrable key is contested, and if so keep it for commit.
+/*
+ * Return whether a deferrable key is contested, and if so keep it for commit.
  */
 extern bool scd2_put_off_key(const Scd2Target *target, Relation heap,
 							 TupleTableSlot *key);

@@ -3,7 +3,7 @@
  *		Edits: letting scd2's own SQL change history.
  *
  * An edit cannot be begun from SQL.  It covers one table, and only statements
- *run at the trigger depth at which it was begun.
+ * run at the trigger depth at which it was begun.
  */
 #include "postgres.h"
 

@@ -4,8 +4,8 @@
  *
  * An event on the source only names a key.  What is copied is the source's
  * latest row for that key, so it does not matter if a user's trigger has
- *changed the row again, if events arrive out of order, or if two rows are
- *swapping a deferrable key.
+ * changed the row again, if events arrive out of order, or if two rows are
+ * swapping a deferrable key.
  */
 #include "postgres.h"
 

@@ -233,8 +233,10 @@ scd2_append_row(Relation heap, const List *indexes, HeapTuple tuple,
 	if (*room < needed)
 		*room = choose_roomy_page(heap, needed);
 
-	/* A row that stays large after TOAST may need another page, but no scrap
-	 * fits it. */
+	/*
+	 * A row that stays large after TOAST may need another page, but no scrap
+	 * fits it.
+	 */
 	may_search = *room > 0 && tuple->t_len > TOAST_TUPLE_TARGET;
 	*room -= Min(*room, taken);
 	insert_row(heap, indexes, tuple, row,

@@ -5,8 +5,8 @@
  * Events do not always arrive in the order they happened: a user's trigger can
  * change a row again, and have that recorded, while the first event is still
  * queued.  So each event is judged by the origins in its own two rows, and
- *never archives less than it must.  Where an event can tell that it came late,
- *it leaves the joining up of the key's versions to restamp.c.
+ * never archives less than it must.  Where an event can tell that it came
+ * late, it leaves the joining up of the key's versions to restamp.c.
  *
  * The live row is never changed here.  A foreign key check that is still
  * queued for it would take the change to be somebody else's to check.
@@ -173,8 +173,10 @@ open_key(Scd2Writer *writer, Relation live, TupleTableSlot *row,
 		scd2_too_early(writer->table, row, start.time,
 					   scd2_effective(writer->table, previous.end).time);
 
-	/* This may move the instant.  If only this row must move, it does at
-	 * commit. */
+	/*
+	 * This may move the instant.  If only this row must move, it does at
+	 * commit.
+	 */
 	if (start.origin == SCD2_AT_INSTANT && !start.postdated)
 	{
 		start = scd2_start_after(writer, row, start, &previous);

@@ -7,11 +7,11 @@
  * everybody else.
  *
  * No right is checked and no role is changed.  The only user's code that can
- *run belongs to the owner of both tables, as in any write to the source.
- *Lookups use SnapshotSelf, which serves every isolation level and takes no
- *predicate locks.  Nothing waits: whoever has written a key in the source has
- *it to itself in the destination too, unless the key is deferrable; see
- *deferrable.c.
+ * run belongs to the owner of both tables, as in any write to the source.
+ * Lookups use SnapshotSelf, which serves every isolation level and takes no
+ * predicate locks.  Nothing waits: whoever has written a key in the source has
+ * it to itself in the destination too, unless the key is deferrable; see
+ * deferrable.c.
  */
 #include "postgres.h"
 
@@ -298,7 +298,8 @@ merge_row(const Scd2Table *table, TupleTableSlot *stored, TupleTableSlot *row)
 		if (attr->attisdropped)
 			continue;
 
-		/* The stored datum, or a large value would be TOASTed all over again.
+		/*
+		 * The stored datum, or a large value would be TOASTed all over again.
 		 */
 		if (scd2_same_image(attr, row->tts_values[i], row->tts_isnull[i],
 							stored->tts_values[i], stored->tts_isnull[i]))

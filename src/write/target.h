@@ -53,8 +53,10 @@ extern void scd2_end_key_scan(Scd2KeyScan *scan);
 extern void scd2_set_row(const Scd2Target *target, TupleTableSlot *row,
 						 bool present);
 
-/* Copy whatever row a heap of the source now has for a key, or that it has
- * none. */
+/*
+ * Copy whatever row a heap of the source now has for a key, or that it has
+ * none.
+ */
 extern void scd2_forward_key(const Scd2Target *target, Relation heap,
 							 TupleTableSlot *key);
 

@@ -324,7 +324,8 @@ edit_archive_row(TriggerData *data, const Scd2Link *link)
 
 PG_FUNCTION_INFO_V1(scd2_guard);
 
-/* The triggers of an archive: refuse every write but an edit's or a replica's.
+/*
+ * The triggers of an archive: refuse every write but an edit's or a replica's.
  */
 Datum
 scd2_guard(PG_FUNCTION_ARGS)

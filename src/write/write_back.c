@@ -137,7 +137,8 @@ plan_column(Scd2WriteBack *back, Form_pg_attribute attr, int i)
 	back->old_values = lappend(back->old_values, old);
 }
 
-/* One row for each edited key, with omitted values if any of its rows had them.
+/*
+ * One row for each edited key, with omitted values if any of its rows had them.
  */
 static char *
 edited_sql(const Scd2WriteBack *back)

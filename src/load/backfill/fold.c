@@ -1,7 +1,7 @@
 /*
  * fold.c
  *		Folding dated changes into a history so that their order does not
- *matter.
+ *		matter.
  *
  * A key's versions are the runs of its points that agree.  So they depend on
  * the set of points alone, provided that no point is ever forgotten.  A point

@@ -46,7 +46,8 @@ is_among(const char *word, const char *const *words)
 	return *words != NULL;
 }
 
-/* Is this the name of a column that says whether, or when, a row was deleted?
+/*
+ * Is this the name of a column that says whether, or when, a row was deleted?
  */
 static bool
 names_delete(const char *name)

@@ -2,9 +2,9 @@
  * position.c
  *		The position of a change in its log, and dating changes by it.
  *
- * A position is stored as one numeric.  Its first column is the whole part, and
- * each further column takes twenty decimal places, which hold any 64-bit
- *number.
+ * A position is stored as one numeric.  Its first column is the whole part,
+ * and each further column takes twenty decimal places, which hold any 64-bit
+ * number.
  */
 #include "postgres.h"
 

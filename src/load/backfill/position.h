@@ -11,7 +11,8 @@
 /* SQL for each of these columns of the source's row "s". */
 extern List *scd2_position_sql(Scd2Source *source, const List *names);
 
-/* One numeric that sorts as their values do, which a row has from "first" on.
+/*
+ * One numeric that sorts as their values do, which a row has from "first" on.
  */
 extern Datum scd2_read_position(const Scd2Source *source, TupleTableSlot *row,
 								AttrNumber first, int count);

@@ -37,7 +37,8 @@ touch_key(TupleTableSlot *row, void *splice)
 					 scd2_row_time(splice, row));
 }
 
-/* A query for each touched key, with each truncate from its earliest time on.
+/*
+ * A query for each touched key, with each truncate from its earliest time on.
  */
 static char *
 deletes_sql(const Scd2Splice *splice, Oid truncates)

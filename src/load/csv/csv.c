@@ -118,7 +118,8 @@ delimiter_arg(FunctionCallInfo fcinfo)
 	return delimiter[0];
 }
 
-/* An argument that names one of the notations, which are listed in bit order.
+/*
+ * An argument that names one of the notations, which are listed in bit order.
  */
 static Scd2Notations
 notation_arg(FunctionCallInfo fcinfo, int argno, const char *option,
@@ -152,8 +153,10 @@ read_notation_args(FunctionCallInfo fcinfo, Csv *csv)
  * The columns.
  */
 
-/* Find the settings of a history-mode table by its name, a view's or a
- * source's. */
+/*
+ * Find the settings of a history-mode table by its name, a view's or a
+ * source's.
+ */
 static bool
 find_settings(Oid relid, Scd2Settings *settings)
 {
@@ -299,7 +302,8 @@ next_row(Csv *csv)
 	return false;
 }
 
-/* Rule out the notations that some value does not fit, then go back to the row.
+/*
+ * Rule out the notations that some value does not fit, then go back to the row.
  */
 static void
 survey(Csv *csv)

@@ -3,9 +3,9 @@
  *		Reading CSV text a record at a time.
  *
  * The server's COPY parser splits a record into fields and unquotes them.  It
- *is handed one record at a time, which lets line ends be mixed and gives errors
- * the line that an editor shows.  Each gets an empty field in front, so that
- * none can be taken for COPY's end marker, "\.".
+ * is handed one record at a time, which lets line ends be mixed and gives
+ * errors the line that an editor shows.  Each gets an empty field in front, so
+ * that none can be taken for COPY's end marker, "\.".
  */
 #include "postgres.h"
 

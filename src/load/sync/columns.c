@@ -231,7 +231,8 @@ fit_type(Scd2Sync *sync, Scd2SyncColumn *column)
 	column->widened = true;
 }
 
-/* Note how the source's shape differs, and drop the columns not to be loaded.
+/*
+ * Note how the source's shape differs, and drop the columns not to be loaded.
  */
 static void
 plan_schema_changes(Scd2Sync *sync)

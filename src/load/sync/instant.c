@@ -3,9 +3,9 @@
  *		Keeping the logged time of a sync equal to that of its versions.
  *
  * A sync without a supplied time is dated at the transaction's instant, which
- * can move until COMMIT, and the versions with it.  If the log kept the earlier
- * time, an extract restated before it would end too soon, and the values that
- *it replaced would come back for a moment.
+ * can move until COMMIT, and the versions with it.  If the log kept the
+ * earlier time, an extract restated before it would end too soon, and the
+ * values that it replaced would come back for a moment.
  */
 #include "postgres.h"
 

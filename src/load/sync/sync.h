@@ -183,7 +183,8 @@ extern void scd2_sync_choose_roles(Scd2Sync *sync);
 /* target.c: lock the table and, unless in a dry run, make it fit the source. */
 extern void scd2_sync_prepare_target(Scd2Sync *sync);
 
-/* late.c: choose the load's time, and refuse a late one that does not restate.
+/*
+ * late.c: choose the load's time, and refuse a late one that does not restate.
  */
 extern void scd2_sync_place(Scd2Sync *sync);
 
@@ -248,7 +249,8 @@ extern void scd2_sync_write(Scd2Sync *sync);
 /* restate.c */
 extern void scd2_sync_restate(Scd2Sync *sync);
 
-/* instant.c: note that the load's time moves if the transaction's instant does.
+/*
+ * instant.c: note that the load's time moves if the transaction's instant does.
  */
 extern void scd2_sync_follow_instant(const Scd2Sync *sync);
 extern void scd2_sync_init(void);
