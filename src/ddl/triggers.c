@@ -123,17 +123,30 @@ switch_stamp(Oid relid, const Scd2Settings *settings, bool enabling)
 }
 
 /*
- * Enable the guard of a protected archive again.  An empty one is left open,
- * for a restore of data to fill.
+ * If an archive's guard is now off, warn, or under "protect" enable it again.
+ * An empty archive is left open, for a restore of data to fill.
  */
 static void
-keep_guard(const Scd2Link *link)
+check_guard(const Scd2Link *link, bool protect)
 {
 	char guard = mode_of(link->archive, SCD2_GUARD_TRIGGER);
 
 	if ((guard != TRIGGER_DISABLED && guard != TRIGGER_FIRES_ON_REPLICA) ||
 		scd2_heap_is_empty(link->archive))
 		return;
+	if (!protect)
+	{
+		ereport(
+			WARNING,
+			errmsg("the closed versions of table \"%s\" are not guarded",
+				   get_rel_name(link->live)),
+			errdetail(
+				"Until its archive's triggers are enabled, an UPDATE or DELETE there changes history without a trace."),
+			errhint(
+				"To prevent that, run SELECT scd2_enable(%s, protect => true).",
+				quote_literal_cstr(scd2_qualified_name(link->live))));
+		return;
+	}
 	scd2_set_trigger_mode(link->archive, SCD2_GUARD_TRIGGER,
 						  TRIGGER_FIRES_ALWAYS);
 	ereport(NOTICE,
@@ -159,8 +172,8 @@ scd2_finish_switching(const Scd2Change *change)
 			mode_of(relid, SCD2_STAMP_TRIGGER) == TRIGGER_DISABLED)
 			notice_not_recording(relid, link);
 	}
-	else if (settings.protect)
-		keep_guard(link);
+	else
+		check_guard(link, settings.protect);
 	scd2_keep_watching(relid);
 }
 
