@@ -20,6 +20,7 @@
 #include "util/names.h"
 #include "util/sql.h"
 #include "utils/builtins.h"
+#include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "write/heap.h"
 #include "write/unrecorded.h"
@@ -293,6 +294,7 @@ write_rows(Scd2WriteBack *back)
 	Oid source = scd2_written_table(table);
 	const Scd2Pair *pair = scd2_pair_of(table);
 	Scd2SqlOptions options = {.snapshot = SCD2_LATEST_SNAPSHOT, .no_jit = true};
+	int level;
 
 	back->source = scd2_rows_sql(source);
 	for (int i = 0; i < table->desc->natts; i++)
@@ -304,9 +306,17 @@ write_rows(Scd2WriteBack *back)
 	}
 	scd2_add_table(&options, EDITED, back->rows, table->desc);
 	scd2_add_table(&options, FORMER, back->former, table->desc);
+
+	/*
+	 * Every table here is reached by its key.  One whose statistics say that it
+	 * is empty would otherwise be scanned for each row, as it grows.
+	 */
+	level = NewGUCNestLevel();
+	scd2_set_for_now("enable_seqscan", "off");
 	require_in_step(back, &options, source);
 	(void) scd2_execute(&options, write_sql(back, source));
 	require_taken(back, &options, source);
+	AtEOXact_GUC(true, level);
 }
 
 /* A destination without a source can still have its past put right. */
