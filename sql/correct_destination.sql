@@ -82,6 +82,7 @@ SELECT scd2_correct('u', '{"id": 1}', '{"mrr": 9}');
 \set VERBOSITY terse
 SELECT scd2_correct('u', '{"id": 2}', '{"mrr": 9}');
 SELECT scd2_apply('u', 'third', 'at');
+SELECT scd2_undo('2024-02-01', '{u}');
 \set VERBOSITY default
 SELECT scd2_repair('u');
 SELECT scd2_correct('u', '{}', '{"mrr": 9}');

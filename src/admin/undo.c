@@ -25,6 +25,7 @@
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 #include "utils/timestamp.h"
+#include "write/differences.h"
 
 #include "admin/query.h"
 #include "admin/undo_plan.h"
@@ -184,6 +185,7 @@ plan_targets(Undo *undo)
 															AccessShareLock),
 											undo->at, &undo->options,
 											!undo->dry_run);
+		scd2_require_no_differences(target->plan->table);
 		conflict = scd2_undo_conflicts(target->plan);
 		if (conflict != NULL)
 			conflicts = lappend(conflicts, conflict);

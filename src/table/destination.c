@@ -570,6 +570,17 @@ scd2_require_matched(const Scd2Pair *pair)
 						quote_literal_cstr(scd2_qualified_name(pair->source))));
 }
 
+void
+scd2_refuse_unrecorded(Oid source)
+{
+	ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("table \"%s\" has changes that were not recorded",
+				   get_rel_name(source)),
+			errdetail("Editing its history would overwrite them."),
+			errhint("First run SELECT scd2_repair(%s).",
+					quote_literal_cstr(scd2_qualified_name(source))));
+}
+
 Oid
 scd2_written_table(const Scd2Table *table)
 {

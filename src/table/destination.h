@@ -61,6 +61,9 @@ extern Scd2Pair *scd2_pair_of(const Scd2Table *table);
 /* Raise an error unless the pair's columns match. */
 extern void scd2_require_matched(const Scd2Pair *pair);
 
+/* Raise the error for work that would overwrite an unrecorded change. */
+extern void scd2_refuse_unrecorded(Oid source);
+
 /*
  * These read the catalogs and take no lock.  The first two return InvalidOid
  * unless the two tables name each other.  scd2_is_source() is true also where

@@ -115,3 +115,16 @@ scd2_record_differences(Oid source)
 	CommandCounterIncrement();
 	return count;
 }
+
+void
+scd2_require_no_differences(const Scd2Table *table)
+{
+	const Scd2Pair *pair = scd2_pair_of(table);
+	Scd2SqlOptions options = {.snapshot = SCD2_LATEST_SNAPSHOT,
+							  .role = table->owner};
+
+	if (pair != NULL &&
+		scd2_execute(&options, psprintf("%s LIMIT 1",
+										scd2_differences_sql(pair, table))) > 0)
+		scd2_refuse_unrecorded(pair->source);
+}

@@ -20,4 +20,7 @@ extern uint64 scd2_record_differences(Oid source);
  */
 extern char *scd2_differences_sql(const Scd2Pair *pair, const Scd2Table *table);
 
+/* Raise an error if this is a destination that differs from its source. */
+extern void scd2_require_no_differences(const Scd2Table *table);
+
 #endif /* SCD2_WRITE_DIFFERENCES_H */

@@ -252,12 +252,7 @@ require_in_step(const Scd2WriteBack *back, const Scd2SqlOptions *options,
 			psprintf(
 				"SELECT FROM (%s UNION ALL %s) v HAVING pg_catalog.count(*) OPERATOR(pg_catalog.>) 0",
 				changed, added)) > 0)
-		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("table \"%s\" has changes that were not recorded",
-					   get_rel_name(source)),
-				errdetail("Editing its history would overwrite them."),
-				errhint("First run SELECT scd2_repair(%s).",
-						quote_literal_cstr(scd2_qualified_name(source))));
+		scd2_refuse_unrecorded(source);
 }
 
 /* Raise an error unless the two tables now agree in every edited key. */
