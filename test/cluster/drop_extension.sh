@@ -32,7 +32,7 @@ assert_same 'a drop that was refused or rolled back'
 before=$(versions "$(named history)")
 assert_eq "$(wc -l <<<"$before")" 984 'versions in the fixture'
 sql 'DROP EXTENSION scd2 CASCADE' 2>"$SCRATCH/said"
-assert_eq "$(grep -c 'has left .* mode' "$SCRATCH/said")" 13 'tables disabled'
+assert_eq "$(grep -c 'has left .* mode' "$SCRATCH/said")" 14 'tables disabled'
 diff <(echo "$before") <(versions "$(named scd2_archive)")
 assert_sql 'SELECT fax_retired_1 FROM app.members_scd2_archive WHERE id = 1 ORDER BY _scd2_start LIMIT 1' 555
 
