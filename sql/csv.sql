@@ -52,12 +52,15 @@ SELECT * FROM scd2_csv(NULL::number, E'v\n"1,200"\n', decimal_mark => ',');
 SELECT * FROM scd2_csv(NULL::whole, E'v\n"1,200"\n"1,000,000"\n');
 SELECT * FROM scd2_csv(NULL::day, E'v\n03/04/2024\n1/2/24\n2024/01/02\n05/05/2024\ninfinity', date_order => 'dmy');
 SELECT * FROM scd2_csv(NULL::day, E'v\n05/05/2024\n20240102\n');
+SELECT * FROM scd2_csv(NULL::day, E'v\n31/01/2024\n01/30/2024\n29/01/2024\n');
 CREATE TYPE price AS (v money);
 SELECT v::numeric FROM scd2_csv(NULL::price, E'v;\n12,5;\n7;');
 
 -- What is ambiguous is an error that says how to settle it.
 SELECT * FROM scd2_csv(NULL::day, E'Title\n\nv\n2024-01-01\n03/04/2024\n');
 SELECT * FROM scd2_csv(NULL::day, E'v\n03/04/2024\n31/01/2024\n01/31/2024\n');
+SELECT * FROM scd2_csv(NULL::day, E'v\n31/01/2024\n03/04/2024\n2024-01-01\n01/31/2024\n');
+SELECT * FROM scd2_csv(NULL::number, E'v;\n1,5;\n1,200;\n7;\n1.5;\n');
 SELECT * FROM scd2_csv(NULL::day, E'v\n1/31/65\n');
 SELECT * FROM scd2_csv(NULL::day, E'v\n310124\n');
 SELECT * FROM scd2_csv(NULL::day, E'v\n1/31/2024\n', date_order => 'DMY');

@@ -303,37 +303,44 @@ next_row(Csv *csv)
 }
 
 /*
- * Rule out the notations that some value does not fit, then go back to the row.
+ * Read on until some value rules out a notation of the current column's kind,
+ * or the file ends.  Then go back to the row.
  */
 static void
-survey(Csv *csv)
+look_ahead(Csv *csv)
 {
+	const Scd2Notations *known = &csv->notations[csv->current->value.kind];
+	int possible = known->possible;
 	Scd2CsvPlace place = csv->reader->place;
 
-	csv->reader->next = csv->header.data;
-	while (next_row(csv))
+	csv->reader->next = place;
+	while (known->possible == possible && next_row(csv))
 	{
 		for (int i = 0; i < csv->ncolumns; i++)
 		{
 			const Column *column = csv->current = &csv->columns[i];
 			const char *text = csv->reader->fields[column->field];
 			Scd2ValueKind kind = column->value.kind;
-			int fitting;
 
-			if (text == NULL || kind == SCD2_VALUE_OTHER ||
-				csv->notations[kind].given)
-				continue;
-			fitting = scd2_value_notations(&column->value, text);
-			if (fitting != 0)
-				csv->notations[kind].possible &= fitting;
+			if (text != NULL && kind != SCD2_VALUE_OTHER)
+				scd2_narrow_notations(&column->value, text,
+									  &csv->notations[kind]);
 		}
 		MemoryContextReset(csv->row_context);
 	}
-	csv->surveyed = true;
+	csv->surveyed = known->possible == possible;
 	csv->reader->next = place;
 }
 
-/* Convert the current row.  False if a value is ambiguous without a survey. */
+/* How many kinds of value the file has so far written in more than one way. */
+static int
+count_mixed(const Csv *csv)
+{
+	return (csv->notations[SCD2_VALUE_NUMBER].possible == 0) +
+		   (csv->notations[SCD2_VALUE_DATE].possible == 0);
+}
+
+/* Convert the current row.  False if only later rows can settle a value. */
 static bool
 convert_row(Csv *csv, Datum *values, bool *nulls)
 {
@@ -390,14 +397,23 @@ read_rows(Csv *csv, ReturnSetInfo *result)
 	error_context_stack = &position;
 	while (next_row(csv))
 	{
+		int mixed = count_mixed(csv);
+
 		total_line = looks_like_total(csv->reader) ? csv->reader->place.line :
 													 0;
 		if (convert_row(csv, values, nulls))
 			tuplestore_putvalues(result->setResult, result->setDesc, values,
 								 nulls);
 		else
-			survey(csv);
+			look_ahead(csv);
 		MemoryContextReset(csv->row_context);
+
+		/* Earlier values may have been settled by a rule that does not hold. */
+		if (count_mixed(csv) > mixed)
+		{
+			tuplestore_clear(result->setResult);
+			csv->reader->next = csv->header.data;
+		}
 	}
 	error_context_stack = position.previous;
 	MemoryContextSwitchTo(old);

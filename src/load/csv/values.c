@@ -205,13 +205,23 @@ lacks_century(const char *text, const char *day)
  * Choosing among notations.
  */
 
+/* Read a value in each of these notations. */
 static Meanings
-meanings_of(const Scd2ValueReader *reader, const char *text)
+meanings_in(const Scd2ValueReader *reader, const char *text, int notations)
 {
-	if (reader->kind == SCD2_VALUE_NUMBER)
-		return (Meanings){{plain_number(text, '.'), plain_number(text, ',')}};
-	return (Meanings){
-		{day_in_order(text, 0), day_in_order(text, 1), day_in_order(text, 2)}};
+	Meanings meanings = {0};
+
+	for (int i = 0; i < MAX_NOTATIONS; i++)
+	{
+		if ((notations & (1 << i)) == 0)
+			continue;
+		if (reader->kind == SCD2_VALUE_DATE)
+			meanings.of[i] = day_in_order(text, i);
+		else if ((1 << i) & SCD2_ANY_DECIMAL_MARK)
+			meanings.of[i] =
+				plain_number(text, (1 << i) == SCD2_DECIMAL_POINT ? '.' : ',');
+	}
+	return meanings;
 }
 
 static int
@@ -225,6 +235,23 @@ fitting_notations(const Meanings *meanings)
 	return fitting;
 }
 
+/*
+ * Read a value in the notations that are still possible, and rule out those
+ * that it does not fit.  If it fits none of them, read it in the others.
+ */
+static Meanings
+meanings_of(const Scd2ValueReader *reader, const char *text,
+			Scd2Notations *known)
+{
+	Meanings meanings = meanings_in(reader, text, known->possible);
+
+	if (fitting_notations(&meanings) == 0)
+		meanings = meanings_in(reader, text, ~known->possible);
+	if (fitting_notations(&meanings) != 0 && !known->given)
+		known->possible &= fitting_notations(&meanings);
+	return meanings;
+}
+
 /* Does every notation read this value alike?  This spares most the trial. */
 static bool
 is_plain(const Scd2ValueReader *reader, const char *text)
@@ -234,15 +261,12 @@ is_plain(const Scd2ValueReader *reader, const char *text)
 	return text[count_digits(text)] == '\0';
 }
 
-int
-scd2_value_notations(const Scd2ValueReader *reader, const char *text)
+void
+scd2_narrow_notations(const Scd2ValueReader *reader, const char *text,
+					  Scd2Notations *known)
 {
-	Meanings meanings;
-
-	if (is_plain(reader, text))
-		return 0;
-	meanings = meanings_of(reader, text);
-	return fitting_notations(&meanings);
+	if (!is_plain(reader, text))
+		(void) meanings_of(reader, text, known);
 }
 
 /* The first of those notations that fit, if all give one meaning; else -1. */
@@ -266,7 +290,7 @@ agreed_notation(const Meanings *meanings, int notations)
 /* Raise an error about a value, with the arguments that would read it. */
 static void
 refuse_value(const Scd2ValueReader *reader, const char *text, int line,
-			 const Meanings *meanings, const char *problem)
+			 const char *problem)
 {
 	static const char *const arguments[][MAX_NOTATIONS] = {
 		[SCD2_VALUE_NUMBER] = {"decimal_mark => '.'", "decimal_mark => ','"},
@@ -274,13 +298,14 @@ refuse_value(const Scd2ValueReader *reader, const char *text, int line,
 							 [DATEORDER_DMY] = "date_order => 'DMY'",
 							 [DATEORDER_MDY] = "date_order => 'MDY'"},
 	};
+	Meanings meanings = meanings_in(reader, text, ~0);
 	StringInfo choices = makeStringInfo();
 
 	for (int i = 0; i < MAX_NOTATIONS; i++)
-		if (meanings->of[i] != NULL)
+		if (meanings.of[i] != NULL)
 			appendStringInfo(choices, "%s%s for %s",
 							 choices->len > 0 ? ", or " : "",
-							 arguments[reader->kind][i], meanings->of[i]);
+							 arguments[reader->kind][i], meanings.of[i]);
 	ereport(ERROR,
 			errcode(reader->kind == SCD2_VALUE_DATE ?
 						ERRCODE_INVALID_DATETIME_FORMAT :
@@ -303,19 +328,16 @@ choose_notation(const Scd2ValueReader *reader, const char *text, int line,
 	int chosen = agreed_notation(meanings, known->given ? known->possible : ~0);
 
 	if (known->given && chosen < 0)
-		refuse_value(reader, text, line, meanings,
-					 "is not written as the arguments say");
-	if (chosen < 0 && final)
-		chosen = agreed_notation(meanings, known->possible);
+		refuse_value(reader, text, line, "is not written as the arguments say");
 	if (chosen < 0 && final && known->possible != 0 &&
 		strchr(text, '.') != NULL && !is_integer_type(reader->base_type))
 		chosen = agreed_notation(meanings, known->usual);
 	if (chosen < 0 && final)
-		refuse_value(reader, text, line, meanings, "is ambiguous");
+		refuse_value(reader, text, line, "is ambiguous");
 
 	if (chosen >= 0 && reader->kind == SCD2_VALUE_DATE && !known->given &&
 		lacks_century(text, meanings->of[chosen]))
-		refuse_value(reader, text, line, meanings, "does not say its century");
+		refuse_value(reader, text, line, "does not say its century");
 	return chosen;
 }
 
@@ -341,9 +363,8 @@ composed(char *string)
  * order is given it is read year first, which refuses 03/04/2024.
  */
 bool
-scd2_read_value(Scd2ValueReader *reader, char *text,
-				const Scd2Notations *notations, bool final, int line,
-				Datum *value)
+scd2_read_value(Scd2ValueReader *reader, char *text, Scd2Notations *notations,
+				bool final, int line, Datum *value)
 {
 	const Scd2Notations *dates = &notations[SCD2_VALUE_DATE];
 	int order = dates->given ? pg_rightmost_one_pos32(dates->possible) :
@@ -353,7 +374,7 @@ scd2_read_value(Scd2ValueReader *reader, char *text,
 		text = composed(text);
 	else if (text != NULL && !is_plain(reader, text))
 	{
-		Meanings meanings = meanings_of(reader, text);
+		Meanings meanings = meanings_of(reader, text, &notations[reader->kind]);
 
 		if (fitting_notations(&meanings) != 0)
 		{

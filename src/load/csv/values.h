@@ -51,17 +51,20 @@ extern void scd2_value_reader(Scd2ValueReader *reader, Form_pg_attribute attr);
  * after an error.
  */
 
-/* The notations that a number or date fits; 0 if none, as for "NaN". */
-extern int scd2_value_notations(const Scd2ValueReader *reader,
-								const char *text);
+/*
+ * Rule out the notations that a number or date does not fit, unless it fits
+ * none, as "NaN" does.
+ */
+extern void scd2_narrow_notations(const Scd2ValueReader *reader,
+								  const char *text, Scd2Notations *known);
 
 /*
  * Convert a field, which may be NULL.  "notations" has an element for numbers
- * and one for dates.  If they leave it ambiguous, the result is false or, if
- * "final" says that no more can be learnt of them, an error.
+ * and one for dates, which it narrows too.  If they leave it ambiguous, the
+ * result is false or, if "final" says that no more can be learnt, an error.
  */
 extern bool scd2_read_value(Scd2ValueReader *reader, char *text,
-							const Scd2Notations *notations, bool final,
-							int line, Datum *value);
+							Scd2Notations *notations, bool final, int line,
+							Datum *value);
 
 #endif /* SCD2_LOAD_CSV_VALUES_H */
