@@ -4,7 +4,7 @@
 # row comes by the writer's xmin, and a transaction still has one instant.
 
 . test/lib/test.sh
-. test/lib/faketime.sh
+. test/lib/clock.sh
 
 export PGOPTIONS='-c client_min_messages=error'
 cluster_create main 'autovacuum = off'

@@ -7,7 +7,7 @@
 # SEED picks other work, and TRANSACTIONS says how much each client does.
 
 . test/lib/test.sh
-. test/lib/faketime.sh
+. test/lib/clock.sh
 
 seed=${SEED:-1}
 transactions=${TRANSACTIONS:-150}
@@ -61,9 +61,10 @@ repack() {
 	done
 }
 
+# A step counts only if the server's clock is then far from the real one.
 step_clock() {
 	set_clock "$(printf %+d $((RANDOM % 7 * 20 - 60)))"
-	sql "INSERT INTO done VALUES ('step')"
+	sql "INSERT INTO done SELECT 'step' WHERE abs(extract(epoch FROM now()) - $EPOCHSECONDS) > 10"
 }
 
 # round BACKGROUND-WORK...: only REPEATABLE READ may have to try again, and pg_repack,
