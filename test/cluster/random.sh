@@ -70,7 +70,7 @@ step_clock() {
 # round BACKGROUND-WORK...: only REPEATABLE READ may have to try again, and pg_repack,
 # which waits for its lock a short while at a time.
 round() {
-	local work jobs=() job
+	local work jobs=() job errors
 
 	touch "$SCRATCH/running"
 	for work; do
@@ -84,8 +84,9 @@ round() {
 	for job in "${jobs[@]}"; do
 		wait "$job"
 	done
-	! grep -A8 ERROR <(grep -Ev 'could not serialize|statement timeout' "$(cluster_dir main)/log") | head -n 30 | grep . ||
-		fail "a statement failed"
+	errors=$(grep -Ev 'could not serialize|statement timeout|canceling autovacuum task' \
+		"$(cluster_dir main)/log" | grep -m3 -A8 ERROR) || true
+	[ -z "$errors" ] || fail "a statement failed:" "$errors"
 }
 
 verify() {

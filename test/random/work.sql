@@ -45,6 +45,13 @@ BEGIN
         FROM dated_history WHERE id = $1
       ON CONFLICT (id) DO UPDATE SET val = excluded.val, at = excluded.at $sql$ USING key;
   END IF;
+EXCEPTION WHEN invalid_parameter_value THEN
+  -- A snapshot from before a rewrite or a repack misses rows, and so gives too early a time.
+  IF EXISTS (SELECT FROM pg_class WHERE relname IN ('dated', 'dated_scd2_archive')
+                AND relfilenode <> pg_relation_filenode(oid)) THEN
+    RAISE serialization_failure USING MESSAGE = 'could not serialize access due to a rewrite';
+  END IF;
+  RAISE;
 END $$;
 CREATE TABLE turns AS SELECT generate_series(1, 6) AS id;
 
