@@ -8,11 +8,7 @@
  */
 #include "postgres.h"
 
-#include "access/genam.h"
-#include "access/htup_details.h"
-#include "access/table.h"
 #include "catalog/namespace.h"
-#include "catalog/pg_depend.h"
 #include "catalog/pg_type.h"
 #include "compat.h"
 #include "ddl/attributes.h"
@@ -20,8 +16,8 @@
 #include "schema/column.h"
 #include "schema/command.h"
 #include "schema/policies.h"
+#include "util/depend.h"
 #include "utils/builtins.h"
-#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
 /* A column of an archive. */
@@ -38,43 +34,33 @@ typedef struct Holder
 static List *
 holders_of(Oid type)
 {
-	Relation catalog = table_open(DependRelationId, AccessShareLock);
 	List *types = list_make1_oid(type);
 	List *holders = NIL;
+	ListCell *cell;
 
 	for (int i = 0; i < list_length(types); i++)
 	{
-		ScanKeyData keys[2];
-		SysScanDesc scan;
-		HeapTuple tuple;
-
-		ScanKeyInit(&keys[0], Anum_pg_depend_refclassid, BTEqualStrategyNumber,
-					F_OIDEQ, ObjectIdGetDatum(TypeRelationId));
-		ScanKeyInit(&keys[1], Anum_pg_depend_refobjid, BTEqualStrategyNumber,
-					F_OIDEQ, ObjectIdGetDatum(list_nth_oid(types, i)));
-		scan = systable_beginscan(catalog, DependReferenceIndexId, true, NULL,
-								  2, keys);
-		while (HeapTupleIsValid(tuple = systable_getnext(scan)))
+		foreach(cell,
+				scd2_dependents_of(TypeRelationId, list_nth_oid(types, i)))
 		{
-			Form_pg_depend user = (Form_pg_depend) GETSTRUCT(tuple);
-			Holder *holder = palloc(sizeof(Holder));
+			const ObjectAddress *user = lfirst(cell);
+			Holder *holder;
 
-			if (user->classid == TypeRelationId)
-				types = list_append_unique_oid(types, user->objid);
-			if (user->classid != RelationRelationId || user->objsubid == 0)
+			if (user->classId == TypeRelationId)
+				types = list_append_unique_oid(types, user->objectId);
+			if (user->classId != RelationRelationId || user->objectSubId == 0)
 				continue;
-			if (OidIsValid(get_rel_type_id(user->objid)))
+			if (OidIsValid(get_rel_type_id(user->objectId)))
 				types = list_append_unique_oid(types,
-											   get_rel_type_id(user->objid));
-			holder->column = get_attname(user->objid,
-										 (AttrNumber) user->objsubid, true);
+											   get_rel_type_id(user->objectId));
+			holder = palloc(sizeof(Holder));
+			holder->column = get_attname(user->objectId,
+										 (AttrNumber) user->objectSubId, true);
 			if (holder->column != NULL &&
-				scd2_link_of_archive(user->objid, &holder->link))
+				scd2_link_of_archive(user->objectId, &holder->link))
 				holders = lappend(holders, holder);
 		}
-		systable_endscan(scan);
 	}
-	table_close(catalog, AccessShareLock);
 	return holders;
 }
 

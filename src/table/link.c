@@ -12,11 +12,11 @@
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "catalog/partition.h"
-#include "catalog/pg_depend.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_trigger.h"
 #include "table/recognize.h"
 #include "table/table.h"
+#include "util/depend.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -82,27 +82,16 @@ add_links(List *links, Oid index, AttrNumber column, Oid value)
 List *
 scd2_dependent_triggers(Oid classid, Oid objectid)
 {
-	Relation catalog = table_open(DependRelationId, AccessShareLock);
 	List *triggers = NIL;
-	ScanKeyData keys[2];
-	SysScanDesc scan;
-	HeapTuple tuple;
+	ListCell *cell;
 
-	ScanKeyInit(&keys[0], Anum_pg_depend_refclassid, BTEqualStrategyNumber,
-				F_OIDEQ, ObjectIdGetDatum(classid));
-	ScanKeyInit(&keys[1], Anum_pg_depend_refobjid, BTEqualStrategyNumber,
-				F_OIDEQ, ObjectIdGetDatum(objectid));
-	scan = systable_beginscan(catalog, DependReferenceIndexId, true, NULL, 2,
-							  keys);
-	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
+	foreach(cell, scd2_dependents_of(classid, objectid))
 	{
-		Form_pg_depend form = (Form_pg_depend) GETSTRUCT(tuple);
+		const ObjectAddress *object = lfirst(cell);
 
-		if (form->classid == TriggerRelationId)
-			triggers = lappend_oid(triggers, form->objid);
+		if (object->classId == TriggerRelationId)
+			triggers = lappend_oid(triggers, object->objectId);
 	}
-	systable_endscan(scan);
-	table_close(catalog, AccessShareLock);
 	return triggers;
 }
 
