@@ -234,18 +234,6 @@ scd2_rename_in_replaced(Oid relid, const char *from, const char *to)
 							  quote_literal_cstr(from)));
 }
 
-/* A name's place in a list, from 0; or -1. */
-static int
-place_of(const List *names, const char *name)
-{
-	ListCell *cell;
-
-	foreach(cell, names)
-		if (strcmp(lfirst(cell), name) == 0)
-			return foreach_current_index(cell);
-	return -1;
-}
-
 /*
  * A select list that gives the kept version "r" as a row of the archive.  Each
  * column is a subquery of its own, so one that is not used is not converted.
@@ -260,7 +248,7 @@ typed_columns_sql(Oid archive, const List *key)
 	{
 		Form_pg_attribute attr = TupleDescAttr(desc, i);
 		char *name = NameStr(attr->attname);
-		int place = place_of(key, name);
+		int place = scd2_name_position(key, name);
 
 		if (attr->attisdropped)
 			continue;
@@ -293,7 +281,7 @@ scd2_retype_replaced_key(const Scd2Link *link, const char *column,
 	sql =
 		psprintf("UPDATE %s r SET key = pg_catalog.jsonb_set(key, '{%d}',"
 				 " (SELECT pg_catalog.to_jsonb((%s)::%s) FROM (SELECT %s) v))",
-				 side, place_of(key, column), using, type,
+				 side, scd2_name_position(key, column), using, type,
 				 typed_columns_sql(link->archive, key));
 	if (path != NULL)
 		scd2_set_for_now("search_path", path);

@@ -124,17 +124,23 @@ scd2_derived_name(const char *base, const char *suffix)
 					crc, suffix);
 }
 
-bool
-scd2_has_name(const List *names, const char *name)
+int
+scd2_name_position(const List *names, const char *name)
 {
 	ListCell *cell;
 
 	foreach(cell, names)
 	{
 		if (strcmp(lfirst(cell), name) == 0)
-			return true;
+			return foreach_current_index(cell);
 	}
-	return false;
+	return -1;
+}
+
+bool
+scd2_has_name(const List *names, const char *name)
+{
+	return scd2_name_position(names, name) >= 0;
 }
 
 /* Do the lists have the same names, in any order?  Neither may repeat one. */

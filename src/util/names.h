@@ -45,6 +45,9 @@ extern void scd2_append_operator(StringInfo sql, const char *left,
 /* base || suffix, with a long base replaced by its start and its hash. */
 extern char *scd2_derived_name(const char *base, const char *suffix);
 
+/* A name's place in a list, from 0; or -1. */
+extern int scd2_name_position(const List *names, const char *name);
+
 extern bool scd2_has_name(const List *names, const char *name);
 extern bool scd2_same_names(const List *a, const List *b);
 
