@@ -119,6 +119,47 @@ TRUNCATE t_scd2_archive, t;
 SELECT scd2_repair('t');
 SELECT beginning > :'before', (TABLE problems) FROM scd2_tables;
 
+-- A DELETE or UPDATE of closed versions gets a warning, and is reported too.
+CALL fresh('inline');
+UPDATE t SET plan = 'c';
+ALTER TABLE t_scd2_archive DISABLE TRIGGER ALL;
+TABLE problems;
+DELETE FROM t_scd2_archive WHERE plan = 'a';
+ALTER TABLE t_scd2_archive ENABLE TRIGGER ALL;
+DELETE FROM t_scd2_archive;
+SELECT count(*), (TABLE problems) FROM t_scd2_archive;
+SELECT scd2_acknowledge('t');
+ALTER TABLE t_scd2_archive DISABLE TRIGGER scd2_guard;
+UPDATE t_scd2_archive SET plan = 'forged';
+SELECT scd2_repair('t');
+UPDATE t_scd2_archive SET plan = 'again';
+TABLE problems;
+
+-- An INSERT there loses nothing, but does not cover the rest of its statement.
+CALL fresh('split');
+ALTER TABLE t_scd2_archive DISABLE TRIGGER USER;
+INSERT INTO t_scd2_archive VALUES (8, 'restored', 0, '2020-01-01', '2021-01-01', false, now());
+DELETE FROM t_scd2_archive WHERE id = 9;
+TABLE problems;
+MERGE INTO t_scd2_archive a USING (VALUES (7), (8)) v (id) ON a.id = v.id
+WHEN MATCHED THEN DELETE
+WHEN NOT MATCHED THEN INSERT VALUES (v.id, 'merged', 0, '2020-01-01', '2021-01-01', false, now());
+ALTER TABLE t_scd2_archive ENABLE TRIGGER USER;
+TABLE problems;
+
+-- Under protect an empty archive can be filled, and then loses nothing.
+CREATE TABLE e (id int PRIMARY KEY);
+SELECT scd2_enable('e', layout => 'split', protect => true);
+ALTER TABLE e_scd2_archive DISABLE TRIGGER ALL;
+INSERT INTO e_scd2_archive VALUES (1, '2020-01-01', '2021-01-01', false, now());
+DELETE FROM e_scd2_archive;
+UPDATE e_scd2_archive SET id = 2;
+TRUNCATE e_scd2_archive;
+ALTER TABLE e_scd2_archive ENABLE TRIGGER ALL;
+SELECT id, (SELECT count(*) FROM scd2_check('e')) FROM e_history;
+SELECT scd2_enable('e', protect => false);
+DROP TABLE e CASCADE;
+
 -- Under protect, every way is refused.
 CALL fresh('split', protect => true);
 ALTER TABLE t DISABLE TRIGGER ALL;
@@ -138,13 +179,15 @@ DELETE FROM t_scd2_archive;
 RESET session_replication_role;
 SELECT count(*), (TABLE problems) FROM t_history;
 
--- Without it, replica mode can mend the archive, and a DELETE gets one warning.
+-- Without it, replica mode can mend the archive, but a DELETE is reported.
 CALL fresh('split');
 UPDATE t SET plan = 'c';
 SET session_replication_role = replica;
 UPDATE t_scd2_archive SET plan = 'mended' RETURNING plan;
+TABLE problems;
 DELETE FROM t_scd2_archive;
 RESET session_replication_role;
+TABLE problems;
 CALL fresh('split');
 
 -- Partitions, one by one or all at once, and one made meanwhile.

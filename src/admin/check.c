@@ -96,7 +96,8 @@ check_trigger(const Check *check, Relation rel, Scd2TriggerKind kind)
 	if (trigger == NULL)
 		report_damage(check, "missing trigger",
 					  psprintf("%s is missing.", which));
-	else if (state != TRIGGER_FIRES_ON_ORIGIN && state != TRIGGER_FIRES_ALWAYS)
+	else if (state == TRIGGER_DISABLED || state == TRIGGER_FIRES_ON_REPLICA ||
+			 (kind == SCD2_GUARD_TRIGGER && check->table->settings.unguarded))
 		report_damage(check, "disabled trigger",
 					  psprintf("%s is disabled.", which));
 	else if (on_live && on_replica && state != TRIGGER_FIRES_ALWAYS)

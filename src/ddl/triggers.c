@@ -123,37 +123,32 @@ switch_stamp(Oid relid, const Scd2Settings *settings, bool enabling)
 }
 
 /*
- * If an archive's guard is now off, warn, or under "protect" enable it again.
- * An empty archive is left open, for a restore of data to fill.
+ * Turn the disabling of an archive's guard into a setting, so that the trigger
+ * can go on watching; any ENABLE undoes that.  Under "protect" only an empty
+ * archive is opened, for a restore of data to fill.
  */
 static void
-check_guard(const Scd2Link *link, bool protect)
+switch_guard(const Scd2Link *link, bool protect, bool enabling)
 {
 	char guard = mode_of(link->archive, SCD2_GUARD_TRIGGER);
 
-	if ((guard != TRIGGER_DISABLED && guard != TRIGGER_FIRES_ON_REPLICA) ||
-		scd2_heap_is_empty(link->archive))
-		return;
-	if (!protect)
+	if (guard != TRIGGER_DISABLED && guard != TRIGGER_FIRES_ON_REPLICA)
 	{
-		ereport(
-			WARNING,
-			errmsg("the closed versions of table \"%s\" are not guarded",
-				   get_rel_name(link->live)),
-			errdetail(
-				"Until its archive's triggers are enabled, an UPDATE or DELETE there changes history without a trace."),
-			errhint(
-				"To prevent that, run SELECT scd2_enable(%s, protect => true).",
-				quote_literal_cstr(scd2_qualified_name(link->live))));
+		if (enabling)
+			scd2_set_unguarded(link, false);
 		return;
 	}
+
 	scd2_set_trigger_mode(link->archive, SCD2_GUARD_TRIGGER,
 						  TRIGGER_FIRES_ALWAYS);
-	ereport(NOTICE,
-			errmsg("the triggers that guard \"%s\" stay enabled",
-				   get_rel_name(link->archive)),
-			errdetail("The history of table \"%s\" is protected.",
-					  get_rel_name(link->live)));
+	if (!protect || scd2_heap_is_empty(link->archive))
+		scd2_set_unguarded(link, true);
+	else
+		ereport(NOTICE,
+				errmsg("the triggers that guard \"%s\" stay enabled",
+					   get_rel_name(link->archive)),
+				errdetail("The history of table \"%s\" is protected.",
+						  get_rel_name(link->live)));
 }
 
 void
@@ -173,7 +168,7 @@ scd2_finish_switching(const Scd2Change *change)
 			notice_not_recording(relid, link);
 	}
 	else
-		check_guard(link, settings.protect);
+		switch_guard(link, settings.protect, !change->disables);
 	scd2_keep_watching(relid);
 }
 

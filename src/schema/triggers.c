@@ -279,6 +279,7 @@ scd2_create_triggers(const Scd2Link *link, const Scd2Settings *settings)
 
 	ensure_trigger(link->archive, SCD2_GUARD_TRIGGER, true);
 	ensure_trigger(link->archive, SCD2_GUARD_TRUNCATE_TRIGGER, true);
+	scd2_set_unguarded(link, false);
 
 	if (!OidIsValid(end_index(link->archive)))
 		create_end_index(link->archive, settings);

@@ -79,6 +79,7 @@ static const Field fields[] = {
 	{"was_no_inherit", FIELD_LIST, offsetof(Scd2Settings, was_no_inherit)},
 	{"shard_key", FIELD_LIST, offsetof(Scd2Settings, shard_key)},
 	{"shard_schema", FIELD_STRING, offsetof(Scd2Settings, shard_schema)},
+	{"unguarded", FIELD_BOOL, offsetof(Scd2Settings, unguarded)},
 };
 
 #define FORMAT_ARGUMENT "format=" CppAsString2(SCD2_FORMAT)

@@ -40,6 +40,7 @@ typedef struct Scd2Settings
 	 */
 	TimestampTz unrecorded_from;
 	TimestampTz unrecorded_to;
+	bool unguarded;		/* the owner has disabled the archive's triggers */
 	List *former_names; /* qualified; another table may take one in a swap */
 
 	/* What leaving the inline layout must not undo, as it was so before. */

@@ -7,7 +7,7 @@
  * The record and truncate triggers always fire, and where the stamp does not,
  * they come here in place of recording.  A change that loses a version is then
  * refused if the table is protected, and otherwise noted in its settings for
- * scd2_check() to report.
+ * scd2_check() to report.  So it is with an archive's guards.
  *
  * An INSERT loses nothing.  The row either brings its window along, as in a
  * restore, or starts now, by the defaults of the system columns.
@@ -205,12 +205,25 @@ scd2_unrecorded_change(FunctionCallInfo fcinfo)
 	fcinfo->flinfo->fn_extra = fcinfo->flinfo;
 }
 
+void
+scd2_set_unguarded(const Scd2Link *link, bool unguarded)
+{
+	Scd2Settings settings;
+
+	if (scd2_read_settings(link).unguarded == unguarded)
+		return;
+	settings = lock_settings(link);
+	settings.unguarded = unguarded;
+	scd2_write_settings(link, &settings);
+}
+
+/* Warn of a user's own UPDATE, DELETE or TRUNCATE of an archive. */
 static void
 warn_of_discarding(const Scd2Link *link, const char *detail)
 {
 	ereport(
 		WARNING, errcode(ERRCODE_WARNING),
-		errmsg("the closed versions of table \"%s\" are being discarded",
+		errmsg("closed versions of table \"%s\" are being discarded",
 			   get_rel_name(link->live)),
 		errdetail_internal("%s", detail),
 		errhint(
@@ -219,20 +232,22 @@ warn_of_discarding(const Scd2Link *link, const char *detail)
 }
 
 /*
- * The trigger that calls this always fires.  It is the archive's row guard
- * whose being disabled shows that the owner means to empty the archive.
+ * The row guard is really disabled only where no event trigger saw that done,
+ * as under release 1.0.0.
  */
 bool
 scd2_accept_archive_truncate(Relation archive)
 {
 	Trigger *guard = scd2_find_trigger(archive, SCD2_GUARD_TRIGGER);
+	bool disabled = guard != NULL && guard->tgenabled == TRIGGER_DISABLED;
 	Scd2Settings settings;
 	Scd2Link link;
 
-	if (guard == NULL || guard->tgenabled != TRIGGER_DISABLED)
+	if (!scd2_link_of_archive(RelationGetRelid(archive), &link))
+		return disabled;
+	if (!disabled && !scd2_read_settings(&link).unguarded)
 		return false;
-	if (!scd2_link_of_archive(RelationGetRelid(archive), &link) ||
-		scd2_heap_is_empty(link.archive))
+	if (scd2_heap_is_empty(link.archive))
 		return true;
 
 	settings = lock_settings(&link);
@@ -247,28 +262,57 @@ scd2_accept_archive_truncate(Relation archive)
 }
 
 /*
+ * Decide on a statement's writes of one kind to an archive, and note any loss.
+ *
  * Replica mode is how an archive is replicated, restored and mended by hand.
- * But tools that empty every table use it too, so a DELETE is looked at, once
- * in a statement.
+ * But tools that empty every table use it too, so a DELETE is looked at.
  */
+static bool
+accept_archive_event(Oid archive, TriggerEvent event)
+{
+	bool replica = SessionReplicationRole == SESSION_REPLICATION_ROLE_REPLICA;
+	Scd2Link link = {.archive = archive};
+	Scd2Settings settings;
+
+	if (replica &&
+		(!TRIGGER_FIRED_BY_DELETE(event) || scd2_is_subscribed_copy(&link)))
+		return true;
+	if (!scd2_link_of_archive(archive, &link))
+		return replica;
+
+	settings = scd2_read_settings(&link);
+	if (!replica && !settings.unguarded)
+		return false;
+	if (TRIGGER_FIRED_BY_INSERT(event))
+		return true;
+	if (settings.protect)
+		return false;
+
+	scd2_note_unrecorded(&link, DT_NOBEGIN, GetCurrentTimestamp());
+	warn_of_discarding(&link, replica ?
+								  "session_replication_role is \"replica\"." :
+								  "Its archive's triggers are disabled.");
+	return true;
+}
+
+/* fn_extra holds the events that this statement has had accepted. */
 bool
 scd2_accept_archive_write(FunctionCallInfo fcinfo)
 {
 	TriggerData *data = (TriggerData *) fcinfo->context;
-	Scd2Link link = {.archive = RelationGetRelid(data->tg_relation)};
+	FmgrInfo *flinfo = fcinfo->flinfo;
+	bool *accepted;
 
-	if (SessionReplicationRole != SESSION_REPLICATION_ROLE_REPLICA)
-		return false;
-	if (!TRIGGER_FIRED_BY_DELETE(data->tg_event) ||
-		fcinfo->flinfo->fn_extra != NULL || scd2_is_subscribed_copy(&link) ||
-		!scd2_link_of_archive(link.archive, &link))
-		return true;
-	if (scd2_read_settings(&link).protect)
-		return false;
-
-	warn_of_discarding(&link, "session_replication_role is \"replica\".");
-	fcinfo->flinfo->fn_extra = fcinfo->flinfo;
-	return true;
+	if (flinfo->fn_extra == NULL)
+		flinfo->fn_extra =
+			MemoryContextAllocZero(flinfo->fn_mcxt,
+								   (TRIGGER_EVENT_OPMASK + 1) * sizeof(bool));
+	accepted = (bool *) flinfo->fn_extra +
+			   (data->tg_event & TRIGGER_EVENT_OPMASK);
+	if (!*accepted)
+		*accepted = accept_archive_event(RelationGetRelid(data->tg_relation),
+										 data->tg_event);
+	return *accepted;
 }
 
 PG_FUNCTION_INFO_V1(scd2_acknowledge);

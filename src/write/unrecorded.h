@@ -15,6 +15,9 @@ extern bool scd2_is_recording(Relation live);
 /* All that the record and truncate triggers do while it does not. */
 extern void scd2_unrecorded_change(FunctionCallInfo fcinfo);
 
+/* Store whether the archive's guard is to act as if it were disabled. */
+extern void scd2_set_unguarded(const Scd2Link *link, bool unguarded);
+
 /*
  * Before TRUNCATE of an archive: return whether it may go ahead, and if so
  * move the table's beginning.
