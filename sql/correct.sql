@@ -191,6 +191,15 @@ UPDATE towns SET n = 9 WHERE id = 3;
 SELECT substring(detail FROM 'SELECT .*') FROM scd2_check('towns') ORDER BY key, detail \gexec
 SELECT id, city, n, _scd2_active FROM towns_history ORDER BY id, _scd2_start;
 
+-- A key that only the replaced versions still have must convert like any other.
+CREATE TABLE codes (id text PRIMARY KEY);
+INSERT INTO codes VALUES ('1'), ('test');
+SELECT scd2_enable('codes', layout => 'split');
+SELECT scd2_correct('codes', '{"id": "test"}', absent => true);
+ALTER TABLE codes ALTER id TYPE int USING id::int;
+ALTER TABLE codes ALTER id TYPE int USING CASE id WHEN 'test' THEN 0 ELSE id::int END;
+SELECT key, version FROM codes_scd2_replaced;
+
 SELECT tbl, problem FROM scd2_check() WHERE tbl::text NOT LIKE '%.%';
 
 SET client_min_messages = error;

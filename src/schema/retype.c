@@ -19,6 +19,7 @@
 #include "schema/policies.h"
 #include "schema/replaced.h"
 #include "schema/retype.h"
+#include "util/attempt.h"
 #include "util/names.h"
 #include "util/sql.h"
 #include "utils/builtins.h"
@@ -38,6 +39,15 @@ typedef struct Rehearsal
 	bool lossy;
 	StringInfoData failed; /* TIDs, as the inside of an array literal */
 } Rehearsal;
+
+/* A key's conversion, as the side tables are to get it. */
+typedef struct SideKeys
+{
+	const Scd2Link *link;
+	const Rehearsal *rehearsal;
+	const char *path;
+	const char *using;
+} SideKeys;
 
 /* Try the conversion on a closed version, and note what goes wrong. */
 static void
@@ -151,6 +161,21 @@ keeps_equality(const Rehearsal *r)
 									  ->btree_opf;
 }
 
+/* Convert the side tables' keys, some of which may have no version. */
+static void
+convert_side_keys(void *arg)
+{
+	const SideKeys *keys = arg;
+	const Rehearsal *r = keys->rehearsal;
+
+	scd2_retype_feed_table(keys->link->live, keys->path,
+						   retype_action(r, keys->using));
+	scd2_retype_replaced_key(keys->link, r->retype->column, keys->path,
+							 scd2_qualified_type(r->conversion.type,
+												 r->conversion.typmod),
+							 keys->using);
+}
+
 /* The actions for one column, or NULL if scd2_mirror_columns() must do. */
 static char *
 plan_conversion(const Scd2Link *link, Scd2Retype *retype, const char *path)
@@ -196,10 +221,16 @@ plan_conversion(const Scd2Link *link, Scd2Retype *retype, const char *path)
 			quote_identifier(retype->column), using);
 	if (retype->is_key)
 	{
+		ErrorData *error = scd2_attempt(convert_side_keys,
+										&(SideKeys){link, &r, path, using});
+
+		if (error != NULL)
+			refuse_key(
+				link, retype->column,
+				psprintf(
+					"A key that is kept from a feed or a correction cannot be converted: %s.",
+					error->message));
 		retype->may_merge_keys = r.lossy || !keeps_equality(&r);
-		scd2_retype_feed_table(link->live, path, retype_action(&r, using));
-		scd2_retype_replaced_key(link, retype->column, path,
-								 scd2_qualified_type(type, typmod), using);
 	}
 	if (r.lossy)
 		keep = keep_old_values(link, &r, &using);
