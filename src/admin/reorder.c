@@ -6,8 +6,8 @@
  * latest end: its "cover".  Versions arrive in order of end, so where a few
  * keys change often and most seldom, each range has some long-lived version
  * and covers nearly all time.  Sorted by the logarithm of their duration and
- * then by their end, the versions of a range are mostly true for most of what
- * it covers.
+ * then by their middle, the versions of a range are mostly true for most of
+ *what it covers.
  *
  * Nothing is remembered between runs.  The BRIN summaries say which ranges are
  * mixed, and only those are read.  Their versions are moved only if that
@@ -263,20 +263,24 @@ class_of(const Scd2Placed *version)
 
 /*
  * Long classes come first, and every other one runs backwards.  A range that
- * straddles two classes then has ends that are close, and the last range, which
- * writers may fill up, has the latest.
+ * straddles two classes then has times that are close, and the last range,
+ * which writers may fill up, has the latest.
+ *
+ * A class is in order of its windows' middles.  In a run that takes only recent
+ * versions the long ones all end alike, and only their starts set them apart.
  */
 static int
-by_class_and_end(const void *a, const void *b, void *arg)
+by_class_and_middle(const void *a, const void *b, void *arg)
 {
 	const Scd2Placed *x = a;
 	const Scd2Placed *y = b;
 	int number = class_of(x);
 	int order = class_of(y) - number;
+	double lead = (x->start + x->end) - (y->start + y->end);
 
 	if (order != 0)
 		return order;
-	order = (x->end > y->end) - (x->end < y->end);
+	order = (lead > 0) - (lead < 0);
 	return number % 2 == 0 ? order : -order;
 }
 
@@ -332,7 +336,7 @@ reorder_read_ranges(Reordering *run)
 	bool finished = true;
 
 	qsort_interruptible(run->versions, run->count, sizeof(Scd2Placed),
-						by_class_and_end, NULL);
+						by_class_and_middle, NULL);
 	if (run->count > 0 && sorted_cover(run) <= WORTHWHILE * run->cover)
 	{
 		finished = move_in_batches(run);

@@ -61,7 +61,7 @@ for hour in 1001 1201 1401; do
 	assert_eq "$(maintain)" reordered
 	sql 'VACUUM ANALYZE'
 done
-assert_sql "SELECT overread() < 6, pg_relation_size('t_scd2_archive') < 1.1 * $size" 't|t'
+assert_sql "SELECT overread() < 5, pg_relation_size('t_scd2_archive') < 1.1 * $size" 't|t'
 
 # An older snapshot reads as before, and its ranges are narrowed once it has gone.
 afresh snapshot
@@ -107,21 +107,44 @@ sql 'DROP PUBLICATION p;
 assert_eq "$(maintain)" leaving "$PGDATABASE"
 assert_sql "SELECT n_tup_del FROM pg_stat_user_tables WHERE relname = 't_scd2_archive'" 0
 
-# The server dies in the middle, while others write.
+# stall: start a run, and keep it in the middle of a batch until release.
+stall() {
+	sql 'ALTER SEQUENCE moves RESTART'
+	hold 'SELECT pg_advisory_xact_lock(1)' SELECT
+	maintain 100 >/dev/null || true &
+	wait_for "SELECT count(*) = 1 FROM pg_locks WHERE locktype = 'advisory' AND NOT granted"
+}
+
+# The server dies in the middle of a batch, and others write during another.
 afresh crash
-size=$(sql "SELECT pg_relation_size('t_scd2_archive')")
-sql 'CALL scd2_maintain(batch_size => 1)' 2>/dev/null || true &
-wait_for "SELECT pg_relation_size('t_scd2_archive') > 1.02 * $size"
+sql <<'SQL'
+CREATE SEQUENCE moves;
+CREATE FUNCTION gate(id int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS $$
+BEGIN
+	PERFORM pg_advisory_xact_lock(1) WHERE nextval('public.moves') = 3050;
+	RETURN id;
+END $$;
+CREATE INDEX ON t_scd2_archive (gate(id));
+SQL
+stall
 cluster_crash main
+release
 wait
 cluster_start main
 assert_sql 'SELECT answers()' "$answers"
-sql 'CALL churn(1001, 1100)' &
-maintain 100 >/dev/null
+stall
+sql 'CALL churn(1001, 1100)'
+release
 wait
 sql 'VACUUM FULL t'
 maintain >/dev/null
-assert_sql 'SELECT overread() < 7' t
+assert_sql 'SELECT overread() < 5' t
+
+# Nor is a version lost when a run and a writer interleave as they please.
+sql 'CALL churn(1101, 1300)'
+sql 'CALL churn(1301, 1400)' &
+assert_eq "$(maintain 100)" reordered
+wait
 assert_sql 'SELECT count(*) FROM scd2_check()' 0
 assert_sql 'SELECT count(*) FROM (SELECT FROM t GROUP BY id HAVING count(*) <> max(n) + 1) k' 0
 
