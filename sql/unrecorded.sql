@@ -102,6 +102,16 @@ DROP TRIGGER "~scd2_truncate" ON t;
 TRUNCATE ONLY t;
 SELECT scd2_repair('t');
 TABLE problems;
+CALL fresh('split');
+DROP TRIGGER scd2_guard ON t_scd2_archive;
+DELETE FROM t_scd2_archive;
+SELECT scd2_repair('t');
+TABLE problems;
+CALL fresh('split');
+DROP TRIGGER scd2_guard_truncate ON t_scd2_archive;
+TRUNCATE t_scd2_archive;
+SELECT scd2_repair('t');
+TABLE problems;
 
 -- Emptying everything, as test frameworks do, moves the beginning.
 CALL fresh('inline');

@@ -86,11 +86,13 @@ scd2_begin_drop_trigger(const DropStmt *stmt)
 	Oid relid = RangeVarGetRelid(target, NoLock, true);
 	Scd2Link link;
 
-	if (!OidIsValid(relid) || !scd2_link_of_table(scd2_root_of(relid), &link) ||
+	if (!OidIsValid(relid) ||
+		!(scd2_link_of_table(scd2_root_of(relid), &link) ||
+		  scd2_link_of_archive(relid, &link)) ||
 		!is_ours(relid, strVal(llast(linitial(stmt->objects)))))
 		return;
 	relid = scd2_lock_target(target, AccessExclusiveLock, SCD2_LOCK_ARCHIVE);
-	notice_not_recording(relid, &link);
+	notice_not_recording(relid == link.archive ? link.live : relid, &link);
 }
 
 /* The mode of one of scd2's triggers; a zero byte if it is missing. */

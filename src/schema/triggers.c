@@ -253,16 +253,20 @@ is_watched(Oid heap)
 
 /*
  * Before triggers are put back, note that changes may have gone unseen.  An
- * archive without its guard is only now being put to use.
+ * archive with neither its row guard nor its BRIN index is only now being put
+ * to use.
  */
 static void
 note_if_unwatched(const Scd2Link *link)
 {
-	bool watched = true;
+	Oid archive = link->archive;
+	bool watched = scd2_trigger_name(archive, SCD2_GUARD_TRIGGER, NULL) != NULL;
 	ListCell *cell;
 
-	if (scd2_trigger_name(link->archive, SCD2_GUARD_TRIGGER, NULL) == NULL)
+	if (!watched && !OidIsValid(end_index(archive)))
 		return;
+	watched &= scd2_trigger_name(archive, SCD2_GUARD_TRUNCATE_TRIGGER, NULL) !=
+			   NULL;
 	foreach(cell, scd2_live_heaps(link->live, ShareRowExclusiveLock))
 		watched &= is_watched(lfirst_oid(cell));
 	if (!watched)
