@@ -23,6 +23,7 @@
 #include "schema/replaced.h"
 #include "schema/retype.h"
 #include "schema/view_retype.h"
+#include "storage/lmgr.h"
 #include "table/recognize.h"
 #include "util/names.h"
 #include "utils/lsyscache.h"
@@ -45,28 +46,61 @@ leaves_heap(const AlterTableCmd *cmd)
 				  "heap") != 0;
 }
 
-/* Note a subcommand that enables or disables triggers. */
+static bool
+disables_triggers(const AlterTableCmd *cmd)
+{
+	return cmd->subtype == AT_DisableTrig ||
+		   cmd->subtype == AT_DisableTrigAll ||
+		   cmd->subtype == AT_DisableTrigUser;
+}
+
+/* Does this subcommand enable or disable triggers? */
+static bool
+switches_triggers(const AlterTableCmd *cmd)
+{
+	return disables_triggers(cmd) || cmd->subtype == AT_EnableTrig ||
+		   cmd->subtype == AT_EnableTrigAll ||
+		   cmd->subtype == AT_EnableTrigUser ||
+		   cmd->subtype == AT_EnableAlwaysTrig ||
+		   cmd->subtype == AT_EnableReplicaTrig;
+}
+
 static void
 note_switching(Scd2Change *change, Oid relid, const AlterTableCmd *cmd)
 {
-	switch (cmd->subtype)
+	if (switches_triggers(cmd))
+		change->switched_on = relid;
+	change->disables |= disables_triggers(cmd);
+}
+
+/*
+ * If these commands switch an archive's triggers, lock its table first, since
+ * they may change the table's settings.
+ *
+ * A parallel restore must not wait for the table here.  It gives each guard
+ * ENABLE ALWAYS, and any other trigger its mode right after creating it, with
+ * the archive locked already.
+ */
+static void
+lock_before_switching(Oid relid, const List *cmds)
+{
+	bool switches = false;
+	Scd2Link link;
+	ListCell *cell;
+
+	foreach(cell, cmds)
 	{
-		case AT_DisableTrig:
-		case AT_DisableTrigAll:
-		case AT_DisableTrigUser:
-			change->disables = true;
-			change->switched_on = relid;
-			break;
-		case AT_EnableTrig:
-		case AT_EnableTrigAll:
-		case AT_EnableTrigUser:
-		case AT_EnableAlwaysTrig:
-		case AT_EnableReplicaTrig:
-			change->switched_on = relid;
-			break;
-		default:
-			break;
+		const AlterTableCmd *cmd = lfirst(cell);
+
+		switches |= switches_triggers(cmd) &&
+					cmd->subtype != AT_EnableAlwaysTrig;
 	}
+	if (!switches || !OidIsValid(relid) ||
+		!scd2_link_of_archive(relid, &link) ||
+		CheckRelationOidLockedByMe(relid, ShareRowExclusiveLock, true))
+		return;
+	scd2_require_owner(relid);
+	LockRelationOid(link.live, ShareUpdateExclusiveLock);
 }
 
 /*
@@ -314,13 +348,16 @@ List *
 scd2_begin_alter(AlterTableStmt *stmt)
 {
 	LOCKMODE lockmode = AlterTableGetLockLevel(stmt->cmds);
-	int scope = scope_of(RangeVarGetRelid(stmt->relation, NoLock, true),
-						 stmt->cmds);
-	Oid relid = scd2_lock_target(stmt->relation, lockmode, scope);
+	Oid relid = RangeVarGetRelid(stmt->relation, NoLock, true);
+	int scope = scope_of(relid, stmt->cmds);
 	Scd2Change *change;
 	Scd2Link link;
 	ListCell *cell;
 
+	/* An exclusive lock on an archive comes with its table's anyway. */
+	if (lockmode == ShareRowExclusiveLock)
+		lock_before_switching(relid, stmt->cmds);
+	relid = scd2_lock_target(stmt->relation, lockmode, scope);
 	if (!OidIsValid(relid))
 		return NIL;
 	foreach(cell, stmt->cmds)

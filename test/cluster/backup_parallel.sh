@@ -38,6 +38,9 @@ while_locked 'app.seats_east IN ROW EXCLUSIVE MODE' '
 while_locked 'app.seats_west IN ACCESS EXCLUSIVE MODE' '
 	CREATE TRIGGER t BEFORE TRUNCATE ON app.seats_east EXECUTE FUNCTION app.shout()'
 while_locked app.seats 'ALTER TABLE app.seats_scd2_archive ENABLE ALWAYS TRIGGER scd2_guard_truncate'
+while_locked app.seats '
+	CREATE TRIGGER t BEFORE TRUNCATE ON app.seats_scd2_archive EXECUTE FUNCTION app.shout();
+	ALTER TABLE app.seats_scd2_archive DISABLE TRIGGER t'
 
 for ((round = 0; round < ${RESTORES:-5}; round++)); do
 	jobs=$((2 + round * 3 % 15))

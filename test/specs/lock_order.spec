@@ -37,6 +37,8 @@ step read_new		{ SELECT count(*) FROM lo_new; }
 step read_report	{ SELECT * FROM lo_report; }
 step write_a		{ INSERT INTO lo_app.a VALUES (1); }
 step write_b		{ INSERT INTO lo_app.b VALUES (1); }
+step lock_table		{ LOCK TABLE ONLY lo IN SHARE ROW EXCLUSIVE MODE; }
+step write_table	{ UPDATE lo SET v = v + 1; }
 step commit			{ COMMIT; }
 
 session owner
@@ -51,6 +53,7 @@ step detach		{ ALTER TABLE lo_p DETACH PARTITION lo_p1; }
 step rename		{ ALTER TABLE lo_p RENAME TO lo_q; }
 step add_part	{ ALTER TABLE lo_p ADD w int; }
 step schema		{ SELECT tbl, status FROM scd2_enable_schema('lo_app', 'lo_kept'); }
+step unguard	{ ALTER TABLE lo_scd2_archive DISABLE TRIGGER ALL; }
 step finish		{ COMMIT; }
 
 session late
@@ -76,6 +79,9 @@ permutation begin read_table add read_view(*) commit
 permutation begin read_history split read_view(*) commit
 permutation begin read_archive drop read_table(*) read_view commit
 permutation begin read_new enable read_report(*) commit
+
+# Switching an archive's triggers changes the table's settings, so waits there first.
+permutation begin lock_table unguard write_table commit
 
 # These do not wait for a reader of another partition.
 permutation begin read_part detach write_part commit
