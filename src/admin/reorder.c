@@ -7,7 +7,7 @@
  * keys change often and most seldom, each range has some long-lived version
  * and covers nearly all time.  Sorted by the logarithm of their duration and
  * then by their middle, the versions of a range are mostly true for most of
- *what it covers.
+ * what it covers.
  *
  * Nothing is remembered between runs.  The BRIN summaries say which ranges are
  * mixed, and only those are read.  Their versions are moved only if that

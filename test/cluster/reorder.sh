@@ -111,7 +111,7 @@ assert_sql "SELECT n_tup_del FROM pg_stat_user_tables WHERE relname = 't_scd2_ar
 stall() {
 	sql 'ALTER SEQUENCE moves RESTART'
 	hold 'SELECT pg_advisory_xact_lock(1)' SELECT
-	maintain 100 >/dev/null || true &
+	maintain 100 >"$SCRATCH/stalled" || true &
 	wait_for "SELECT count(*) = 1 FROM pg_locks WHERE locktype = 'advisory' AND NOT granted"
 }
 
@@ -136,6 +136,7 @@ stall
 sql 'CALL churn(1001, 1100)'
 release
 wait
+assert_eq "$(<"$SCRATCH/stalled")" reordered
 sql 'VACUUM FULL t'
 maintain >/dev/null
 assert_sql 'SELECT overread() < 5' t
