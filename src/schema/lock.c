@@ -23,21 +23,16 @@
 #include "schema/generated.h"
 #include "schema/lock.h"
 #include "storage/lmgr.h"
-#include "storage/proc.h"
 #include "table/destination.h"
 #include "table/side_table.h"
 #include "util/attempt.h"
+#include "util/lock_wait.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/resowner.h"
-#include "utils/timeout.h"
-#include "utils/timestamp.h"
 
 /* A scope for scd2_lock_views(). */
 #define VIEWS_ONLY 0x80
-
-/* How often we look for a cycle while another process would look once. */
-#define CHECKS_PER_DEADLOCK_TIMEOUT 50
 
 /*
  * Relations to lock together, in order.  Those also in "sources" stay readable.
@@ -133,32 +128,6 @@ lock_at_once(const LockGroup *group)
 	return true;
 }
 
-/*
- * Wait for a lock, and be the first to notice a deadlock.  The server checks
- * once in each wait, after deadlock_timeout, and whoever finds a cycle gets the
- * error.  A timer of our own makes it check at once, and again and again.
- */
-static void
-lock_watchfully(Oid relid, LOCKMODE mode)
-{
-	static TimeoutId timer = MAX_TIMEOUTS;
-
-	if (timer == MAX_TIMEOUTS)
-		timer = RegisterTimeout(USER_TIMEOUT, CheckDeadLockAlert);
-	enable_timeout_every(timer,
-						 TimestampTzPlusMilliseconds(GetCurrentTimestamp(), 1),
-						 Max(DeadlockTimeout / CHECKS_PER_DEADLOCK_TIMEOUT, 1));
-	PG_TRY();
-	{
-		LockRelationOid(relid, mode);
-	}
-	PG_FINALLY();
-	{
-		disable_timeout(timer, false);
-	}
-	PG_END_TRY();
-}
-
 typedef struct Attempt
 {
 	const LockGroup *group;
@@ -178,8 +147,8 @@ lock_each(void *arg)
 	foreach(cell, attempt->group->relids)
 	{
 		attempt->wanted = lfirst_oid(cell);
-		lock_watchfully(attempt->wanted,
-						mode_of(attempt->group, attempt->wanted));
+		scd2_lock_watchfully(attempt->wanted,
+							 mode_of(attempt->group, attempt->wanted));
 	}
 	AtEOXact_GUC(false, level);
 }
