@@ -22,23 +22,6 @@ maintain() {
 		awk '$1 ~ /NOTICE|WARNING|ERROR/ { print $2 }' | paste -sd' '
 }
 
-# hold SQL THEN: run SQL in a transaction, and THEN in the same one at release.
-hold() {
-	rm -f "$SCRATCH/release"
-	{
-		echo "BEGIN ISOLATION LEVEL REPEATABLE READ; $1;"
-		echo 'SET application_name = holder;'
-		until [ -e "$SCRATCH/release" ]; do sleep 0.05; done
-		echo "$2; COMMIT;"
-	} | sql >"$SCRATCH/held" 2>&1 &
-	holder=$!
-	wait_for "SELECT count(*) = 1 FROM pg_stat_activity WHERE application_name = 'holder'"
-}
-release() {
-	touch "$SCRATCH/release"
-	wait "$holder" || true
-}
-
 afresh plain
 assert_sql 'SELECT overread() > 8' t
 assert_eq "$(maintain)" reordered "$PGDATABASE"
@@ -128,7 +111,7 @@ CREATE INDEX ON t_scd2_archive (gate(id));
 SQL
 stall
 cluster_crash main
-release
+release || true
 wait
 cluster_start main
 assert_sql 'SELECT answers()' "$answers"
@@ -156,6 +139,6 @@ cluster_use standby
 hold 'SELECT' 'SELECT answers()'
 assert_eq "$(on main maintain)" reordered "$PGDATABASE"
 wait_for "SELECT pg_last_wal_replay_lsn() >= '$(on main sql 'SELECT pg_current_wal_lsn()')'"
-release
+release || true
 grep -q 'conflict with recovery' "$SCRATCH/held" || assert_eq "$(tail -n 1 "$SCRATCH/held")" "$answers"
 wait_for 'SELECT answers()' "$answers"

@@ -50,3 +50,25 @@ wait_for() {
 		sleep 0.1
 	done
 }
+
+# hold SQL THEN: run SQL in a transaction, and THEN in the same one at release.
+# Its output goes to $SCRATCH/held.
+hold() {
+	rm -f "$SCRATCH/release"
+	{
+		echo "BEGIN ISOLATION LEVEL REPEATABLE READ; $1;"
+		echo 'SET application_name = holder;'
+		while [ -d "$SCRATCH" ] && [ ! -e "$SCRATCH/release" ]; do sleep 0.05; done
+		echo "$2; COMMIT;"
+	} | sql >"$SCRATCH/held" 2>&1 &
+	holder=$!
+	wait_for "SELECT count(*) = 1 FROM pg_stat_activity WHERE application_name = 'holder'"
+}
+
+# release: let that transaction finish, and return false if it failed.
+release() {
+	touch "$SCRATCH/release"
+	wait "$holder" && return
+	cat "$SCRATCH/held" >&2
+	return 1
+}
